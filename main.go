@@ -15,33 +15,15 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/holdfast/holdfast/device"
-	"github.com/holdfast/holdfast/device/approval/totp"
-	"github.com/holdfast/holdfast/device/audit"
-	"github.com/holdfast/holdfast/device/autostart"
-	"github.com/holdfast/holdfast/device/config"
-	"github.com/holdfast/holdfast/device/connect"
-	"github.com/holdfast/holdfast/device/console"
-	"github.com/holdfast/holdfast/device/doctor"
-	"github.com/holdfast/holdfast/device/pairing"
 	"github.com/holdfast/holdfast/protocol/build"
 	"github.com/holdfast/holdfast/relay"
 )
 
 type commands struct {
-	Up            upCommand         `cmd:"" help:"Run a relay and a device together, with no set-up."`
-	Relay         relay.Command     `cmd:"" help:"Run the relay, or manage its devices and clients."`
-	Pair          pairing.Command   `cmd:"" help:"Pair this machine with a relay."`
-	Device        device.Command    `cmd:"" help:"Offer this machine's terminals through its relay."`
-	MCP           device.MCPCommand `cmd:"" name:"mcp" help:"Offer them to a local MCP client, on stdio."`
-	Console       console.Command   `cmd:"" help:"Watch running Holdfast processes, and type passwords for them."`
-	Doctor        doctor.Command    `cmd:"" help:"Try this machine's shells, configuration and relay."`
-	Dashboard     dashboardCommand  `cmd:"" help:"Print a new sign-in link to the dashboard of holdfast up."`
-	Connect       connect.Command   `cmd:"" help:"Add Holdfast to a local client's configuration."`
-	Autostart     autostart.Command `cmd:"" help:"Start the device whenever you sign in."`
-	Config        config.Command    `cmd:"" help:"Create, check or change this machine's configuration."`
-	Audit         audit.Command     `cmd:"" help:"Search the record of what clients did on this machine."`
-	Authenticator totp.Command      `cmd:"" help:"Enrol an authenticator app, whose codes approve from the chat."`
-	Version       versionCommand    `cmd:"" help:"Print the version and commit."`
+	Up      upCommand       `cmd:"" help:"Run a relay and a device together, with no set-up."`
+	Relay   relay.Command   `cmd:"" help:"Run the relay, or manage its devices and clients."`
+	Device  device.Commands `embed:""`
+	Version versionCommand  `cmd:"" help:"Print the version and commit."`
 }
 
 func main() {
@@ -58,7 +40,7 @@ func main() {
 		kong.Description("Persistent terminals on your own machines, for ChatGPT, Claude and other MCP clients. Start with `holdfast up`."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
 		kong.BindSingletonProvider(untilSignalled),
-		kong.Bind(config.Reloader(device.ReloadAll), relay.DefaultData(defaultData)),
+		kong.Bind(device.Reloader, relay.DefaultData(defaultData)),
 	)
 	command, err := parser.Parse(os.Args[1:])
 	parser.FatalIfErrorf(withHelpCommand(err))
@@ -107,7 +89,7 @@ func untilSignalled() (context.Context, error) {
 // defaultData keeps a relay's data in the home, where `up` and the admin
 // commands both find it.
 func defaultData() (string, error) {
-	home, err := config.HomePath()
+	home, err := device.HomePath()
 	return filepath.Join(home, "relay"), err
 }
 

@@ -11,14 +11,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/holdfast/holdfast/device"
-	"github.com/holdfast/holdfast/device/action"
-	"github.com/holdfast/holdfast/device/config"
-	"github.com/holdfast/holdfast/device/console"
-	"github.com/holdfast/holdfast/device/control"
-	"github.com/holdfast/holdfast/device/uplink"
 	"github.com/holdfast/holdfast/protocol"
 	"github.com/holdfast/holdfast/relay"
-	"github.com/holdfast/holdfast/relay/store"
 )
 
 type upCommand struct {
@@ -32,7 +26,7 @@ func (upCommand) Help() string {
 }
 
 func (cmd upCommand) Run(ctx context.Context) (err error) {
-	home, err := config.Home()
+	home, err := device.Home()
 	if err != nil {
 		return err
 	}
@@ -51,22 +45,22 @@ func (cmd upCommand) Run(ctx context.Context) (err error) {
 	}
 
 	var opened atomic.Pointer[relay.Relay]
-	newLink := control.Typed(func(context.Context, control.None) (string, error) {
+	newLink := func() (string, error) {
 		if server := opened.Load(); server != nil {
 			return server.DashboardLink(), nil
 		}
 		return "", errors.New("the relay is still starting. Try again")
-	})
+	}
 
 	parts, ctx := errgroup.WithContext(ctx)
-	local, err := device.Open(ctx, device.Options{Role: "up", Home: home, Controls: map[string]action.Control{controlDashboard: newLink}})
+	local, err := device.Open(ctx, device.Options{Role: "up", Home: home, DashboardLink: newLink})
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, local.Close()) }()
 	options.Log = local.Log()
 	server, err := relay.Open(ctx, options)
-	if errors.Is(err, store.ErrLocked) {
+	if errors.Is(err, relay.ErrLocked) {
 		return fmt.Errorf("another `holdfast up` or relay is already using %s. Watch it with `holdfast console`, "+
 			"or give this one its own HOLDFAST_HOME and --listen", settings.Data)
 	}
@@ -84,7 +78,7 @@ func (cmd upCommand) Run(ctx context.Context) (err error) {
 	parts.Go(func() error { return server.Serve(serving) })
 	parts.Go(func() error {
 		defer stopRelay()
-		return local.ServeRelay(uplink.Relay{URL: server.URL(), Address: server.Address(), Credential: credential},
+		return local.ServeRelay(device.Relay{URL: server.URL(), Address: server.Address(), Credential: credential},
 			func() { fmt.Print(greeting(server, tokenFile)) })
 	})
 	return parts.Wait()
@@ -98,7 +92,7 @@ func greeting(server *relay.Relay, tokenFile string) string {
 		return fmt.Sprintf(opening+"\nAdd the MCP URL as a connector in ChatGPT or Claude, and sign in with GitHub.\n\n", server.URL(), server.DashboardLink())
 	}
 	dashboard := "`holdfast dashboard` prints a sign-in link"
-	if console.Available() {
+	if device.HasConsole() {
 		dashboard = server.DashboardLink() + "\n             works once; `holdfast dashboard` prints another"
 	}
 	return fmt.Sprintf(opening+"  Token      in %[3]s\n\n"+

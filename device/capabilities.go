@@ -3,9 +3,9 @@ package device
 import (
 	"maps"
 
-	"github.com/holdfast/holdfast/device/action"
-	"github.com/holdfast/holdfast/device/approval"
-	"github.com/holdfast/holdfast/device/sysinfo"
+	"github.com/holdfast/holdfast/device/internal/action"
+	"github.com/holdfast/holdfast/device/internal/executor/approval"
+	"github.com/holdfast/holdfast/device/internal/tools/sysinfo"
 	"github.com/holdfast/holdfast/protocol"
 )
 

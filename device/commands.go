@@ -5,23 +5,46 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/holdfast/holdfast/device/config"
-	"github.com/holdfast/holdfast/device/control"
-	"github.com/holdfast/holdfast/device/uplink"
-	"github.com/holdfast/holdfast/device/vault"
+	"github.com/holdfast/holdfast/device/internal/control"
+	"github.com/holdfast/holdfast/device/internal/executor/approval/totp"
+	"github.com/holdfast/holdfast/device/internal/executor/audit"
+	"github.com/holdfast/holdfast/device/internal/front/console"
+	"github.com/holdfast/holdfast/device/internal/front/uplink"
+	"github.com/holdfast/holdfast/device/internal/home/config"
+	"github.com/holdfast/holdfast/device/internal/home/vault"
+	"github.com/holdfast/holdfast/device/internal/setup/autostart"
+	"github.com/holdfast/holdfast/device/internal/setup/connect"
+	"github.com/holdfast/holdfast/device/internal/setup/doctor"
+	"github.com/holdfast/holdfast/device/internal/setup/pair"
 )
 
-// Command is "holdfast device". It needs a context bound.
-type Command struct{}
+// Commands are the commands of this side of Holdfast, for main to embed. They
+// need a context and [Reloader] bound.
+type Commands struct {
+	Pair          pair.Command      `cmd:"" help:"Pair this machine with a relay."`
+	Device        deviceCommand     `cmd:"" help:"Offer this machine's terminals through its relay."`
+	MCP           mcpCommand        `cmd:"" name:"mcp" help:"Offer them to a local MCP client, on stdio."`
+	Console       console.Command   `cmd:"" help:"Watch running Holdfast processes, and type passwords for them."`
+	Doctor        doctor.Command    `cmd:"" help:"Try this machine's shells, configuration and relay."`
+	Dashboard     dashboardCommand  `cmd:"" help:"Print a new sign-in link to the dashboard of holdfast up."`
+	Connect       connect.Command   `cmd:"" help:"Add Holdfast to a local client's configuration."`
+	Autostart     autostart.Command `cmd:"" help:"Start the device whenever you sign in."`
+	Config        config.Command    `cmd:"" help:"Create, check or change this machine's configuration."`
+	Audit         audit.Command     `cmd:"" help:"Search the record of what clients did on this machine."`
+	Authenticator totp.Command      `cmd:"" help:"Enrol an authenticator app, whose codes approve from the chat."`
+}
+
+// deviceCommand is "holdfast device". It needs a context bound.
+type deviceCommand struct{}
 
 // Help is the long description that kong shows.
-func (Command) Help() string {
+func (deviceCommand) Help() string {
 	return "It keeps dialling the relay that this machine is paired with, and runs without a console when stdin is no terminal.\n\n" +
 		"Example:\n\n  holdfast pair https://relay.example.com\n  holdfast device"
 }
 
 // Run serves the relay until the operator quits.
-func (Command) Run(ctx context.Context) error {
+func (deviceCommand) Run(ctx context.Context) error {
 	home, err := config.Home()
 	if err != nil {
 		return err
@@ -38,16 +61,16 @@ func (Command) Run(ctx context.Context) error {
 	return errors.Join(err, d.Close())
 }
 
-// MCPCommand is "holdfast mcp". It needs a context bound.
-type MCPCommand struct{}
+// mcpCommand is "holdfast mcp". It needs a context bound.
+type mcpCommand struct{}
 
 // Help is the long description that kong shows.
-func (MCPCommand) Help() string {
+func (mcpCommand) Help() string {
 	return "An MCP client starts this itself. `holdfast console` shows what it does, and takes passwords.\n\nExample:\n\n  holdfast connect claude-code"
 }
 
 // Run serves the client that started it.
-func (MCPCommand) Run(ctx context.Context) error {
+func (mcpCommand) Run(ctx context.Context) error {
 	home, err := config.Home()
 	if err != nil {
 		return err
@@ -60,8 +83,10 @@ func (MCPCommand) Run(ctx context.Context) error {
 	return errors.Join(err, d.Close())
 }
 
-// ReloadAll is the config.Reloader that reaches every running process of a home.
-func ReloadAll(home string) (reloaded int, err error) {
+// Reloader makes every running process of a home read its configuration again.
+var Reloader = config.Reloader(reloadAll)
+
+func reloadAll(home string) (reloaded int, err error) {
 	results, err := control.ReloadAll(context.Background(), home)
 	for _, result := range results {
 		if result.Err != nil {

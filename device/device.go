@@ -17,19 +17,20 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/holdfast/holdfast/device/action"
-	"github.com/holdfast/holdfast/device/approval"
-	"github.com/holdfast/holdfast/device/audit"
-	"github.com/holdfast/holdfast/device/audit/cast"
-	"github.com/holdfast/holdfast/device/config"
-	"github.com/holdfast/holdfast/device/control"
-	"github.com/holdfast/holdfast/device/executor"
-	"github.com/holdfast/holdfast/device/integrations"
-	"github.com/holdfast/holdfast/device/jobs"
-	"github.com/holdfast/holdfast/device/terminal"
-	"github.com/holdfast/holdfast/device/uplink"
-	"github.com/holdfast/holdfast/device/vault"
-	"github.com/holdfast/holdfast/device/workspace"
+	"github.com/holdfast/holdfast/device/internal/action"
+	"github.com/holdfast/holdfast/device/internal/control"
+	"github.com/holdfast/holdfast/device/internal/executor"
+	"github.com/holdfast/holdfast/device/internal/executor/approval"
+	"github.com/holdfast/holdfast/device/internal/executor/audit"
+	"github.com/holdfast/holdfast/device/internal/front/console"
+	"github.com/holdfast/holdfast/device/internal/front/uplink"
+	"github.com/holdfast/holdfast/device/internal/home/config"
+	"github.com/holdfast/holdfast/device/internal/home/vault"
+	"github.com/holdfast/holdfast/device/internal/tools/integrations"
+	"github.com/holdfast/holdfast/device/internal/tools/terminal"
+	"github.com/holdfast/holdfast/device/internal/tools/terminal/jobs"
+	"github.com/holdfast/holdfast/device/internal/tools/terminal/recordings"
+	"github.com/holdfast/holdfast/device/internal/tools/workspace"
 	"github.com/holdfast/holdfast/protocol"
 	"github.com/holdfast/holdfast/sessions"
 )
@@ -45,9 +46,21 @@ type Options struct {
 	Home string
 	// Name is the machine's name in hints. It defaults to the host name.
 	Name string
-	// Controls are more of the owner's controls, which only local control serves.
-	Controls map[string]action.Control
+	// DashboardLink, if set, makes the sign-in link that `holdfast dashboard` prints.
+	DashboardLink func() (string, error)
 }
+
+// Relay says where a device's relay is, and how the device proves itself there.
+type Relay = uplink.Relay
+
+// Home returns the folder of this user's configuration and state, and creates it.
+func Home() (string, error) { return config.Home() }
+
+// HomePath returns the same folder without creating it.
+func HomePath() (string, error) { return config.HomePath() }
+
+// HasConsole reports whether this process has a terminal to show its console on.
+func HasConsole() bool { return console.Available() }
 
 // Device is one process's terminals and other capabilities.
 type Device struct {
@@ -66,7 +79,7 @@ type Device struct {
 
 	gate     *approval.Gate
 	audit    *audit.Log
-	recorder *cast.Recorder
+	recorder *recordings.Recorder
 
 	// life ends when the process should stop; quit ends it.
 	life context.Context
@@ -177,7 +190,9 @@ func (d *Device) changed() {
 func (d *Device) localControls() map[string]action.Control {
 	controls := d.remoteControls()
 	maps.Copy(controls, d.terminals.LocalControls())
-	maps.Copy(controls, d.options.Controls)
+	if d.options.DashboardLink != nil {
+		controls[controlDashboard] = control.Typed(d.dashboardLink)
+	}
 	maps.Copy(controls, d.gate.Controls(approval.ViaConsole))
 	controls[control.Reload] = control.Typed(d.reload)
 	controls[control.Quit] = control.Typed(func(context.Context, control.None) (control.None, error) {

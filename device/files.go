@@ -3,8 +3,8 @@ package device
 import (
 	"os"
 
-	"github.com/holdfast/holdfast/device/workspace"
-	"github.com/holdfast/holdfast/device/workspace/roots"
+	"github.com/holdfast/holdfast/device/internal/tools/workspace"
+	"github.com/holdfast/holdfast/device/internal/tools/workspace/roots"
 	"github.com/holdfast/holdfast/protocol"
 )
 

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"os"
 
-	"github.com/holdfast/holdfast/device/stdio"
+	"github.com/holdfast/holdfast/device/internal/front/stdio"
 )
 
 // ServeStdio serves one MCP client on stdin and stdout, until it hangs up or

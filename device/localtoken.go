@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/holdfast/holdfast/device/atomicfile"
-	"github.com/holdfast/holdfast/device/config"
+	"github.com/holdfast/holdfast/device/internal/home/atomicfile"
+	"github.com/holdfast/holdfast/device/internal/home/config"
 )
 
 // shortestLocalToken keeps a hand-made token from being guessable.

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/holdfast/holdfast/device/approval"
-	"github.com/holdfast/holdfast/device/console"
-	"github.com/holdfast/holdfast/device/control"
-	"github.com/holdfast/holdfast/device/visible"
+	"github.com/holdfast/holdfast/device/internal/control"
+	"github.com/holdfast/holdfast/device/internal/executor/approval"
+	"github.com/holdfast/holdfast/device/internal/front/console"
+	"github.com/holdfast/holdfast/device/internal/visible"
 )
 
 // Log is for a relay in the same process. While the console has the terminal it

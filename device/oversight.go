@@ -3,10 +3,10 @@ package device
 import (
 	"reflect"
 
-	"github.com/holdfast/holdfast/device/approval"
-	"github.com/holdfast/holdfast/device/audit"
-	"github.com/holdfast/holdfast/device/audit/cast"
-	"github.com/holdfast/holdfast/device/config"
+	"github.com/holdfast/holdfast/device/internal/executor/approval"
+	"github.com/holdfast/holdfast/device/internal/executor/audit"
+	"github.com/holdfast/holdfast/device/internal/home/config"
+	"github.com/holdfast/holdfast/device/internal/tools/terminal/recordings"
 	"github.com/holdfast/holdfast/protocol"
 	"github.com/holdfast/holdfast/protocol/link"
 	"github.com/holdfast/holdfast/protocol/owner"
@@ -18,7 +18,7 @@ import (
 func (d *Device) startOversight(settings config.Config) {
 	home := d.options.Home
 	d.audit = audit.Open(home)
-	d.recorder = cast.Start(d.manager, cast.Config{
+	d.recorder = recordings.Start(d.manager, recordings.Config{
 		Home: home, Warn: d.events.Warn, Wanted: func(profile string) bool { return d.config.Load().Profiles[profile].Record },
 	})
 	d.gate = approval.New(approval.Config{

@@ -8,10 +8,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/holdfast/holdfast/device/autostart"
-	"github.com/holdfast/holdfast/device/console"
-	"github.com/holdfast/holdfast/device/control"
-	"github.com/holdfast/holdfast/device/uplink"
+	"github.com/holdfast/holdfast/device/internal/control"
+	"github.com/holdfast/holdfast/device/internal/front/console"
+	"github.com/holdfast/holdfast/device/internal/front/uplink"
+	"github.com/holdfast/holdfast/device/internal/setup/autostart"
 	"github.com/holdfast/holdfast/protocol/build"
 	"github.com/holdfast/holdfast/protocol/link"
 )

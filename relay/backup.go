@@ -7,8 +7,8 @@ import (
 	"os"
 	"strings"
 
-	"github.com/holdfast/holdfast/relay/admin"
-	"github.com/holdfast/holdfast/relay/store"
+	"github.com/holdfast/holdfast/relay/internal/admin"
+	"github.com/holdfast/holdfast/relay/internal/store"
 )
 
 type backupCommand struct {

@@ -17,9 +17,8 @@ import (
 
 	"github.com/holdfast/holdfast/protocol/build"
 	"github.com/holdfast/holdfast/protocol/checkup"
-	"github.com/holdfast/holdfast/relay/launcher"
-	"github.com/holdfast/holdfast/relay/oauth"
-	"github.com/holdfast/holdfast/relay/store"
+	"github.com/holdfast/holdfast/relay/internal/oauth"
+	"github.com/holdfast/holdfast/relay/internal/store"
 )
 
 type checkCommand struct {
@@ -120,17 +119,17 @@ func checkBinaries(dir string) checkup.Check {
 	if dir == "" {
 		return checkup.Remark(name, fmt.Sprintf("is not set, so the launchers serve %s/%s only", runtime.GOOS, runtime.GOARCH), remedy)
 	}
-	manifest, err := launcher.ReadManifest(dir)
+	manifest, err := build.ReadManifest(dir)
 	if err != nil {
 		return checkup.Fail(name, err.Error(), remedy)
 	}
 	for _, binary := range slices.Sorted(maps.Keys(manifest.Binaries)) {
-		digest, err := launcher.Digest(filepath.Join(dir, binary))
+		digest, err := build.Digest(filepath.Join(dir, binary))
 		if err != nil {
 			return checkup.Fail(name, err.Error(), remedy)
 		}
 		if digest != manifest.Binaries[binary] {
-			return checkup.Fail(name, fmt.Sprintf("%s does not match its SHA-256 in %s, so launchers would refuse it", binary, launcher.ManifestFile), remedy)
+			return checkup.Fail(name, fmt.Sprintf("%s does not match its SHA-256 in %s, so launchers would refuse it", binary, build.ManifestFile), remedy)
 		}
 	}
 	if manifest.Commit != build.Commit() {

@@ -16,8 +16,8 @@ import (
 	"time"
 
 	"github.com/holdfast/holdfast/protocol"
-	"github.com/holdfast/holdfast/relay/admin"
-	"github.com/holdfast/holdfast/relay/store"
+	"github.com/holdfast/holdfast/relay/internal/admin"
+	"github.com/holdfast/holdfast/relay/internal/store"
 )
 
 // Command is "holdfast relay". It needs a context and a DefaultData bound.

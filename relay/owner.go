@@ -9,10 +9,10 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/holdfast/holdfast/relay/dashboard"
-	"github.com/holdfast/holdfast/relay/metrics"
-	"github.com/holdfast/holdfast/relay/oauth"
-	"github.com/holdfast/holdfast/relay/page"
+	"github.com/holdfast/holdfast/relay/internal/oauth"
+	"github.com/holdfast/holdfast/relay/internal/page"
+	"github.com/holdfast/holdfast/relay/internal/web/dashboard"
+	"github.com/holdfast/holdfast/relay/internal/web/dashboard/metrics"
 )
 
 // shortestMetricsToken keeps a guessable token off a public route.

@@ -15,13 +15,13 @@ import (
 
 	"github.com/holdfast/holdfast/protocol"
 	"github.com/holdfast/holdfast/protocol/link"
-	"github.com/holdfast/holdfast/relay/admin"
-	"github.com/holdfast/holdfast/relay/broker"
-	"github.com/holdfast/holdfast/relay/dashboard"
-	"github.com/holdfast/holdfast/relay/lobby"
-	"github.com/holdfast/holdfast/relay/oauth"
-	"github.com/holdfast/holdfast/relay/oauth/owner"
-	"github.com/holdfast/holdfast/relay/store"
+	"github.com/holdfast/holdfast/relay/internal/admin"
+	"github.com/holdfast/holdfast/relay/internal/broker"
+	"github.com/holdfast/holdfast/relay/internal/connlimit"
+	"github.com/holdfast/holdfast/relay/internal/oauth"
+	"github.com/holdfast/holdfast/relay/internal/signin"
+	"github.com/holdfast/holdfast/relay/internal/store"
+	"github.com/holdfast/holdfast/relay/internal/web/dashboard"
 )
 
 const (
@@ -32,8 +32,11 @@ const (
 	answerGrace = time.Second
 )
 
+// ErrLocked means that another process is using the data folder.
+var ErrLocked = store.ErrLocked
+
 // peerLimits hold for everyone, signed in or not.
-var peerLimits = lobby.Limits{
+var peerLimits = connlimit.Limits{
 	Places: 1024, HeadBytes: 32 << 10,
 	Head: 10 * time.Second, Request: time.Minute, Write: 2 * time.Minute,
 	Idle: 11 * time.Minute, // longer than a proxy's, which must close first
@@ -76,7 +79,7 @@ type Relay struct {
 	store    *store.Store
 	broker   *broker.Broker
 	oauth    *oauth.Server // nil with a local token
-	owner    *owner.Sessions
+	owner    *signin.Sessions
 	handler  http.Handler
 
 	dashboard *dashboard.Dashboard
@@ -124,7 +127,7 @@ func (r *Relay) openAccess(ctx context.Context) error {
 	if r.config.LocalToken != "" {
 		r.origin = &url.URL{Scheme: "http", Host: r.Address()}
 		r.ownerHost = r.claimOwnerHost()
-		r.owner = owner.NewLocal("http://"+r.ownerHost, r.config.OAuth.Name, r.config.Log)
+		r.owner = signin.NewLocal("http://"+r.ownerHost, r.config.OAuth.Name, r.config.Log)
 		return nil
 	}
 	settings := r.config.OAuth
@@ -172,7 +175,7 @@ func (r *Relay) Serve(ctx context.Context) error {
 	}
 	server := &http.Server{Handler: r.handler, ErrorLog: slog.NewLogLogger(r.config.Log.Handler(), slog.LevelError)}
 	server.RegisterOnShutdown(r.dashboard.Close)
-	limited := lobby.New(server, peerLimits)
+	limited := connlimit.New(server, peerLimits)
 	failed := make(chan error, 2)
 	go func() { failed <- limited.Serve(r.listener) }()
 	if r.twin != nil {

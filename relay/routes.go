@@ -8,12 +8,12 @@ import (
 
 	"github.com/holdfast/holdfast/protocol/build"
 	"github.com/holdfast/holdfast/protocol/link"
-	"github.com/holdfast/holdfast/relay/download"
-	"github.com/holdfast/holdfast/relay/endpoint"
-	"github.com/holdfast/holdfast/relay/icon"
-	"github.com/holdfast/holdfast/relay/launcher"
-	"github.com/holdfast/holdfast/relay/oauth"
-	"github.com/holdfast/holdfast/relay/pairing"
+	"github.com/holdfast/holdfast/relay/internal/mcpserver"
+	"github.com/holdfast/holdfast/relay/internal/oauth"
+	"github.com/holdfast/holdfast/relay/internal/page/icon"
+	"github.com/holdfast/holdfast/relay/internal/web/download"
+	"github.com/holdfast/holdfast/relay/internal/web/launcher"
+	"github.com/holdfast/holdfast/relay/internal/web/pairing"
 )
 
 const iconPath = "/icon.png"
@@ -31,16 +31,16 @@ func (r *Relay) routes() (http.Handler, error) {
 
 	r.mountOwner(mux)
 
-	tools := endpoint.Config{
+	tools := mcpserver.Config{
 		Broker: r.broker, Catalogue: r.config.Catalogue, Identity: r.identity(), OAuth: r.oauth != nil, Log: r.config.Log, OnCall: r.dashboard.Record,
 	}
 	if r.oauth != nil {
 		tools.Cards, tools.Live = r.oauth, r.oauth.Live
 		r.oauth.Mount(mux)
-		mux.Handle(mcpPath, r.oauth.RequireToken(endpoint.New(tools)))
+		mux.Handle(mcpPath, r.oauth.RequireToken(mcpserver.New(tools)))
 	} else {
 		r.owner.Mount(mux)
-		mux.Handle(mcpPath, oauth.RequireFixedToken(r.config.LocalToken, localCaller, endpoint.New(tools)))
+		mux.Handle(mcpPath, oauth.RequireFixedToken(r.config.LocalToken, localCaller, mcpserver.New(tools)))
 	}
 
 	launchers, err := launcher.New(launcher.Config{URL: r.URL(), Dir: r.config.Binaries})

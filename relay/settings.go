@@ -7,7 +7,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/holdfast/holdfast/relay/oauth"
+	"github.com/holdfast/holdfast/relay/internal/oauth"
 )
 
 // DefaultData gives the data folder to use when HOLDFAST_DATA is not set.

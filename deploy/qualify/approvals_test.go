@@ -20,7 +20,7 @@ import (
 
 	"github.com/holdfast/holdfast/deploy/need"
 	"github.com/holdfast/holdfast/deploy/qualify/rig"
-	"github.com/holdfast/holdfast/device/control"
+	"github.com/holdfast/holdfast/device/devicetest"
 	"github.com/holdfast/holdfast/protocol"
 	"github.com/holdfast/holdfast/protocol/owner"
 )
@@ -105,7 +105,7 @@ func eachTransport(t *testing.T, config rig.Args, test func(*testing.T, *rig.Mac
 func TestFiftyRacingApprovalsGiveOneEffect(t *testing.T) {
 	eachTransport(t, rig.Args{"approval": "ask"}, func(t *testing.T, machine *rig.Machine, client *rig.Client) {
 		held := holdCommand(t, client, "echo once >> ledger; cat ledger")
-		processes, err := control.List(t.Context(), machine.Home)
+		processes, err := devicetest.ListProcesses(t.Context(), machine.Home)
 		rig.Must(t, err)
 		var won, lost atomic.Int32
 		var racers sync.WaitGroup
@@ -113,7 +113,7 @@ func TestFiftyRacingApprovalsGiveOneEffect(t *testing.T) {
 		for range 50 {
 			racers.Go(func() {
 				<-start
-				_, err := control.Call[owner.Decided](t.Context(), processes[0], owner.ControlApprove, owner.Approval{ID: held.RequestID})
+				_, err := devicetest.Control[owner.Decided](t.Context(), processes[0], owner.ControlApprove, owner.Approval{ID: held.RequestID})
 				if err == nil {
 					won.Add(1)
 				} else if protocol.AsError(err).Code == protocol.NotFound {

@@ -11,15 +11,15 @@ import (
 	"testing"
 
 	"github.com/holdfast/holdfast/deploy/qualify/rig"
-	"github.com/holdfast/holdfast/device/audit"
+	"github.com/holdfast/holdfast/device/devicetest"
 	"github.com/holdfast/holdfast/protocol"
 )
 
 func TestTheAuditLineComesBeforeTheEffect(t *testing.T) {
 	eachTransport(t, rig.Args{}, func(t *testing.T, machine *rig.Machine, client *rig.Client) {
-		var seen audit.Entry
+		var seen devicetest.AuditEntry
 		rig.Must(t, json.Unmarshal([]byte(client.Run("cat "+machine.Home+"/audit/*").Output), &seen))
-		if seen.Event != audit.EventStart || seen.Client != rig.ClientName || seen.Action != protocol.TerminalRun ||
+		if seen.Event != devicetest.EventStart || seen.Client != rig.ClientName || seen.Action != protocol.TerminalRun ||
 			seen.Session != "bash" || seen.Decision != "allowed" || !strings.HasPrefix(seen.Text, "cat ") {
 			t.Errorf("the command found this line about itself: %+v", seen)
 		}
@@ -28,13 +28,13 @@ func TestTheAuditLineComesBeforeTheEffect(t *testing.T) {
 			t.Errorf("holdfast audit printed:\n%s", found)
 		}
 
-		rig.Must(t, os.RemoveAll(audit.Folder(machine.Home)))
-		rig.Must(t, os.WriteFile(audit.Folder(machine.Home), nil, 0o600))
+		rig.Must(t, os.RemoveAll(devicetest.AuditFolder(machine.Home)))
+		rig.Must(t, os.WriteFile(devicetest.AuditFolder(machine.Home), nil, 0o600))
 		wantError(t, client.Act("run", rig.Args{"command": "touch never"}), protocol.Capacity)
 		client.View("read", rig.Args{"sessionId": "bash"})
 		client.View("close", rig.Args{"sessionId": "bash"})
 		wantNoFile(t, machine, "never")
-		rig.Must(t, os.Remove(audit.Folder(machine.Home)))
+		rig.Must(t, os.Remove(devicetest.AuditFolder(machine.Home)))
 		wantOutput(t, client.Run("echo mended"), "mended", 0)
 	})
 }

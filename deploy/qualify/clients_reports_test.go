@@ -1,7 +1,7 @@
 package qualify
 
 // Each test here replays a way in which real clients have failed against other
-// servers. relay/oauth has those that concern registration and GitHub.
+// servers. relay/internal/oauth has those that concern registration and GitHub.
 
 import (
 	"context"

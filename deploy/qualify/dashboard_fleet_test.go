@@ -19,7 +19,7 @@ import (
 	"github.com/holdfast/holdfast/protocol"
 	"github.com/holdfast/holdfast/protocol/link"
 	"github.com/holdfast/holdfast/protocol/owner"
-	"github.com/holdfast/holdfast/relay/store"
+	"github.com/holdfast/holdfast/relay/relaytest"
 )
 
 // playListedDevice holds a link on which one running session is all there is to
@@ -56,11 +56,11 @@ func dashboardFleet(chromium context.Context, t *testing.T) {
 	const size, mute = 1000, 10
 	name := func(i int) string { return fmt.Sprint("node-", i) } // and its credential
 	relay := rig.NewRelay(t)
-	db, err := store.Open(relay.Data)
+	db, err := relaytest.OpenStore(relay.Data)
 	rig.Must(t, err)
 	rig.Must(t, db.Update(func(tx *bbolt.Tx) (err error) {
 		for i := 0; i < size && err == nil; i++ {
-			err = store.PutDevice(tx, store.Device{Key: name(i), Name: name(i), CredentialHash: fmt.Sprintf("%x", sha256.Sum256([]byte(name(i))))})
+			err = relaytest.PutDevice(tx, relaytest.Device{Key: name(i), Name: name(i), CredentialHash: fmt.Sprintf("%x", sha256.Sum256([]byte(name(i))))})
 		}
 		return err
 	}))

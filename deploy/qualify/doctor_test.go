@@ -20,7 +20,6 @@ import (
 	"github.com/holdfast/holdfast/deploy/qualify/rig"
 	"github.com/holdfast/holdfast/protocol/build"
 	"github.com/holdfast/holdfast/protocol/checkup"
-	"github.com/holdfast/holdfast/relay/launcher"
 )
 
 const plantedSecret = "planted-secret-1234"
@@ -230,12 +229,12 @@ func TestRelayCheck(t *testing.T) {
 	check([]string{"HOLDFAST_LISTEN=" + rig.FreeAddress(t)}, "HOLDFAST_DATA=fail locked")
 	relay.Stop()
 
-	binaries, name := t.TempDir(), launcher.BinaryName("holdfast", "windows", "amd64")
+	binaries, name := t.TempDir(), build.BinaryName("holdfast", "windows", "amd64")
 	rig.Must(t, os.WriteFile(filepath.Join(binaries, name), []byte("whole"), 0o600))
-	digest, err := launcher.Digest(filepath.Join(binaries, name))
+	digest, err := build.Digest(filepath.Join(binaries, name))
 	rig.Must(t, err)
 	manifest := fmt.Appendf(nil, `{"commit":"not-%s","binaries":{%q:%q}}`, build.Commit(), name, digest)
-	rig.Must(t, os.WriteFile(filepath.Join(binaries, launcher.ManifestFile), manifest, 0o600))
+	rig.Must(t, os.WriteFile(filepath.Join(binaries, build.ManifestFile), manifest, 0o600))
 	check([]string{"HOLDFAST_BINARIES=" + binaries}, "HOLDFAST_OWNER=ok pinned", "HOLDFAST_DATA=ok sound", "HOLDFAST_BINARIES=note from commit")
 
 	occupant, err := net.Listen("tcp", relay.Listen)

@@ -23,7 +23,7 @@ import (
 	"github.com/holdfast/holdfast/deploy/qualify/browser"
 	"github.com/holdfast/holdfast/deploy/qualify/fakegithub"
 	"github.com/holdfast/holdfast/deploy/qualify/rig"
-	"github.com/holdfast/holdfast/protocol/pair"
+	"github.com/holdfast/holdfast/protocol/pairapi"
 )
 
 // shownCode waits for a pairing's link and code.
@@ -201,21 +201,21 @@ func decidePairing(t *testing.T, relay *rig.Relay, code, decision string) {
 		}
 		return string(body)
 	}
-	csrf := fakegithub.HiddenFields(page(owner.Get(relay.URL + pair.PagePath))).Get("csrf")                                               //nolint:bodyclose // page closes it
-	page(owner.PostForm(relay.URL+pair.PagePath, url.Values{"csrf": {csrf}, "code": {code}, "decision": {decision}, "name": {"laptop"}})) //nolint:bodyclose // page closes it
+	csrf := fakegithub.HiddenFields(page(owner.Get(relay.URL + pairapi.PagePath))).Get("csrf")                                               //nolint:bodyclose // page closes it
+	page(owner.PostForm(relay.URL+pairapi.PagePath, url.Values{"csrf": {csrf}, "code": {code}, "decision": {decision}, "name": {"laptop"}})) //nolint:bodyclose // page closes it
 }
 
 // crowd starts pairings that nobody will confirm, until the relay takes no more.
 func crowd(t *testing.T, relay *rig.Relay) {
 	t.Helper()
 	for range 1000 {
-		response, err := http.Post(relay.URL+pair.StartPath, "application/json", strings.NewReader(`{"name":"stranger"}`))
+		response, err := http.Post(relay.URL+pairapi.StartPath, "application/json", strings.NewReader(`{"name":"stranger"}`))
 		rig.Must(t, err)
-		var offer pair.Offer
+		var offer pairapi.Offer
 		rig.Must(t, json.NewDecoder(response.Body).Decode(&offer))
 		rig.Must(t, response.Body.Close())
 		options := &websocket.DialOptions{HTTPHeader: http.Header{"Authorization": {"Bearer " + offer.Ticket}}}
-		socket, refusal, err := websocket.Dial(t.Context(), relay.URL+pair.WaitPath, options) //nolint:bodyclose // the library owns the body
+		socket, refusal, err := websocket.Dial(t.Context(), relay.URL+pairapi.WaitPath, options) //nolint:bodyclose // the library owns the body
 		if refusal != nil && refusal.StatusCode == http.StatusServiceUnavailable {
 			return
 		}

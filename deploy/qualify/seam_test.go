@@ -13,10 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/holdfast/holdfast/deploy/qualify/rig"
-	"github.com/holdfast/holdfast/device/action"
-	"github.com/holdfast/holdfast/device/control"
-	"github.com/holdfast/holdfast/device/executor"
-	"github.com/holdfast/holdfast/device/uplink"
+	"github.com/holdfast/holdfast/device/devicetest"
 	"github.com/holdfast/holdfast/protocol"
 	"github.com/holdfast/holdfast/protocol/link"
 	"github.com/holdfast/holdfast/relay"
@@ -37,33 +34,33 @@ func startCounter(t *testing.T, epochOperations int) (*rig.Client, <-chan struct
 		Fields: []protocol.Field{{Name: "n", Type: protocol.Integer, Required: true}},
 	})
 	var total atomic.Int64
-	add := action.Typed(func(call action.Call, args struct{ N int64 }) (action.Plan, error) {
-		return action.Plan{Start: func(context.Context) (action.Wait, error) {
+	add := devicetest.Typed(func(call devicetest.Call, args struct{ N int64 }) (devicetest.Plan, error) {
+		return devicetest.Plan{Start: func(context.Context) (devicetest.Wait, error) {
 			if args.N < 0 {
 				panic("negative")
 			}
 			result, err := protocol.NewResult(counted{total.Add(args.N), call.Caller.Client}, "added")
 			result.Meta = protocol.Meta{"nonce": json.RawMessage(`"once"`)}
-			return action.Finished(result, err), nil
+			return devicetest.Finished(result, err), nil
 		}}, nil
 	})
 
 	const token = "a-token-for-this-test-alone"
-	log, events, offered := slog.New(slog.DiscardHandler), new(control.Feed), []protocol.Capability{"test"}
+	log, events, offered := slog.New(slog.DiscardHandler), new(devicetest.Feed), []protocol.Capability{"test"}
 	server, err := relay.Open(t.Context(), relay.Config{
 		Settings: relay.Settings{Listen: "127.0.0.1:0", Data: t.TempDir()}, Catalogue: catalogue, Log: log, LocalToken: token,
 	})
 	rig.Must(t, err)
 	credential, err := server.BuiltInCredential("counter")
 	rig.Must(t, err)
-	device := uplink.New(uplink.Config{
-		Relay: uplink.Relay{URL: server.URL(), Credential: credential}, Events: events, EpochOperations: epochOperations,
+	device := devicetest.NewUplink(devicetest.UplinkConfig{
+		Relay: devicetest.Relay{URL: server.URL(), Credential: credential}, Events: events, EpochOperations: epochOperations,
 		Describe: func() link.Announcement {
 			return link.Announcement{Description: link.Description{Capabilities: offered}}
 		},
 		OnEvent: func(link.Message) {},
-		Executor: executor.New(executor.Config{
-			Catalogue: catalogue, Handlers: map[string]action.Handler{"test_add": add}, Events: events, Log: log,
+		Executor: devicetest.NewExecutor(devicetest.ExecutorConfig{
+			Catalogue: catalogue, Handlers: map[string]devicetest.Handler{"test_add": add}, Events: events, Log: log,
 			Capabilities: func() []protocol.Capability { return offered },
 		}),
 	})
@@ -73,8 +70,8 @@ func startCounter(t *testing.T, epochOperations int) (*rig.Client, <-chan struct
 	parts.Go(func() error { return server.Serve(t.Context()) })
 	parts.Go(func() error { return device.Run(t.Context()) })
 	parts.Go(func() error {
-		return events.Follow(t.Context(), func(event control.Event) error {
-			if event.Kind == control.KindLink && !event.Problem {
+		return events.Follow(t.Context(), func(event devicetest.Event) error {
+			if event.Kind == devicetest.KindLink && !event.Problem {
 				connected <- struct{}{}
 			}
 			return nil

@@ -8,7 +8,8 @@ import (
 	"path/filepath"
 	"runtime"
 
-	"github.com/holdfast/holdfast/relay/launcher"
+	"github.com/holdfast/holdfast/protocol/build"
+	"github.com/holdfast/holdfast/relay"
 )
 
 const buildPackage = "github.com/holdfast/holdfast/protocol/build"
@@ -54,7 +55,7 @@ func (p plan) release() error {
 
 // fill writes the whole release into dir.
 func (p plan) fill(dir string) error {
-	manifest := launcher.Manifest{Version: p.version, Commit: p.commit, Go: runtime.Version(), Binaries: map[string]string{}}
+	manifest := build.Manifest{Version: p.version, Commit: p.commit, Go: runtime.Version(), Binaries: map[string]string{}}
 	for _, t := range p.targets {
 		if err := p.buildTarget(dir, t, manifest.Binaries); err != nil {
 			return err
@@ -64,15 +65,12 @@ func (p plan) fill(dir string) error {
 	if err != nil {
 		return err
 	}
-	if err := os.WriteFile(filepath.Join(dir, launcher.ManifestFile), append(text, '\n'), 0o644); err != nil {
+	if err := os.WriteFile(filepath.Join(dir, build.ManifestFile), append(text, '\n'), 0o644); err != nil {
 		return err
 	}
 	if p.url != "" {
-		for _, script := range launcher.Scripts() {
-			text := script.Render(launcher.Settings{Downloads: p.url, Manifest: manifest})
-			if err := os.WriteFile(filepath.Join(dir, string(script)), []byte(text), 0o644); err != nil {
-				return err
-			}
+		if err := relay.WriteLaunchers(dir, p.url, manifest); err != nil {
+			return err
 		}
 	}
 	return writeChecksums(dir)
@@ -88,14 +86,14 @@ func (p plan) buildTarget(dir string, t target, digests map[string]string) error
 	}
 	members := []member{{name: "LICENSE", path: filepath.Join(p.source, "LICENSE"), mode: 0o644}}
 	for _, prog := range programs(goos) {
-		name := launcher.BinaryName(prog.name, goos, goarch)
+		name := build.BinaryName(prog.name, goos, goarch)
 		path := filepath.Join(dir, name)
 		fmt.Fprintln(os.Stderr, "Building", name)
 		err := p.compile(prog, t, path)
 		if err != nil {
 			return fmt.Errorf("build %s: %w", name, err)
 		}
-		if digests[name], err = launcher.Digest(path); err != nil {
+		if digests[name], err = build.Digest(path); err != nil {
 			return err
 		}
 		members = append(members, member{name: prog.name + suffix, path: path, mode: 0o755})

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/holdfast/holdfast/relay/launcher"
+	"github.com/holdfast/holdfast/protocol/build"
 )
 
 const (
@@ -24,7 +24,7 @@ func writeChecksums(dir string) error {
 	}
 	var sums []byte
 	for _, entry := range entries {
-		digest, err := launcher.Digest(filepath.Join(dir, entry.Name()))
+		digest, err := build.Digest(filepath.Join(dir, entry.Name()))
 		if err != nil {
 			return err
 		}
@@ -41,7 +41,7 @@ func earlierRelease(dir string) ([]string, error) {
 		return nil, err
 	}
 	var sums []byte
-	if _, err := os.Stat(filepath.Join(dir, launcher.ManifestFile)); err == nil {
+	if _, err := os.Stat(filepath.Join(dir, build.ManifestFile)); err == nil {
 		sums, _ = os.ReadFile(filepath.Join(dir, checksumFile)) // unread, it vouches for nothing
 	}
 	var names []string

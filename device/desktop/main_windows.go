@@ -12,12 +12,12 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"golang.org/x/sys/windows"
 
-	"github.com/holdfast/holdfast/device/config"
-	"github.com/holdfast/holdfast/device/desktop/internal/screen"
+	"github.com/holdfast/holdfast/device/desktop/internal/display"
 	"github.com/holdfast/holdfast/device/desktop/internal/server"
 	"github.com/holdfast/holdfast/device/desktop/internal/session"
 	"github.com/holdfast/holdfast/device/desktop/internal/watchdog"
 	"github.com/holdfast/holdfast/device/desktop/internal/win32"
+	"github.com/holdfast/holdfast/device/internal/home/config"
 )
 
 func (serveCommand) Run() error {
@@ -29,7 +29,7 @@ func (serveCommand) Run() error {
 	if err != nil {
 		return err
 	}
-	camera := screen.NewCamera(system)
+	camera := display.NewCamera(system)
 	driver := session.NewDriver(session.Config{
 		System: system, Input: system, Camera: camera, Launch: launchWatchdog,
 		AuditFile: filepath.Join(home, "desktop-audit.jsonl"),

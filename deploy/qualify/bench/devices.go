@@ -11,7 +11,7 @@ import (
 	"github.com/holdfast/holdfast/deploy/qualify/rig"
 	"github.com/holdfast/holdfast/protocol"
 	"github.com/holdfast/holdfast/protocol/link"
-	"github.com/holdfast/holdfast/relay/admin"
+	"github.com/holdfast/holdfast/relay/relaytest"
 )
 
 // devices holds many links in this process, since as many device processes
@@ -20,7 +20,7 @@ func (b *bench) devices() {
 	relay := rig.StartRelay(b)
 	links := make([]*link.Conn, b.links)
 	for i := range links {
-		added, err := admin.Do(relay.Data, admin.Request{Verb: admin.AddDevice, Name: fmt.Sprint("device-", i)})
+		added, err := relaytest.Admin(relay.Data, relaytest.AdminRequest{Verb: relaytest.AddDevice, Name: fmt.Sprint("device-", i)})
 		rig.Must(b, err)
 		links[i] = b.dialAsDevice(relay, added.Credential)
 	}
@@ -36,7 +36,7 @@ func (b *bench) devices() {
 	time.Sleep(b.watch)
 	share, memory := 100*ratio(b.cpu(relay.PID())-before, b.watch), b.peak(relay.PID())
 
-	listed, err := admin.Do(relay.Data, admin.Request{Verb: admin.ListDevices})
+	listed, err := relaytest.Admin(relay.Data, relaytest.AdminRequest{Verb: relaytest.ListDevices})
 	rig.Must(b, err)
 	online := 0
 	for _, device := range listed.Devices {

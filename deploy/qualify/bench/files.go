@@ -22,7 +22,7 @@ const flat mebibytes = 16
 // workspaceBenchmark runs one of the workspace package's own benchmarks, and
 // returns its figures in a unit, sorted.
 func (b *bench) workspaceBenchmark(name string, runs int, unit string) []float64 {
-	cmd := exec.Command("go", "test", "./device/workspace", "-run", "^$", "-bench", "^Benchmark"+name+"$", "-benchtime", fmt.Sprint(runs, "x"))
+	cmd := exec.Command("go", "test", "./device/internal/tools/workspace", "-run", "^$", "-bench", "^Benchmark"+name+"$", "-benchtime", fmt.Sprint(runs, "x"))
 	cmd.Dir = rig.Root(b)
 	output, err := cmd.CombinedOutput()
 	var figures []float64

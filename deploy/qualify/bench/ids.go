@@ -12,12 +12,12 @@ import (
 	"github.com/holdfast/holdfast/deploy/qualify/rig"
 	"github.com/holdfast/holdfast/journal"
 	"github.com/holdfast/holdfast/protocol"
-	"github.com/holdfast/holdfast/relay/store"
+	"github.com/holdfast/holdfast/relay/relaytest"
 )
 
 // ledger is a relay's store with one live epoch.
 type ledger struct {
-	*store.Store
+	*relaytest.Store
 	epoch protocol.Epoch
 }
 
@@ -42,7 +42,7 @@ func (b *bench) reportGrowth(what string, times []timings) {
 }
 
 func (b *bench) openLedger(dir string) ledger {
-	opened, err := store.Open(dir)
+	opened, err := relaytest.OpenStore(dir)
 	rig.Must(b, err)
 	l := ledger{opened, protocol.NewEpoch()}
 	rig.Must(b, l.Update(func(tx *bbolt.Tx) error { return journal.In(tx).Activate(l.epoch, "earlier", "earlier") }))

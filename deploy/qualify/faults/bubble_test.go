@@ -13,18 +13,16 @@ import (
 	"time"
 
 	"github.com/holdfast/holdfast/deploy/qualify/rig"
-	"github.com/holdfast/holdfast/device/control"
-	"github.com/holdfast/holdfast/device/uplink"
+	"github.com/holdfast/holdfast/device/devicetest"
 	"github.com/holdfast/holdfast/protocol"
 	"github.com/holdfast/holdfast/protocol/link"
-	"github.com/holdfast/holdfast/relay/broker"
-	"github.com/holdfast/holdfast/relay/store"
+	"github.com/holdfast/holdfast/relay/relaytest"
 )
 
 // bubble is the real broker, database and link client, joined in memory, so
 // that synctest can run their timers.
 type bubble struct {
-	broker   *broker.Broker
+	broker   *relaytest.Broker
 	arrivals chan net.Conn
 	closed   chan struct{}
 
@@ -41,20 +39,20 @@ type bubble struct {
 func inBubble(t *testing.T, test func(*testing.T, *bubble)) {
 	defer func(before http.RoundTripper) { http.DefaultTransport = before }(http.DefaultTransport)
 	synctest.Test(t, func(t *testing.T) {
-		db, err := store.Open(t.TempDir())
+		db, err := relaytest.OpenStore(t.TempDir())
 		rig.Must(t, err)
 		b := &bubble{
 			arrivals: make(chan net.Conn), closed: make(chan struct{}), reporters: make(chan func(protocol.Outcome), 100),
 			deviceLeft: make(chan time.Time, 1000), relayLeft: make(chan time.Time, 1000),
 		}
-		b.broker, err = broker.New(broker.Config{Store: db, Log: slog.New(slog.DiscardHandler)})
+		b.broker, err = relaytest.NewBroker(relaytest.BrokerConfig{Store: db, Log: slog.New(slog.DiscardHandler)})
 		rig.Must(t, err)
 		credential, err := b.broker.AddDevice("laptop")
 		rig.Must(t, err)
 		http.DefaultTransport = &http.Transport{DialContext: b.dial}
 		server := &http.Server{Handler: b.broker}
-		device := uplink.New(uplink.Config{
-			Relay: uplink.Relay{URL: "http://127.0.0.1", Credential: credential}, Executor: b, Events: &control.Feed{},
+		device := devicetest.NewUplink(devicetest.UplinkConfig{
+			Relay: devicetest.Relay{URL: "http://127.0.0.1", Credential: credential}, Executor: b, Events: &devicetest.Feed{},
 			Describe: func() link.Announcement { return link.Announcement{} }, OnEvent: func(link.Message) {},
 		})
 		ctx, stop := context.WithCancel(t.Context())

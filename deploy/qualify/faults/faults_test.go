@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/holdfast/holdfast/deploy/qualify/rig"
-	"github.com/holdfast/holdfast/relay/store"
+	"github.com/holdfast/holdfast/relay/relaytest"
 )
 
 type fault struct {
@@ -237,7 +237,7 @@ func (w *world) restoreBackup(meanwhile func()) {
 
 // restoreCopy goes behind the relay's back, as a volume's snapshot does.
 func (w *world) restoreCopy(meanwhile func()) {
-	path := filepath.Join(w.relay.Data, store.FileName)
+	path := filepath.Join(w.relay.Data, relaytest.FileName)
 	var file []byte
 	w.relay.Kill()
 	w.timed(backedUp, func() {

@@ -31,9 +31,7 @@ import (
 	"github.com/holdfast/holdfast/protocol"
 	"github.com/holdfast/holdfast/protocol/link"
 	"github.com/holdfast/holdfast/relay"
-	"github.com/holdfast/holdfast/relay/admin"
-	"github.com/holdfast/holdfast/relay/oauth"
-	"github.com/holdfast/holdfast/relay/store"
+	"github.com/holdfast/holdfast/relay/relaytest"
 )
 
 var newFixture = flag.String("fixture", "", "make testdata/NAME from this release, which is done once for each format")
@@ -92,10 +90,10 @@ func TestEveryReleasedFormatStillOpens(t *testing.T) {
 		rig.Must(t, err)
 		file, err := io.ReadAll(unpacker)
 		data := t.TempDir()
-		path := filepath.Join(data, store.FileName)
+		path := filepath.Join(data, relaytest.FileName)
 		rig.Must(t, errors.Join(err, os.WriteFile(path, file, 0o600)))
 
-		if restored, err := admin.Restore(t.TempDir(), path); err != nil || !slices.Equal(restored.Devices, []string{"laptop"}) {
+		if restored, err := relaytest.Restore(t.TempDir(), path); err != nil || !slices.Equal(restored.Devices, []string{"laptop"}) {
 			t.Errorf("as a backup it gives %+v, %v", restored, err)
 		}
 		f.wantResult(t, data)
@@ -106,7 +104,7 @@ func TestEveryReleasedFormatStillOpens(t *testing.T) {
 
 // wantResult reads as of the day that it was stored, since results expire.
 func (f fixture) wantResult(t *testing.T, data string) {
-	db, err := store.Open(data)
+	db, err := relaytest.OpenStore(data)
 	rig.Must(t, err)
 	var receipt protocol.Receipt
 	rig.Must(t, errors.Join(db.View(func(tx *bbolt.Tx) error {
@@ -122,10 +120,10 @@ func (f fixture) wantResult(t *testing.T, data string) {
 }
 
 func (f fixture) wantGrant(t *testing.T, data string) {
-	db, err := store.Open(data)
+	db, err := relaytest.OpenStore(data)
 	rig.Must(t, err)
 	defer db.Close()
-	server, err := oauth.New(t.Context(), oauth.Config{
+	server, err := relaytest.NewOAuth(t.Context(), relaytest.OAuthConfig{
 		URL: f.URL, Owner: fakegithub.Owner.Login, GitHubURL: f.GitHub, GitHubClientID: fakegithub.ClientID, GitHubClientSecret: fakegithub.ClientSecret,
 		DB: db, Now: func() time.Time { return f.Made.Add(time.Minute) },
 	})

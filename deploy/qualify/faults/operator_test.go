@@ -18,7 +18,7 @@ import (
 	"github.com/holdfast/holdfast/deploy/qualify/rig"
 	"github.com/holdfast/holdfast/protocol"
 	"github.com/holdfast/holdfast/protocol/link"
-	"github.com/holdfast/holdfast/relay/store"
+	"github.com/holdfast/holdfast/relay/relaytest"
 )
 
 func wantText(t *testing.T, got, want string) {
@@ -200,7 +200,7 @@ func TestALockedOrDamagedDatabaseStopsTheRelayUntilARestore(t *testing.T) {
 	wantFailure(t, relay, "the relay is running", "restore", backup)
 	relay.Stop()
 
-	path := filepath.Join(relay.Data, store.FileName)
+	path := filepath.Join(relay.Data, relaytest.FileName)
 	rig.Must(t, os.Truncate(path, 9000))
 	damaged := contents(t, path)
 	for _, args := range [][]string{{"serve"}, {"add-device", "desktop"}, {"backup", backup + "2"}} {

@@ -49,10 +49,10 @@ func CrashPoint(name string, reached bool) {
 
 // Each patch puts text in front of an anchor, which must occur exactly once.
 var patches = []struct{ file, text, anchor string }{
-	{"relay/broker/submit.go", `journal.CrashPoint("admitted", true);`, "b.dispatch(decided.device"},
-	{"relay/broker/reconcile.go", `journal.CrashPoint("reported", report.Outcome.Status.Final());`, "var changed bool"},
-	{"relay/broker/reconcile.go", `journal.CrashPoint("committed", changed);`, "if changed {\n"},
-	{"relay/broker/submit.go", "found = found && !journal.Forgetful;", "if found {\n\t\treturn b.repeat("},
+	{"relay/internal/broker/submit.go", `journal.CrashPoint("admitted", true);`, "b.dispatch(decided.device"},
+	{"relay/internal/broker/reconcile.go", `journal.CrashPoint("reported", report.Outcome.Status.Final());`, "var changed bool"},
+	{"relay/internal/broker/reconcile.go", `journal.CrashPoint("committed", changed);`, "if changed {\n"},
+	{"relay/internal/broker/submit.go", "found = found && !journal.Forgetful;", "if found {\n\t\treturn b.repeat("},
 	{"journal/journal.go", "found = found && !Forgetful;", "if found {\n\t\treturn known, known.Judge("},
 }
 

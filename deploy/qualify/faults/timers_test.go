@@ -10,7 +10,7 @@ import (
 
 	"github.com/holdfast/holdfast/deploy/qualify/rig"
 	"github.com/holdfast/holdfast/protocol"
-	"github.com/holdfast/holdfast/relay/broker"
+	"github.com/holdfast/holdfast/relay/relaytest"
 )
 
 func TestAnIdleLinkIsKeptAndADeadOneNoticedWithinThirtySeconds(t *testing.T) {
@@ -58,8 +58,8 @@ func (b *bubble) start(t *testing.T, count, size int) (ids []uuid.UUID, finish f
 	cancel()
 	var reporters []func(protocol.Outcome)
 	for range count {
-		receipt, err := b.broker.Submit(over, broker.Submission{
-			ID: uuid.New(), To: broker.Address{Epoch: b.broker.Devices()[0].Epoch}, Entry: &protocol.Entry{Name: "test_act", Kind: protocol.Effect},
+		receipt, err := b.broker.Submit(over, relaytest.Submission{
+			ID: uuid.New(), To: relaytest.Address{Epoch: b.broker.Devices()[0].Epoch}, Entry: &protocol.Entry{Name: "test_act", Kind: protocol.Effect},
 		})
 		rig.Must(t, err)
 		ids, reporters = append(ids, receipt.ID), append(reporters, <-b.reporters)

@@ -7,16 +7,16 @@ import (
 	"image"
 	"time"
 
-	"github.com/holdfast/holdfast/device/desktop/internal/keys"
-	"github.com/holdfast/holdfast/device/desktop/internal/screen"
+	"github.com/holdfast/holdfast/device/desktop/internal/display"
+	"github.com/holdfast/holdfast/device/desktop/internal/keyboard"
 	"github.com/holdfast/holdfast/device/desktop/internal/session"
 	"github.com/holdfast/holdfast/protocol"
 )
 
 type startArgs struct {
 	waitArgs
-	Window   screen.Handle
-	Animated []screen.Box
+	Window   display.Handle
+	Animated []display.Box
 }
 
 func (s *service) startSession(ctx context.Context, args startArgs) (*protocol.Result, error) {
@@ -45,8 +45,8 @@ type inputArgs struct {
 }
 
 func (s *service) click(ctx context.Context, args inputArgs) (*protocol.Result, error) {
-	button := map[string]keys.Key{"right": keys.RightButton, "middle": keys.MiddleButton}[args.Button]
-	return s.do(ctx, args, session.Click{At: image.Pt(args.X, args.Y), Button: cmp.Or(button, keys.LeftButton), Count: cmp.Or(args.Count, 1)})
+	button := map[string]keyboard.Key{"right": keyboard.RightButton, "middle": keyboard.MiddleButton}[args.Button]
+	return s.do(ctx, args, session.Click{At: image.Pt(args.X, args.Y), Button: cmp.Or(button, keyboard.LeftButton), Count: cmp.Or(args.Count, 1)})
 }
 
 func (s *service) move(ctx context.Context, args inputArgs) (*protocol.Result, error) {

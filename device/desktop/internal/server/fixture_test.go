@@ -11,7 +11,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/holdfast/holdfast/device/desktop/internal/screen"
+	"github.com/holdfast/holdfast/device/desktop/internal/display"
 	"github.com/holdfast/holdfast/device/desktop/internal/session"
 	"github.com/holdfast/holdfast/device/desktop/internal/watchdog"
 	"github.com/holdfast/holdfast/protocol"
@@ -31,7 +31,7 @@ func scenario(t *testing.T, test func(*fixture)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		f := &fixture{desktop: newDesktop(), t: t, auditFile: filepath.Join(t.TempDir(), "audit")}
-		camera := screen.NewCamera(f.desktop)
+		camera := display.NewCamera(f.desktop)
 		driver := session.NewDriver(session.Config{
 			System: f.desktop, Input: f.desktop, Camera: camera, AuditFile: f.auditFile,
 			Launch: func() (process watchdog.Process, _ error) {

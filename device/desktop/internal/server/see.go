@@ -7,7 +7,7 @@ import (
 	"image"
 	"time"
 
-	"github.com/holdfast/holdfast/device/desktop/internal/screen"
+	"github.com/holdfast/holdfast/device/desktop/internal/display"
 	"github.com/holdfast/holdfast/protocol"
 )
 
@@ -20,21 +20,21 @@ const (
 )
 
 type windowInfo struct {
-	Window    screen.Handle `json:"window"`
-	Title     string        `json:"title"`
-	Program   string        `json:"program"`
-	PID       int           `json:"pid"`
-	Rectangle screen.Box    `json:"rectangle"`
-	Owner     screen.Handle `json:"owner,omitempty"`
-	Focused   bool          `json:"focused,omitempty"`
-	Minimized bool          `json:"minimized,omitempty"`
+	Window    display.Handle `json:"window"`
+	Title     string         `json:"title"`
+	Program   string         `json:"program"`
+	PID       int            `json:"pid"`
+	Rectangle display.Box    `json:"rectangle"`
+	Owner     display.Handle `json:"owner,omitempty"`
+	Focused   bool           `json:"focused,omitempty"`
+	Minimized bool           `json:"minimized,omitempty"`
 }
 
 type monitorInfo struct {
-	Monitor   int        `json:"monitor"`
-	Rectangle screen.Box `json:"rectangle"`
-	DPI       int        `json:"dpi"`
-	Primary   bool       `json:"primary,omitempty"`
+	Monitor   int         `json:"monitor"`
+	Rectangle display.Box `json:"rectangle"`
+	DPI       int         `json:"dpi"`
+	Primary   bool        `json:"primary,omitempty"`
 }
 
 func (s *service) listWindows(context.Context, struct{}) (*protocol.Result, error) {
@@ -45,24 +45,24 @@ func (s *service) listWindows(context.Context, struct{}) (*protocol.Result, erro
 	focus := s.system.Focus()
 	for _, w := range s.system.Windows() {
 		if !w.Transient {
-			list.Windows = append(list.Windows, windowInfo{w.Handle, w.Title, w.Program, w.PID, screen.BoxOf(w.Bounds), w.Owner, w.Handle == focus, w.Minimized})
+			list.Windows = append(list.Windows, windowInfo{w.Handle, w.Title, w.Program, w.PID, display.BoxOf(w.Bounds), w.Owner, w.Handle == focus, w.Minimized})
 		}
 	}
 	for i, monitor := range s.system.Monitors() {
-		list.Monitors = append(list.Monitors, monitorInfo{i + 1, screen.BoxOf(monitor.Bounds), monitor.DPI, monitor.Primary})
+		list.Monitors = append(list.Monitors, monitorInfo{i + 1, display.BoxOf(monitor.Bounds), monitor.DPI, monitor.Primary})
 	}
 	return result(list)
 }
 
 type captureArgs struct {
-	Window            screen.Handle
+	Window            display.Handle
 	Monitor, MaxBytes int
 }
 
 func (s *service) capture(_ context.Context, args captureArgs) (*protocol.Result, error) {
-	var capture *screen.Capture
+	var capture *display.Capture
 	var err error
-	switch budget := cmp.Or(args.MaxBytes, screen.DefaultBudget); {
+	switch budget := cmp.Or(args.MaxBytes, display.DefaultBudget); {
 	case args.Window != 0 && args.Monitor != 0:
 		err = protocol.Errorf(protocol.InvalidArgument, "give window or monitor, not both.")
 	case args.Window != 0:
@@ -78,14 +78,14 @@ func (s *service) capture(_ context.Context, args captureArgs) (*protocol.Result
 
 type controlsArgs struct {
 	Capture string
-	Window  screen.Handle
+	Window  display.Handle
 }
 
 type controlInfo struct {
-	Name      string     `json:"name"`
-	Role      string     `json:"role"`
-	Value     string     `json:"value,omitempty"`
-	Rectangle screen.Box `json:"rectangle"`
+	Name      string      `json:"name"`
+	Role      string      `json:"role"`
+	Value     string      `json:"value,omitempty"`
+	Rectangle display.Box `json:"rectangle"`
 }
 
 func (s *service) listControls(ctx context.Context, args controlsArgs) (*protocol.Result, error) {
@@ -100,7 +100,7 @@ func (s *service) listControls(ctx context.Context, args controlsArgs) (*protoco
 	if args.Window == 0 {
 		return nil, protocol.Errorf(protocol.InvalidArgument, "list_controls needs capture or window.")
 	}
-	if _, err := screen.Find(s.system, args.Window); err != nil {
+	if _, err := display.Find(s.system, args.Window); err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, controlsTimeout)
@@ -116,7 +116,7 @@ func (s *service) listControls(ctx context.Context, args controlsArgs) (*protoco
 	const overhead = 80
 	size := 0
 	for _, control := range controls {
-		info := controlInfo{shorten(control.Name), control.Role, shorten(control.Value), screen.BoxOf(place(control.Bounds))}
+		info := controlInfo{shorten(control.Name), control.Role, shorten(control.Value), display.BoxOf(place(control.Bounds))}
 		if size += len(info.Name) + len(info.Value) + overhead; size > controlsBytes {
 			break
 		}

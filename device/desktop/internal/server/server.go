@@ -9,7 +9,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/holdfast/holdfast/device/desktop/internal/screen"
+	"github.com/holdfast/holdfast/device/desktop/internal/display"
 	"github.com/holdfast/holdfast/device/desktop/internal/session"
 	"github.com/holdfast/holdfast/protocol"
 	"github.com/holdfast/holdfast/protocol/build"
@@ -20,8 +20,8 @@ import (
 const longestWait = 30 * time.Second
 
 type service struct {
-	system screen.System
-	camera *screen.Camera
+	system display.System
+	camera *display.Camera
 	driver *session.Driver
 }
 
@@ -29,7 +29,7 @@ type service struct {
 type handler func(context.Context, json.RawMessage) (*protocol.Result, error)
 
 // New returns the MCP server.
-func New(system screen.System, camera *screen.Camera, driver *session.Driver) *mcp.Server {
+func New(system display.System, camera *display.Camera, driver *session.Driver) *mcp.Server {
 	identity := &mcp.Implementation{Name: "holdfast-desktop", Version: build.Version()}
 	server := tools.NewServer(identity, instructions, slog.Default(), false)
 	for _, tool := range (&service{system, camera, driver}).tools() {
@@ -73,19 +73,19 @@ type note struct {
 }
 
 // shown presents a capture.
-func shown(capture *screen.Capture, change string) (*protocol.Result, error) {
+func shown(capture *display.Capture, change string) (*protocol.Result, error) {
 	out, err := result(struct {
-		Capture  string        `json:"capture"`
-		Window   screen.Handle `json:"window,omitempty"`
-		Title    string        `json:"title,omitempty"`
-		Width    int           `json:"width"`
-		Height   int           `json:"height"`
-		Screen   screen.Box    `json:"screen"`
-		Obscured bool          `json:"obscured,omitempty"`
-		Change   string        `json:"change,omitempty"`
+		Capture  string         `json:"capture"`
+		Window   display.Handle `json:"window,omitempty"`
+		Title    string         `json:"title,omitempty"`
+		Width    int            `json:"width"`
+		Height   int            `json:"height"`
+		Screen   display.Box    `json:"screen"`
+		Obscured bool           `json:"obscured,omitempty"`
+		Change   string         `json:"change,omitempty"`
 	}{
 		capture.ID, capture.Window.Handle, capture.Window.Title, capture.Size.X, capture.Size.Y,
-		screen.BoxOf(capture.Pixels.Rect), capture.Obscured, change,
+		display.BoxOf(capture.Pixels.Rect), capture.Obscured, change,
 	})
 	out.Content = append(out.Content, protocol.Content{MIMEType: capture.MIMEType, Image: capture.Image})
 	return out, err

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/holdfast/holdfast/device/desktop/internal/screen"
+	"github.com/holdfast/holdfast/device/desktop/internal/display"
 	"github.com/holdfast/holdfast/device/desktop/internal/session"
 	"github.com/holdfast/holdfast/device/desktop/internal/watchdog"
 	"github.com/holdfast/holdfast/protocol"
@@ -21,7 +21,7 @@ func TestSeeingNeedsNoSession(t *testing.T) {
 		f.call("capture", "").gives("", `"width":500`)
 		f.call("capture", `"monitor":2`).gives(protocol.InvalidArgument)
 		f.call("capture", `"maxBytes":10`).gives(protocol.InvalidArgument)
-		f.call("capture", `"window":99`).gives(screen.UnknownWindow)
+		f.call("capture", `"window":99`).gives(display.UnknownWindow)
 		picture, err := png.Decode(bytes.NewReader(f.look().image))
 		if err != nil || picture.At(199, 0) != shade(editor).C {
 			t.Errorf("a covered window shows what covers it (%v)", err)
@@ -30,7 +30,7 @@ func TestSeeingNeedsNoSession(t *testing.T) {
 		f.call("list_controls", `"capture":%q`, f.capture).gives("", `{"x":20,"y":40,"width":40,"height":20}`)
 		f.act("type_text", `"text":"x"`).gives(session.NoSession)
 		f.change(func(d *desktop) { d.secure = true })
-		f.call("capture", "").gives(screen.SecureDesktop)
+		f.call("capture", "").gives(display.SecureDesktop)
 		f.sent("")
 	})
 }
@@ -81,14 +81,14 @@ func TestGuards(t *testing.T) {
 		"focus on the panel":   {func(d *desktop) { d.focus = panelWindow }, session.OutsideWindow},
 		"pointer elsewhere":    {func(d *desktop) { d.pointer = image.Pt(5, 5) }, session.OutsideWindow},
 		"pointer on the panel": {func(d *desktop) { d.pointer = image.Pt(260, 20) }, session.OutsideWindow},
-		"secure desktop":       {func(d *desktop) { d.secure = true }, screen.SecureDesktop},
+		"secure desktop":       {func(d *desktop) { d.secure = true }, display.SecureDesktop},
 		"user holds a key":     {func(d *desktop) { d.holding = true }, session.UserActive},
 		"window moved":         {func(d *desktop) { d.windows[1].Bounds.Min.X-- }, session.WindowChanged},
 		"one letter appeared":  {func(d *desktop) { d.ink = []image.Rectangle{image.Rect(150, 50, 156, 60)} }, session.WindowChanged},
-		"dialog opened":        {func(d *desktop) { d.open(screen.Window{Owner: editor}) }, session.WindowChanged},
+		"dialog opened":        {func(d *desktop) { d.open(display.Window{Owner: editor}) }, session.WindowChanged},
 		"handle reused":        {func(d *desktop) { d.windows[1].PID = 9 }, session.Ended},
 		"credential prompt": {func(d *desktop) {
-			d.open(screen.Window{Owner: editor, Program: "CredentialUIBroker.exe"})
+			d.open(display.Window{Owner: editor, Program: "CredentialUIBroker.exe"})
 			d.focus = popup
 		}, session.OutsideWindow},
 	} {
@@ -111,7 +111,7 @@ func TestClicksLandOnlyOnTheWindowAndItsMenus(t *testing.T) {
 		f.begin()
 		f.act("click", `"x":200,"y":50`).gives(session.OutsideWindow)
 		f.act("click", `"x":160,"y":5`).gives(protocol.Forbidden, "Stop")
-		f.change(func(d *desktop) { d.open(screen.Window{Transient: true, Thread: 1}) })
+		f.change(func(d *desktop) { d.open(display.Window{Transient: true, Thread: 1}) })
 		f.look()
 		f.act("click", `"x":20,"y":180`).gives("")
 		f.act("click", `"x":150,"y":180`).gives(session.OutsideWindow) // beside the menu, below the window
@@ -121,7 +121,7 @@ func TestClicksLandOnlyOnTheWindowAndItsMenus(t *testing.T) {
 		f.act("type_text", `"text":"x"`).gives(session.OutsideWindow, "move")
 		f.act("move", `"x":100,"y":50`).gives("")
 
-		f.change(func(d *desktop) { d.open(screen.Window{Transient: true, Thread: 2}) })
+		f.change(func(d *desktop) { d.open(display.Window{Transient: true, Thread: 2}) })
 		f.look()
 		f.act("click", `"x":20,"y":100`).gives(session.OutsideWindow)
 		f.call("capture", `"window":%d`, browser)
@@ -160,7 +160,7 @@ func TestProtectedWindowsGetNoSession(t *testing.T) {
 func TestTypingStopsMidway(t *testing.T) {
 	for code, change := range map[protocol.Code]func(*desktop){
 		session.OutsideWindow: func(d *desktop) { d.focus = browser },
-		session.WindowChanged: func(d *desktop) { d.open(screen.Window{Owner: editor}); d.focus = popup },
+		session.WindowChanged: func(d *desktop) { d.open(display.Window{Owner: editor}); d.focus = popup },
 	} {
 		scenario(t, func(f *fixture) {
 			f.begin()

@@ -7,8 +7,8 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/holdfast/holdfast/device/desktop/internal/keys"
-	"github.com/holdfast/holdfast/device/desktop/internal/screen"
+	"github.com/holdfast/holdfast/device/desktop/internal/display"
+	"github.com/holdfast/holdfast/device/desktop/internal/keyboard"
 	"github.com/holdfast/holdfast/protocol"
 )
 
@@ -25,14 +25,14 @@ const (
 // Click clicks at a point of the capture.
 type Click struct {
 	At     image.Point
-	Button keys.Key
+	Button keyboard.Key
 	Count  int
 }
 
 func (c Click) record() record   { return record{Action: "click", At: []int{c.At.X, c.At.Y}} }
 func (Click) movesPointer() bool { return true }
 
-func (c Click) perform(_ context.Context, s *session, seen *screen.Capture) error {
+func (c Click) perform(_ context.Context, s *session, seen *display.Capture) error {
 	if c.Count < 1 || c.Count > 3 {
 		return protocol.Errorf(protocol.InvalidArgument, "count must be 1, 2 or 3.")
 	}
@@ -40,7 +40,7 @@ func (c Click) perform(_ context.Context, s *session, seen *screen.Capture) erro
 	if err != nil {
 		return err
 	}
-	return s.holding(keys.Chord{c.Button}, func() error { return s.Input.Click(point, c.Button, c.Count) })
+	return s.holding(keyboard.Chord{c.Button}, func() error { return s.Input.Click(point, c.Button, c.Count) })
 }
 
 // Move moves the pointer to a point of the capture, and turns the wheel there.
@@ -52,7 +52,7 @@ type Move struct {
 func (m Move) record() record   { return record{Action: "move", At: []int{m.At.X, m.At.Y}} }
 func (Move) movesPointer() bool { return true }
 
-func (m Move) perform(_ context.Context, s *session, seen *screen.Capture) error {
+func (m Move) perform(_ context.Context, s *session, seen *display.Capture) error {
 	const most = 50
 	if m.Scroll < -most || m.Scroll > most {
 		return protocol.Errorf(protocol.InvalidArgument, "scroll must be from -%d to %d.", most, most)
@@ -64,7 +64,7 @@ func (m Move) perform(_ context.Context, s *session, seen *screen.Capture) error
 	return s.Input.Scroll(point, m.Scroll)
 }
 
-func (s *session) aim(seen *screen.Capture, at image.Point) (image.Point, error) {
+func (s *session) aim(seen *display.Capture, at image.Point) (image.Point, error) {
 	point, ok := seen.ToScreen(at)
 	if !ok {
 		return point, protocol.Errorf(OutsideWindow, "(%d, %d) is outside the capture, which is %d by %d pixels.", at.X, at.Y, seen.Size.X, seen.Size.Y)
@@ -87,14 +87,14 @@ type Press struct {
 func (Press) record() record     { return record{Action: "press_keys"} }
 func (Press) movesPointer() bool { return false }
 
-func (p Press) perform(ctx context.Context, s *session, _ *screen.Capture) error {
+func (p Press) perform(ctx context.Context, s *session, _ *display.Capture) error {
 	if len(p.Keys) == 0 || len(p.Keys) > MaxChords || p.Hold < 0 || p.Hold > MaxHold {
 		return protocol.Errorf(protocol.InvalidArgument, "keys takes 1 to %d entries, and holdMs is at most %d.", MaxChords, MaxHold.Milliseconds())
 	}
-	chords := make([]keys.Chord, len(p.Keys))
+	chords := make([]keyboard.Chord, len(p.Keys))
 	for i, name := range p.Keys {
 		var err error
-		if chords[i], err = keys.Parse(name); err != nil {
+		if chords[i], err = keyboard.Parse(name); err != nil {
 			return err
 		}
 	}
@@ -108,10 +108,10 @@ func (p Press) perform(ctx context.Context, s *session, _ *screen.Capture) error
 	})
 }
 
-func (s *session) keepDown(ctx context.Context, chord keys.Chord, duration time.Duration) error {
+func (s *session) keepDown(ctx context.Context, chord keyboard.Chord, duration time.Duration) error {
 	err := s.Input.Press(chord)
 	for deadline := time.Now().Add(duration); err == nil && time.Now().Before(deadline); {
-		if err = screen.Sleep(ctx, min(chordInterval, time.Until(deadline))); err == nil {
+		if err = display.Sleep(ctx, min(chordInterval, time.Until(deadline))); err == nil {
 			err = s.stillInside(false)
 		}
 	}
@@ -123,7 +123,7 @@ func (s *session) keepDown(ctx context.Context, chord keys.Chord, duration time.
 
 // holding runs press with the watchdog ready to release the chord, and releases
 // it here if press is cut short.
-func (s *session) holding(chord keys.Chord, press func() error) error {
+func (s *session) holding(chord keyboard.Chord, press func() error) error {
 	if s.leash.Hold(chord) != nil {
 		return s.permitted()
 	}
@@ -141,7 +141,7 @@ type Type struct{ Text string }
 func (Type) record() record     { return record{Action: "type_text"} }
 func (Type) movesPointer() bool { return false }
 
-func (t Type) perform(ctx context.Context, s *session, _ *screen.Capture) error {
+func (t Type) perform(ctx context.Context, s *session, _ *display.Capture) error {
 	const lineBreak, tab = '\n', '\t'
 	plain := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(t.Text)
 	text := []rune(plain)
@@ -152,12 +152,12 @@ func (t Type) perform(ctx context.Context, s *session, _ *screen.Capture) error 
 		return protocol.Errorf(protocol.InvalidArgument, "text has a control character. Use press_keys for those.")
 	}
 	return s.sequence(ctx, len(text), "characters", typingInterval, func(i int) error {
-		var chord keys.Chord
+		var chord keyboard.Chord
 		switch text[i] {
 		case lineBreak:
-			chord = keys.Chord{keys.Enter}
+			chord = keyboard.Chord{keyboard.Enter}
 		case tab:
-			chord = keys.Chord{keys.Tab}
+			chord = keyboard.Chord{keyboard.Tab}
 		default:
 			return s.Input.Type(text[i])
 		}

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/holdfast/holdfast/device/desktop/internal/screen"
+	"github.com/holdfast/holdfast/device/desktop/internal/display"
 )
 
 // auditFileBytes is the size at which the audit file replaces its predecessor.
@@ -17,12 +17,12 @@ const auditFileBytes = 4 << 20
 // record is one line of the audit file. It has no field for text, key names or
 // the window's title, which often repeats what was typed.
 type record struct {
-	Time    time.Time     `json:"time"`
-	Action  string        `json:"action"`
-	Program string        `json:"program"`
-	Window  screen.Handle `json:"window"`
-	At      []int         `json:"at,omitempty"`
-	Outcome string        `json:"outcome"`
+	Time    time.Time      `json:"time"`
+	Action  string         `json:"action"`
+	Program string         `json:"program"`
+	Window  display.Handle `json:"window"`
+	At      []int          `json:"at,omitempty"`
+	Outcome string         `json:"outcome"`
 }
 
 func (s *session) audit(entry record) error {

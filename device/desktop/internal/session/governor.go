@@ -5,7 +5,7 @@ import (
 	"errors"
 	"image"
 
-	"github.com/holdfast/holdfast/device/desktop/internal/screen"
+	"github.com/holdfast/holdfast/device/desktop/internal/display"
 	"github.com/holdfast/holdfast/protocol"
 )
 
@@ -14,13 +14,13 @@ type Action interface {
 	// record says what may be audited.
 	record() record
 	movesPointer() bool
-	perform(ctx context.Context, s *session, seen *screen.Capture) error
+	perform(ctx context.Context, s *session, seen *display.Capture) error
 }
 
 // Do performs an action that was planned on a capture, and captures the result.
 // A refusal because the window has changed comes with a capture too. There is
 // none when the action closed or hid the window.
-func (d *Driver) Do(ctx context.Context, captureID string, action Action) (*screen.Capture, error) {
+func (d *Driver) Do(ctx context.Context, captureID string, action Action) (*display.Capture, error) {
 	d.turn.Lock()
 	defer d.turn.Unlock()
 	s, animated := d.session()
@@ -50,7 +50,7 @@ func (d *Driver) Do(ctx context.Context, captureID string, action Action) (*scre
 }
 
 // attempt returns the capture acted on or, if that is out of date, a new one.
-func (s *session) attempt(ctx context.Context, captureID string, action Action, animated []image.Rectangle) (*screen.Capture, error) {
+func (s *session) attempt(ctx context.Context, captureID string, action Action, animated []image.Rectangle) (*display.Capture, error) {
 	if err := s.limiter.Wait(ctx); err != nil {
 		return nil, err
 	}
@@ -65,7 +65,7 @@ func (s *session) attempt(ctx context.Context, captureID string, action Action, 
 	if err := s.guard(action.movesPointer()); err != nil {
 		return nil, err
 	}
-	now, err := screen.Look(s.System, s.target.Handle)
+	now, err := display.Look(s.System, s.target.Handle)
 	if err != nil {
 		return nil, err
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/holdfast/holdfast/device/desktop/internal/screen"
+	"github.com/holdfast/holdfast/device/desktop/internal/display"
 	"github.com/holdfast/holdfast/device/desktop/internal/watchdog"
 	"github.com/holdfast/holdfast/protocol"
 )
@@ -25,7 +25,7 @@ var (
 )
 
 // protected refuses the windows that no session may touch.
-func protected(window screen.Window) error {
+func protected(window display.Window) error {
 	var what string
 	switch {
 	case window.Class == PanelClass:
@@ -44,7 +44,7 @@ func protected(window screen.Window) error {
 	return protocol.Errorf(protocol.Forbidden, "window %d %s, so only the user can operate it.", window.Handle, what)
 }
 
-func checkAnimated(target screen.Window, animated []image.Rectangle) error {
+func checkAnimated(target display.Window, animated []image.Rectangle) error {
 	const most = 8
 	size, covered := target.Bounds.Size(), 0
 	for _, area := range animated {
@@ -58,9 +58,9 @@ func checkAnimated(target screen.Window, animated []image.Rectangle) error {
 }
 
 // inside accepts the target, its dialogs and its menus.
-func (s *session) inside(handle screen.Handle) error {
+func (s *session) inside(handle display.Handle) error {
 	window, ok := s.System.Window(handle)
-	if !ok || !screen.Belongs(s.System, s.target, window) {
+	if !ok || !display.Belongs(s.System, s.target, window) {
 		return protocol.Errorf(OutsideWindow, "that point is outside the session's window, or another window covers it. Choose a point on the window itself.")
 	}
 	return protected(window)
@@ -72,7 +72,7 @@ func (s *session) reachable(point image.Point) error {
 	panel, ok := s.System.Window(s.leash.Panel())
 	if !ok && s.leash.Panel() != 0 {
 		// The watchdog's pipe is about to say why. Nothing may be sent without a Stop button.
-		_ = screen.Sleep(s.leash.Context(), watchdog.Silence)
+		_ = display.Sleep(s.leash.Context(), watchdog.Silence)
 		s.leash.End(errors.New("its panel closed"))
 		return s.permitted()
 	}
@@ -99,7 +99,7 @@ func (s *session) stillInside(movesPointer bool) error {
 	if err := s.permitted(); err != nil {
 		return err
 	}
-	if _, err := screen.Find(s.System, s.target.Handle); err != nil {
+	if _, err := display.Find(s.System, s.target.Handle); err != nil {
 		return err
 	}
 	if s.inside(s.System.Focus()) != nil {

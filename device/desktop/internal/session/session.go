@@ -18,8 +18,8 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/holdfast/holdfast/device/desktop/internal/keys"
-	"github.com/holdfast/holdfast/device/desktop/internal/screen"
+	"github.com/holdfast/holdfast/device/desktop/internal/display"
+	"github.com/holdfast/holdfast/device/desktop/internal/keyboard"
 	"github.com/holdfast/holdfast/device/desktop/internal/watchdog"
 	"github.com/holdfast/holdfast/protocol"
 )
@@ -45,12 +45,12 @@ const (
 // cannot split.
 type Input interface {
 	Move(image.Point) error
-	Click(at image.Point, button keys.Key, count int) error
+	Click(at image.Point, button keyboard.Key, count int) error
 	Scroll(at image.Point, notches int) error
 	// Tap presses and releases; Press only presses.
-	Tap(keys.Chord) error
-	Press(keys.Chord) error
-	Release(keys.Chord)
+	Tap(keyboard.Chord) error
+	Press(keyboard.Chord) error
+	Release(keyboard.Chord)
 	Type(rune) error
 	// UserHolding reports that a modifier or mouse button is down.
 	UserHolding() bool
@@ -60,9 +60,9 @@ type Input interface {
 
 // Config is what a Driver works with.
 type Config struct {
-	System    screen.System
+	System    display.System
 	Input     Input
-	Camera    *screen.Camera
+	Camera    *display.Camera
 	Launch    func() (watchdog.Process, error)
 	AuditFile string
 }
@@ -79,7 +79,7 @@ type Driver struct {
 
 type session struct {
 	Config
-	target  screen.Window
+	target  display.Window
 	leash   *watchdog.Leash
 	limiter *rate.Limiter
 	over    chan struct{} // closed when its end is audited and its watchdog has left
@@ -97,7 +97,7 @@ func NewDriver(config Config) *Driver { return &Driver{config: config} }
 
 // Start asks the user for a session on a window, or goes on waiting for the
 // answer, and then captures the window.
-func (d *Driver) Start(ctx context.Context, handle screen.Handle, animated []image.Rectangle, wait time.Duration) (*screen.Capture, error) {
+func (d *Driver) Start(ctx context.Context, handle display.Handle, animated []image.Rectangle, wait time.Duration) (*display.Capture, error) {
 	s, err := d.open(handle, animated)
 	if err != nil {
 		return nil, err
@@ -116,11 +116,11 @@ func (d *Driver) Start(ctx context.Context, handle screen.Handle, animated []ima
 		return nil, err
 	}
 	s.enter(ctx)
-	return s.Camera.Settled(ctx, handle, screen.DefaultBudget, animated)
+	return s.Camera.Settled(ctx, handle, display.DefaultBudget, animated)
 }
 
-func (d *Driver) open(handle screen.Handle, animated []image.Rectangle) (*session, error) {
-	target, err := screen.Find(d.config.System, handle)
+func (d *Driver) open(handle display.Handle, animated []image.Rectangle) (*session, error) {
+	target, err := display.Find(d.config.System, handle)
 	if err != nil {
 		return nil, err
 	}
@@ -146,7 +146,7 @@ func (d *Driver) open(handle screen.Handle, animated []image.Rectangle) (*sessio
 	return d.current, nil
 }
 
-func begin(config Config, target screen.Window) (*session, error) {
+func begin(config Config, target display.Window) (*session, error) {
 	s := &session{Config: config, target: target, limiter: rate.NewLimiter(actionsPerSecond, 1), over: make(chan struct{})}
 	if err := s.audit(record{Action: "start_session", Outcome: "asked"}); err != nil {
 		return nil, err
@@ -158,7 +158,7 @@ func begin(config Config, target screen.Window) (*session, error) {
 	s.leash = watchdog.Attach(process, label(target), target.Handle)
 	go func() {
 		defer close(s.over)
-		if screen.Sleep(s.leash.Context(), lifetime) == nil {
+		if display.Sleep(s.leash.Context(), lifetime) == nil {
 			s.leash.End(fmt.Errorf("it reached the limit of %.0f minutes", lifetime.Minutes()))
 		}
 		_ = s.audit(record{Action: "end_session", Outcome: s.leash.Err().Error()}) // it is over either way
@@ -169,7 +169,7 @@ func begin(config Config, target screen.Window) (*session, error) {
 
 // label names a window on the panel. The program comes first and the title is
 // one short line, because a page can choose its own title.
-func label(window screen.Window) string {
+func label(window display.Window) string {
 	title := strings.Map(func(r rune) rune {
 		if unicode.IsPrint(r) {
 			return r
@@ -190,7 +190,7 @@ func (d *Driver) End() {
 }
 
 // Animated returns the areas of a window whose changes its session overlooks.
-func (d *Driver) Animated(handle screen.Handle) []image.Rectangle {
+func (d *Driver) Animated(handle display.Handle) []image.Rectangle {
 	if s, animated := d.session(); s != nil && s.target.Handle == handle && s.leash.Err() == nil {
 		return animated
 	}
@@ -230,7 +230,7 @@ func (s *session) enter(ctx context.Context) {
 	s.entered = true
 	// The watchdog is bringing the window to the front.
 	for range 20 {
-		if s.inside(s.System.Focus()) == nil || screen.Sleep(ctx, 50*time.Millisecond) != nil {
+		if s.inside(s.System.Focus()) == nil || display.Sleep(ctx, 50*time.Millisecond) != nil {
 			break
 		}
 	}

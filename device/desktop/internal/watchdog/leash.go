@@ -8,8 +8,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/holdfast/holdfast/device/desktop/internal/keys"
-	"github.com/holdfast/holdfast/device/desktop/internal/screen"
+	"github.com/holdfast/holdfast/device/desktop/internal/display"
+	"github.com/holdfast/holdfast/device/desktop/internal/keyboard"
 )
 
 var (
@@ -38,18 +38,18 @@ type Leash struct {
 
 	mu      sync.Mutex
 	granted chan struct{} // closed while input is allowed
-	panel   screen.Handle
+	panel   display.Handle
 	heard   time.Time
 }
 
 // Attach has a watchdog ask the user about a window, and keeps both heartbeats.
-func Attach(process Process, label string, target screen.Handle) *Leash {
+func Attach(process Process, label string, target display.Handle) *Leash {
 	l := &Leash{process: process, gone: make(chan struct{}), granted: make(chan struct{})}
 	l.ctx, l.end = context.WithCancelCause(context.Background())
 	go l.listen()
 	go func() {
 		l.send(message{Kind: ask, Text: label, Window: target})
-		for screen.Sleep(l.ctx, Beat) == nil {
+		for display.Sleep(l.ctx, Beat) == nil {
 			l.send(message{Kind: beat})
 		}
 	}()
@@ -143,7 +143,7 @@ func (l *Leash) Pause() {
 
 // Hold tells the watchdog what is about to be held down, or with nil that
 // nothing is. After an error, nothing may be pressed.
-func (l *Leash) Hold(chord keys.Chord) error {
+func (l *Leash) Hold(chord keyboard.Chord) error {
 	if !l.send(message{Kind: hold, Keys: chord}) {
 		<-l.ctx.Done()
 	}
@@ -151,7 +151,7 @@ func (l *Leash) Hold(chord keys.Chord) error {
 }
 
 // Panel returns the window with the Stop button.
-func (l *Leash) Panel() screen.Handle {
+func (l *Leash) Panel() display.Handle {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.panel

@@ -20,8 +20,8 @@ import (
 	"io"
 	"time"
 
-	"github.com/holdfast/holdfast/device/desktop/internal/keys"
-	"github.com/holdfast/holdfast/device/desktop/internal/screen"
+	"github.com/holdfast/holdfast/device/desktop/internal/display"
+	"github.com/holdfast/holdfast/device/desktop/internal/keyboard"
 )
 
 const (
@@ -48,10 +48,10 @@ const (
 )
 
 type message struct {
-	Kind   kind          `json:"kind"`
-	Text   string        `json:"text,omitempty"`
-	Window screen.Handle `json:"window,omitempty"`
-	Keys   keys.Chord    `json:"keys,omitempty"`
+	Kind   kind           `json:"kind"`
+	Text   string         `json:"text,omitempty"`
+	Window display.Handle `json:"window,omitempty"`
+	Keys   keyboard.Chord `json:"keys,omitempty"`
 }
 
 // receive delivers messages until the pipe fails or done closes, and then
@@ -89,14 +89,14 @@ const (
 // Panel is the always-on-top window. It starts by asking for permission.
 type Panel interface {
 	Events() <-chan Event
-	Window() screen.Handle
+	Window() display.Handle
 	// Pause offers Resume.
 	Pause()
 }
 
 // Serve is the watchdog process. It returns when the session is over, having
 // released whatever the server held down.
-func Serve(in io.Reader, out io.Writer, open func(label string, target screen.Handle) (Panel, error), release func(keys.Chord)) error {
+func Serve(in io.Reader, out io.Writer, open func(label string, target display.Handle) (Panel, error), release func(keyboard.Chord)) error {
 	done := make(chan struct{})
 	defer close(done)
 	messages := receive(in, done)
@@ -128,7 +128,7 @@ func Serve(in io.Reader, out io.Writer, open func(label string, target screen.Ha
 	return nil
 }
 
-func supervise(panel Panel, messages <-chan message, outbox chan<- message) (held keys.Chord, reason string) {
+func supervise(panel Panel, messages <-chan message, outbox chan<- message) (held keyboard.Chord, reason string) {
 	silence := time.NewTimer(Silence)
 	defer silence.Stop()
 	for {

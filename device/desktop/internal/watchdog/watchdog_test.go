@@ -10,14 +10,14 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/holdfast/holdfast/device/desktop/internal/keys"
-	"github.com/holdfast/holdfast/device/desktop/internal/screen"
+	"github.com/holdfast/holdfast/device/desktop/internal/display"
+	"github.com/holdfast/holdfast/device/desktop/internal/keyboard"
 )
 
 type panel chan Event
 
 func (p panel) Events() <-chan Event { return p }
-func (panel) Window() screen.Handle  { return 1 }
+func (panel) Window() display.Handle { return 1 }
 func (panel) Pause()                 {}
 
 func TestWatchdogReleasesWhatTheServerHeld(t *testing.T) {
@@ -33,14 +33,14 @@ func TestWatchdogReleasesWhatTheServerHeld(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				in, server := io.Pipe()
 				unread, out := io.Pipe()
-				p, released, began := make(panel), make(chan keys.Chord), time.Now()
+				p, released, began := make(panel), make(chan keyboard.Chord), time.Now()
 				go func() {
-					_ = Serve(in, out, func(string, screen.Handle) (Panel, error) { return p, nil }, func(c keys.Chord) { released <- c })
+					_ = Serve(in, out, func(string, display.Handle) (Panel, error) { return p, nil }, func(c keyboard.Chord) { released <- c })
 				}()
 				_, _ = io.WriteString(server, `{"kind":"ask"} {"kind":"hold","keys":[65]} {"kind":"hold"} {"kind":"hold","keys":[16,40]}`)
 				synctest.Wait()
 				test.end(server, p)
-				if chord := <-released; !slices.Equal(chord, keys.Chord{16, 40}) || time.Since(began) != test.after {
+				if chord := <-released; !slices.Equal(chord, keyboard.Chord{16, 40}) || time.Since(began) != test.after {
 					t.Errorf("released %v after %s", chord, time.Since(began))
 				}
 				server.Close()
@@ -52,7 +52,7 @@ func TestWatchdogReleasesWhatTheServerHeld(t *testing.T) {
 
 func TestNoPanelMeansNoSession(t *testing.T) {
 	var out bytes.Buffer
-	taken := func(string, screen.Handle) (Panel, error) { return nil, errors.New("the hotkey is taken") }
+	taken := func(string, display.Handle) (Panel, error) { return nil, errors.New("the hotkey is taken") }
 	if err := Serve(strings.NewReader(`{"kind":"ask"}`), &out, taken, nil); err != nil {
 		t.Fatal(err)
 	}

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/windows"
 
-	"github.com/holdfast/holdfast/device/desktop/internal/screen"
+	"github.com/holdfast/holdfast/device/desktop/internal/display"
 )
 
 var (
@@ -105,7 +105,7 @@ func (o *object) property(id uintptr) (text string, number int) {
 }
 
 // automationControls asks for the whole control tree in one request.
-func automationControls(handle screen.Handle) ([]screen.Control, error) {
+func automationControls(handle display.Handle) ([]display.Control, error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	const alreadyInitialized = syscall.Errno(1)
@@ -128,7 +128,7 @@ func automationControls(handle screen.Handle) ([]screen.Control, error) {
 	if err := found.call(arrayLength, uintptr(unsafe.Pointer(&length))); err != nil {
 		return nil, err
 	}
-	var controls []screen.Control
+	var controls []display.Control
 	names := strings.Fields(roles)
 	for i := range uintptr(length) {
 		element, err := found.get(arrayElement, i)
@@ -143,7 +143,7 @@ func automationControls(handle screen.Handle) ([]screen.Control, error) {
 	return controls, nil
 }
 
-func findControls(automation *object, handle screen.Handle) (*object, error) {
+func findControls(automation *object, handle display.Handle) (*object, error) {
 	window, err := automation.get(automationElementFromHandle, uintptr(handle))
 	if err != nil {
 		return nil, err
@@ -168,8 +168,8 @@ func findControls(automation *object, handle screen.Handle) (*object, error) {
 	return window.get(elementFindAllBuildCache, descendants, uintptr(unsafe.Pointer(condition)), uintptr(unsafe.Pointer(cache)))
 }
 
-func describeElement(element *object, roles []string) screen.Control {
-	control := screen.Control{Role: "custom"}
+func describeElement(element *object, roles []string) display.Control {
+	control := display.Control{Role: "custom"}
 	var bounds windows.Rect
 	if element.call(elementCachedBoundingRectangle, uintptr(unsafe.Pointer(&bounds))) == nil {
 		control.Bounds = rectangle(bounds)

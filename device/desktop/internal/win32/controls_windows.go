@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sys/windows"
 
-	"github.com/holdfast/holdfast/device/desktop/internal/screen"
+	"github.com/holdfast/holdfast/device/desktop/internal/display"
 )
 
 // inspecting bounds the threads that a hung program can keep blocked.
@@ -15,14 +15,14 @@ var inspecting = make(chan struct{}, 4)
 
 // Controls uses UI Automation. For a program that offers it nothing, the child
 // windows are the controls.
-func (System) Controls(ctx context.Context, handle screen.Handle) ([]screen.Control, error) {
+func (System) Controls(ctx context.Context, handle display.Handle) ([]display.Control, error) {
 	hung := errors.New("the window does not answer: its program may be hung or at a breakpoint. capture still shows it")
 	select {
 	case inspecting <- struct{}{}:
 	case <-ctx.Done():
 		return nil, hung
 	}
-	found := make(chan []screen.Control, 1)
+	found := make(chan []display.Control, 1)
 	go func() {
 		defer func() { <-inspecting }()
 		controls, err := automationControls(handle)
@@ -39,14 +39,14 @@ func (System) Controls(ctx context.Context, handle screen.Handle) ([]screen.Cont
 	}
 }
 
-func childControls(handle screen.Handle) []screen.Control {
-	var controls []screen.Control
+func childControls(handle display.Handle) []display.Control {
+	var controls []display.Control
 	for _, child := range enumerate(enumChildWindows, uintptr(handle), onWindow, 0) {
 		hwnd := windows.HWND(child)
 		if !windows.IsWindowVisible(hwnd) {
 			continue
 		}
-		control := screen.Control{Role: strings.ToLower(className(hwnd)), Bounds: outerBounds(hwnd)}
+		control := display.Control{Role: strings.ToLower(className(hwnd)), Bounds: outerBounds(hwnd)}
 		if isEdit(hwnd) {
 			control.Role, control.Value = "edit", editText(hwnd)
 		} else {

@@ -7,7 +7,7 @@ import (
 	"unicode/utf16"
 	"unsafe"
 
-	"github.com/holdfast/holdfast/device/desktop/internal/keys"
+	"github.com/holdfast/holdfast/device/desktop/internal/keyboard"
 )
 
 var (
@@ -46,15 +46,15 @@ func send(events ...event) error {
 	return nil
 }
 
-func keyboard(input keyInput) event {
+func keyEvent(input keyInput) event {
 	e := event{kind: 1}
 	*(*keyInput)(unsafe.Pointer(&e.mouse)) = input
 	return e
 }
 
 // transition presses or releases a key or a button.
-func transition(key keys.Key, up bool) event {
-	if key <= keys.MiddleButton {
+func transition(key keyboard.Key, up bool) event {
+	if key <= keyboard.MiddleButton {
 		return button(key, up)
 	}
 	input := keyInput{key: uint16(key), scan: uint16(call(mapVirtualKey, uintptr(key), 0))}
@@ -66,15 +66,15 @@ func transition(key keys.Key, up bool) event {
 	if up {
 		input.flags |= keyUp
 	}
-	return keyboard(input)
+	return keyEvent(input)
 }
 
-func button(key keys.Key, up bool) event {
+func button(key keyboard.Key, up bool) event {
 	const leftDown, rightDown, middleDown, swapped = 0x02, 0x08, 0x20, 23
 	flags := uint32(middleDown)
-	if key != keys.MiddleButton {
+	if key != keyboard.MiddleButton {
 		// Events name physical buttons, which a left-handed user has swapped.
-		if flags = rightDown; (key == keys.LeftButton) == (metric(swapped) == 0) {
+		if flags = rightDown; (key == keyboard.LeftButton) == (metric(swapped) == 0) {
 			flags = leftDown
 		}
 	}
@@ -92,14 +92,14 @@ func movement(p image.Point) event {
 	return event{mouse: mouseInput{x: scale(p.X-metric(left), metric(width)), y: scale(p.Y-metric(top), metric(height)), flags: moveAbsoluteVirtual}}
 }
 
-func downs(chord keys.Chord) (events []event) {
+func downs(chord keyboard.Chord) (events []event) {
 	for _, key := range chord {
 		events = append(events, transition(key, false))
 	}
 	return events
 }
 
-func ups(chord keys.Chord) (events []event) {
+func ups(chord keyboard.Chord) (events []event) {
 	for _, key := range slices.Backward(chord) {
 		events = append(events, transition(key, true))
 	}
@@ -108,7 +108,7 @@ func ups(chord keys.Chord) (events []event) {
 
 func (System) Move(p image.Point) error { return send(movement(p)) }
 
-func (System) Click(at image.Point, key keys.Key, count int) error {
+func (System) Click(at image.Point, key keyboard.Key, count int) error {
 	clicks := slices.Repeat([]event{button(key, false), button(key, true)}, count)
 	return send(slices.Insert(clicks, 0, movement(at))...)
 }
@@ -118,23 +118,23 @@ func (System) Scroll(at image.Point, notches int) error {
 	return send(movement(at), event{mouse: mouseInput{flags: wheel, data: int32(-notches * notch)}})
 }
 
-func (System) Tap(chord keys.Chord) error { return send(append(downs(chord), ups(chord)...)...) }
+func (System) Tap(chord keyboard.Chord) error { return send(append(downs(chord), ups(chord)...)...) }
 
-func (System) Press(chord keys.Chord) error { return send(downs(chord)...) }
+func (System) Press(chord keyboard.Chord) error { return send(downs(chord)...) }
 
 // Release fails only on the secure desktop, and switching to that resets the keys.
-func (System) Release(chord keys.Chord) { _ = send(ups(chord)...) }
+func (System) Release(chord keyboard.Chord) { _ = send(ups(chord)...) }
 
 func (System) Type(r rune) error {
 	var events []event
 	for _, unit := range utf16.AppendRune(nil, r) {
-		events = append(events, keyboard(keyInput{scan: unit, flags: keyUnicode}), keyboard(keyInput{scan: unit, flags: keyUnicode | keyUp}))
+		events = append(events, keyEvent(keyInput{scan: unit, flags: keyUnicode}), keyEvent(keyInput{scan: unit, flags: keyUnicode | keyUp}))
 	}
 	return send(events...)
 }
 
 func (System) UserHolding() bool {
 	const leftWin, rightWin, down = 0x5B, 0x5C, 0x8000
-	return slices.ContainsFunc([]keys.Key{keys.Shift, keys.Ctrl, keys.Alt, leftWin, rightWin, keys.LeftButton, keys.RightButton, keys.MiddleButton},
-		func(key keys.Key) bool { return call(getAsyncKeyState, uintptr(key))&down != 0 })
+	return slices.ContainsFunc([]keyboard.Key{keyboard.Shift, keyboard.Ctrl, keyboard.Alt, leftWin, rightWin, keyboard.LeftButton, keyboard.RightButton, keyboard.MiddleButton},
+		func(key keyboard.Key) bool { return call(getAsyncKeyState, uintptr(key))&down != 0 })
 }

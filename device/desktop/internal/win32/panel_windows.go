@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/windows"
 
-	"github.com/holdfast/holdfast/device/desktop/internal/screen"
+	"github.com/holdfast/holdfast/device/desktop/internal/display"
 	"github.com/holdfast/holdfast/device/desktop/internal/session"
 	"github.com/holdfast/holdfast/device/desktop/internal/watchdog"
 )
@@ -51,14 +51,14 @@ type panel struct {
 	events chan watchdog.Event
 	hwnd   uintptr
 
-	target        screen.Handle
+	target        display.Handle
 	status, allow uintptr
 	askingSince   time.Time // zero while input is allowed
 }
 
 // OpenPanel shows the panel on the target's monitor and takes the hotkey. Only
 // one process can hold that, so a desktop has one session at a time.
-func OpenPanel(label string, target screen.Handle) (watchdog.Panel, error) {
+func OpenPanel(label string, target display.Handle) (watchdog.Panel, error) {
 	p := &panel{events: make(chan watchdog.Event), target: target, askingSince: time.Now()}
 	opened := make(chan error)
 	go func() {
@@ -75,7 +75,7 @@ func OpenPanel(label string, target screen.Handle) (watchdog.Panel, error) {
 
 func (p *panel) Events() <-chan watchdog.Event { return p.events }
 
-func (p *panel) Window() screen.Handle { return screen.Handle(p.hwnd) }
+func (p *panel) Window() display.Handle { return display.Handle(p.hwnd) }
 
 func (p *panel) Pause() { call(postMessage, p.hwnd, wmPause, 0, 0) }
 

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/windows"
 
-	"github.com/holdfast/holdfast/device/desktop/internal/screen"
+	"github.com/holdfast/holdfast/device/desktop/internal/display"
 )
 
 var (
@@ -44,7 +44,7 @@ func (System) Grab(area image.Rectangle) (*image.RGBA, error) {
 
 // Print declines a window that Windows stretches for its monitor, which would
 // draw at its own smaller size, and one that is hung, which would never return.
-func (System) Print(window screen.Window) *image.RGBA {
+func (System) Print(window display.Window) *image.RGBA {
 	const null, fullContent = 0, 2 // the second includes what the GPU draws
 	hwnd := uintptr(window.Handle)
 	monitor, _ := monitorOf(window.Handle)

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/windows"
 
-	"github.com/holdfast/holdfast/device/desktop/internal/screen"
+	"github.com/holdfast/holdfast/device/desktop/internal/display"
 )
 
 var (
@@ -57,13 +57,13 @@ func enumerate(proc *windows.LazyProc, args ...uintptr) []uintptr {
 	return enumerated
 }
 
-func (s System) Windows() []screen.Window {
-	var list []screen.Window
+func (s System) Windows() []display.Window {
+	var list []display.Window
 	for _, handle := range enumerate(enumWindows, onWindow, 0) {
 		if !visible(windows.HWND(handle)) {
 			continue
 		}
-		if window, ok := s.Window(screen.Handle(handle)); ok && !window.Bounds.Empty() {
+		if window, ok := s.Window(display.Handle(handle)); ok && !window.Bounds.Empty() {
 			list = append(list, window)
 		}
 	}
@@ -71,18 +71,18 @@ func (s System) Windows() []screen.Window {
 }
 
 // Window sends the window no message, so it works on a hung program.
-func (System) Window(handle screen.Handle) (screen.Window, bool) {
+func (System) Window(handle display.Handle) (display.Window, bool) {
 	const owner = 4
 	hwnd := windows.HWND(handle)
 	var pid uint32
 	thread, err := windows.GetWindowThreadProcessId(hwnd, &pid)
 	if err != nil || root(uintptr(handle)) != handle {
-		return screen.Window{}, false
+		return display.Window{}, false
 	}
 	var title [512]uint16
 	call(internalGetWindowText, uintptr(hwnd), uintptr(unsafe.Pointer(&title)), uintptr(len(title)))
-	window := screen.Window{
-		Handle: handle, Owner: screen.Handle(call(getWindow, uintptr(hwnd), owner)),
+	window := display.Window{
+		Handle: handle, Owner: display.Handle(call(getWindow, uintptr(hwnd), owner)),
 		Title: windows.UTF16ToString(title[:]), Class: className(hwnd), PID: int(pid), Thread: int(thread),
 		Bounds: outerBounds(hwnd), Visible: visible(hwnd), Minimized: call(isIconic, uintptr(hwnd)) != 0,
 	}
@@ -137,17 +137,17 @@ func inspect(pid uint32) (program string, elevated bool) {
 	return program, token.IsElevated()
 }
 
-func root(handle uintptr) screen.Handle {
+func root(handle uintptr) display.Handle {
 	const topLevel = 2
-	return screen.Handle(call(getAncestor, handle, topLevel))
+	return display.Handle(call(getAncestor, handle, topLevel))
 }
 
 // WindowAt passes the POINT by value, which on 64-bit Windows is one register.
-func (System) WindowAt(p image.Point) screen.Handle {
+func (System) WindowAt(p image.Point) display.Handle {
 	return root(call(windowFromPoint, uintptr(uint32(p.X))|uintptr(uint32(p.Y))<<32))
 }
 
-func (System) Focus() screen.Handle { return root(uintptr(windows.GetForegroundWindow())) }
+func (System) Focus() display.Handle { return root(uintptr(windows.GetForegroundWindow())) }
 
 func (System) Pointer() image.Point {
 	var p struct{ x, y int32 }
@@ -156,8 +156,8 @@ func (System) Pointer() image.Point {
 }
 
 // Monitors puts the primary one first.
-func (System) Monitors() []screen.Monitor {
-	var list []screen.Monitor
+func (System) Monitors() []display.Monitor {
+	var list []display.Monitor
 	for _, handle := range enumerate(enumDisplayMonitors, 0, 0, onMonitor, 0) {
 		if monitor, _ := describeMonitor(handle); monitor.Primary {
 			list = slices.Insert(list, 0, monitor)
@@ -168,12 +168,12 @@ func (System) Monitors() []screen.Monitor {
 	return list
 }
 
-func monitorOf(handle screen.Handle) (monitor screen.Monitor, workArea image.Rectangle) {
+func monitorOf(handle display.Handle) (monitor display.Monitor, workArea image.Rectangle) {
 	const nearest = 2
 	return describeMonitor(call(monitorFromWindow, uintptr(handle), nearest))
 }
 
-func describeMonitor(handle uintptr) (monitor screen.Monitor, workArea image.Rectangle) {
+func describeMonitor(handle uintptr) (monitor display.Monitor, workArea image.Rectangle) {
 	var info struct {
 		size         uint32
 		bounds, work windows.Rect
@@ -183,5 +183,5 @@ func describeMonitor(handle uintptr) (monitor screen.Monitor, workArea image.Rec
 	call(getMonitorInfo, handle, uintptr(unsafe.Pointer(&info)))
 	x, y := uint32(96), uint32(96)
 	call(getDpiForMonitor, handle, 0, uintptr(unsafe.Pointer(&x)), uintptr(unsafe.Pointer(&y)))
-	return screen.Monitor{Bounds: rectangle(info.bounds), DPI: int(x), Primary: info.flags&1 != 0}, rectangle(info.work)
+	return display.Monitor{Bounds: rectangle(info.bounds), DPI: int(x), Primary: info.flags&1 != 0}, rectangle(info.work)
 }

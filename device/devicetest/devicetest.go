@@ -1,0 +1,56 @@
+// Package devicetest gives the end-to-end tests in deploy the few internal parts
+// of the device that they run in their own process. It is not a stable API.
+package devicetest
+
+import (
+	"context"
+
+	"github.com/holdfast/holdfast/device/internal/action"
+	"github.com/holdfast/holdfast/device/internal/control"
+	"github.com/holdfast/holdfast/device/internal/executor"
+	"github.com/holdfast/holdfast/device/internal/executor/audit"
+	"github.com/holdfast/holdfast/device/internal/front/uplink"
+)
+
+// The interface between the executor and a tool.
+type (
+	Call    = action.Call
+	Handler = action.Handler
+	Plan    = action.Plan
+	Wait    = action.Wait
+)
+
+// The executor, the link to the relay and the event feed.
+type (
+	ExecutorConfig = executor.Config
+	UplinkConfig   = uplink.Config
+	Relay          = uplink.Relay
+	Feed           = control.Feed
+	Event          = control.Event
+)
+
+// AuditEntry is one line of the audit log.
+type AuditEntry = audit.Entry
+
+// Kinds of feed event and of audit entry.
+const (
+	KindLink   = control.KindLink
+	EventStart = audit.EventStart
+)
+
+// Functions of the internal packages.
+var (
+	Finished      = action.Finished
+	NewExecutor   = executor.New
+	NewUplink     = uplink.New
+	ListProcesses = control.List
+	AuditFolder   = audit.Folder
+)
+
+// Typed makes a Handler that first decodes the arguments into A.
+func Typed[A any](plan func(Call, A) (Plan, error)) Handler { return action.Typed(plan) }
+
+// Control sends one request to a running process, as the console does.
+func Control[R, A any](ctx context.Context, process *control.Client, name string, args A) (R, error) {
+	return control.Call[R](ctx, process, name, args)
+}

@@ -1,0 +1,258 @@
+// Package approval decides whether an effect may run: by the device's policy,
+// by Stop and pause, and by what the owner says about each request.
+//
+// The executor takes a [Ticket] for every effect with [Gate.Admit], and hands it
+// in with [Gate.Start] at the last moment. Until then the ticket can be voided,
+// so nothing that was waiting, for the owner or for its turn, slips past a Stop.
+//
+//	Admit ──▶ cleared ──▶ Start
+//	  │          ▲  └───▶ void
+//	  └────▶ waiting ───▶ denied | expired | cancelled
+//
+// This guards against accidents. An approved shell can do whatever its user can.
+package approval
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/holdfast/holdfast/device/internal/control"
+	"github.com/holdfast/holdfast/device/internal/executor/audit"
+	"github.com/holdfast/holdfast/protocol"
+	"github.com/holdfast/holdfast/protocol/owner"
+)
+
+// announceDelay lets changes that come together share one announcement.
+const announceDelay = 100 * time.Millisecond
+
+// Config is what a Gate needs.
+type Config struct {
+	// Home holds the pause and the authenticator, which its processes share.
+	Home string
+	// Device is the machine's name.
+	Device string
+	Policy owner.Policy
+	Audit  *audit.Log
+	Events *control.Feed
+	// Announce, if set, is called shortly after a change, with no lock held.
+	Announce func()
+}
+
+// Gate is safe for concurrent use.
+type Gate struct {
+	config     Config
+	pauseFile  string
+	announcing atomic.Bool
+
+	mu      sync.Mutex
+	policy  owner.Policy
+	stopped bool
+	// unsavedPause is a pause whose file could not be written.
+	unsavedPause bool
+	periods      map[string]owner.Period // by grant
+	cleared      map[*Ticket]struct{}
+	waiting      []*Ticket // oldest first
+	decided      []*Ticket // the latest, for cards that are opened again
+}
+
+// New returns a Gate.
+func New(config Config) *Gate {
+	return &Gate{
+		config: config, pauseFile: pausePath(config.Home), policy: config.Policy,
+		periods: map[string]owner.Period{}, cleared: map[*Ticket]struct{}{},
+	}
+}
+
+// Effect is an operation as the owner would be asked about it.
+type Effect struct {
+	protocol.Operation
+	Entry            *protocol.Entry
+	Session, Profile string
+	// Text is exactly what would run.
+	Text string
+	// Unchanged, if set, reports whether the target has had no other input.
+	Unchanged func() bool
+	// Approved is called at the moment of approval, under the gate's lock, so
+	// effects that are approved one after another start in that order.
+	Approved func()
+}
+
+// Decision is why an effect may run, or may not.
+type Decision string
+
+// The decisions.
+const (
+	Allowed   Decision = "allowed" // approval is off
+	Granted   Decision = "granted" // within a period
+	Waiting   Decision = "waiting"
+	Approved  Decision = "approved"
+	Denied    Decision = "denied"
+	Expired   Decision = "expired"
+	Cancelled Decision = "cancelled"
+	Refused   Decision = "refused" // by read-only, Stop, pause or a limit
+)
+
+// Via is where the owner acted.
+type Via string
+
+// The places.
+const (
+	ViaConsole Via = "console"
+	ViaRelay   Via = "dashboard"
+	ViaCard    Via = "card"
+	ViaCode    Via = "code"
+)
+
+// Verdict is how a Ticket stands. Err is set if its effect must not run.
+type Verdict struct {
+	Decision Decision
+	Via      Via
+	Err      error
+}
+
+// Ticket is an effect's standing with the gate.
+type Ticket struct {
+	grant, profile string
+	capability     protocol.Capability
+	request        *request // nil unless it was held
+	verdict        Verdict  // under the gate's lock
+}
+
+// Admit judges an effect. There is a ticket unless the verdict has an error. If
+// the decision is Waiting, the caller goes on with Await, and the request is
+// cancelled when ctx ends.
+func (g *Gate) Admit(ctx context.Context, effect Effect) (*Ticket, Verdict) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	ticket := &Ticket{grant: effect.Caller.Grant, profile: effect.Profile, capability: effect.Entry.Capability, verdict: Verdict{Decision: Allowed}}
+	err := g.haltedLocked()
+	switch mode := g.policy.For(effect.Profile); {
+	case err != nil, mode == owner.Off:
+	case mode != owner.Ask:
+		err = protocol.Errorf(protocol.Forbidden, `%s is read-only here ("approval" in its config.json), so nothing was done. `+
+			"Reading still works. Only the user can change that, at the machine.", g.config.Device)
+	case now().Before(g.periods[ticket.grant].Until):
+		ticket.verdict.Decision = Granted
+	default:
+		err = g.holdLocked(ctx, ticket, effect)
+	}
+	if err != nil {
+		return nil, Verdict{Decision: Refused, Err: err}
+	}
+	if ticket.request == nil {
+		g.cleared[ticket] = struct{}{}
+	}
+	return ticket, ticket.verdict
+}
+
+// Await blocks until a waiting ticket is decided. It reports whether it was
+// approved, and so whether the effect's Approved was called.
+func (g *Gate) Await(ticket *Ticket) (verdict Verdict, approved bool) {
+	<-ticket.request.decided
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return ticket.verdict, ticket.request.approved
+}
+
+// Start gives the last word on a ticket that was cleared.
+func (g *Gate) Start(ticket *Ticket) Verdict {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if err := g.haltedLocked(); err != nil && ticket.verdict.Err == nil {
+		ticket.verdict = Verdict{Decision: Refused, Err: err}
+	}
+	delete(g.cleared, ticket)
+	return ticket.verdict
+}
+
+// Overtake voids an approved ticket whose target changed before its turn came.
+func (g *Gate) Overtake(ticket *Ticket) Verdict {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.voidLocked(func(t *Ticket) bool { return t == ticket }, overtaking())
+	return ticket.verdict
+}
+
+// Finish notes how a ticket's operation ended, in a few words. Every ticket
+// must be finished.
+func (g *Gate) Finish(ticket *Ticket, outcome string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	delete(g.cleared, ticket)
+	if ticket.request != nil {
+		ticket.request.outcome = outcome
+		close(ticket.request.finished)
+	}
+}
+
+// Policy returns the modes in force.
+func (g *Gate) Policy() owner.Policy {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.policy
+}
+
+// Reconfigure follows a change to the device's configuration. A new policy ends
+// every request and period. Otherwise only those requests end whose capability or
+// profile is redefined, since what the owner was shown may now mean something else.
+func (g *Gate) Reconfigure(policy owner.Policy, redefined func(capability protocol.Capability, profile string) bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	newPolicy := policy.Default != g.policy.Default || !maps.Equal(policy.Profiles, g.policy.Profiles)
+	if g.policy = policy; newPolicy {
+		g.endPeriodsLocked(everyone, "")
+	}
+	g.voidLocked(func(t *Ticket) bool {
+		return (t.request != nil || policy.For(t.profile) != owner.Off) && (newPolicy || redefined(t.capability, t.profile))
+	}, cancellation("the device's configuration changed"))
+	g.Touch()
+}
+
+// State returns what the owner is shown.
+func (g *Gate) State() owner.State {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.tidyLocked()
+	state := owner.State{Policy: g.policy, Paused: g.pausedLocked(), Stopped: g.stopped, Requests: []owner.Request{}, Periods: []owner.Period{}}
+	for _, ticket := range g.waiting {
+		state.Requests = append(state.Requests, shorten(ticket.request.Request))
+	}
+	for _, grant := range slices.Sorted(maps.Keys(g.periods)) {
+		state.Periods = append(state.Periods, g.periods[grant])
+	}
+	return state
+}
+
+// Touch notes that the gate or a session has changed. It takes no lock. Shortly
+// afterwards, requests that other input has overtaken are cancelled, and the
+// change is announced.
+func (g *Gate) Touch() {
+	if !g.announcing.CompareAndSwap(false, true) {
+		return
+	}
+	time.AfterFunc(announceDelay, func() {
+		g.announcing.Store(false)
+		g.mu.Lock()
+		g.tidyLocked()
+		g.mu.Unlock()
+		if g.config.Announce != nil {
+			g.config.Announce()
+		}
+	})
+}
+
+// now has no monotonic reading, which would stand still while a laptop sleeps.
+func now() time.Time { return time.Now().UTC() }
+
+// record logs something that the owner did. It stands even if it cannot be logged.
+func (g *Gate) record(entry audit.Entry, via Via) {
+	entry.Event, entry.Via = audit.EventOwner, string(via)
+	if err := g.config.Audit.Append(entry); err != nil {
+		g.config.Events.Warn("%v", err)
+	}
+	g.Touch()
+}

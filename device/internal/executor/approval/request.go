@@ -1,0 +1,261 @@
+package approval
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/holdfast/holdfast/device/internal/control"
+	"github.com/holdfast/holdfast/device/internal/visible"
+	"github.com/holdfast/holdfast/protocol"
+	"github.com/holdfast/holdfast/protocol/owner"
+)
+
+const (
+	maxWaiting = 32
+	// maxText is the longest text, once made visible, that fits a card's result
+	// however JSON escapes it. Nothing is approved unseen, so a longer one is refused.
+	maxText = 3 << 20
+	// maxWaitingBytes bounds the memory of all waiting requests.
+	maxWaitingBytes = 32 << 20
+	// listedText is how much of each text a State carries, and a decided request keeps.
+	listedText  = 4 << 10
+	keptDecided = 128
+	maxName     = 80
+)
+
+// KindRequest is the event of an effect being held. Its Operation is the
+// request's id. Its Text is a whole notice that quotes the effect, so it is for
+// a console and not for a log.
+const KindRequest control.Kind = "request"
+
+// request is the part of a Ticket that was held. The gate's lock guards what changes.
+type request struct {
+	owner.Request
+	payload [sha256.Size]byte
+	size    int
+	// nonce lets a card decide, once.
+	nonce string
+	// These are dropped at the decision, since they hold the call's arguments.
+	unchanged func() bool
+	release   func()
+	disarm    func()
+
+	decided, finished chan struct{}
+	approved          bool
+	reason            string // for the owner, once decided
+	outcome           string
+}
+
+func (g *Gate) holdLocked(ctx context.Context, ticket *Ticket, effect Effect) error {
+	r, err := g.newRequestLocked(effect)
+	if err != nil {
+		return err
+	}
+	g.tidyLocked()
+	held := r.size
+	for _, other := range g.waiting {
+		if other.grant == ticket.grant && other.request.payload == r.payload {
+			return protocol.Errorf(protocol.AlreadyWaiting, "the same call is already waiting for the user's approval, as operation %s. "+
+				"Do not send it again: terminal_result with that operationId waits for it.", other.request.OperationID)
+		}
+		held += other.request.size
+	}
+	if len(g.waiting) >= maxWaiting || held > maxWaitingBytes {
+		return protocol.Errorf(protocol.Capacity, "%d requests are already waiting for the user's approval. Ask the user to decide those first.", len(g.waiting))
+	}
+	end := func(why ending) {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		g.voidLocked(func(t *Ticket) bool { return t == ticket && t.verdict.Decision == Waiting }, why)
+	}
+	timer := time.AfterFunc(owner.RequestLifetime, func() { end(expiry()) })
+	unwatch := context.AfterFunc(ctx, func() { end(cancellation("the device stopped or took a new epoch")) })
+	r.disarm = func() { timer.Stop(); unwatch() }
+
+	ticket.request, ticket.verdict = r, Verdict{Decision: Waiting}
+	g.waiting = append(g.waiting, ticket)
+	g.notify(r, effect)
+	g.Touch()
+	return nil
+}
+
+func (g *Gate) newRequestLocked(effect Effect) (*request, error) {
+	text := visible.Block(effect.Text)
+	if len(text) > maxText {
+		return nil, protocol.Errorf(protocol.Capacity, "this needs the user's approval, and is too long to show them: the limit is %d MiB. Send it in smaller parts.", maxText>>20)
+	}
+	args, err := protocol.ParseArguments(effect.Args)
+	if err != nil {
+		return nil, err
+	}
+	asked := now()
+	return &request{
+		Request: owner.Request{
+			ID: g.newIDLocked(), OperationID: effect.ID, Device: name(g.config.Device), Client: name(effect.Caller.Client), Grant: effect.Caller.Grant,
+			Action: effect.Action, Session: name(effect.Session), Profile: name(effect.Profile), Text: text,
+			AskedAt: asked, ExpiresAt: asked.Add(owner.RequestLifetime),
+		},
+		payload: sha256.Sum256(effect.Entry.Payload(args)), size: len(text) + len(effect.Text) + len(effect.Args), nonce: rand.Text(),
+		unchanged: effect.Unchanged, release: effect.Approved, decided: make(chan struct{}), finished: make(chan struct{}),
+	}, nil
+}
+
+func (g *Gate) newIDLocked() string {
+	const length = 5
+	for {
+		if id := strings.ToLower(rand.Text()[:length]); g.findLocked(byID(id)) == nil {
+			return id
+		}
+	}
+}
+
+// notify quotes only a text that is Short, so that the owner never takes a part for the whole.
+func (g *Gate) notify(r *request, effect Effect) {
+	what := strings.TrimPrefix(effect.Action, "terminal_")
+	if effect.Session != "" {
+		what += fmt.Sprintf(" in %.*s", maxName, effect.Session)
+	}
+	text := effect.Text
+	if !Short(r.Request) {
+		text = fmt.Sprintf("(%d bytes, which approve shows first)", len(text))
+	}
+	g.config.Events.Publish(control.Event{
+		Kind: KindRequest, Problem: true, Operation: r.ID, Client: effect.Caller.Client, Action: effect.Action, Session: effect.Session,
+		Text: fmt.Sprintf("Waiting for you (approve %s, or deny %s). %.*q asks to %s: %s", r.ID, r.ID, maxName, effect.Caller.Client, what, text),
+	})
+}
+
+// Short reports whether a request's text is one short line, which the notice of
+// its arrival showed in full.
+func Short(r owner.Request) bool {
+	const longest = 200
+	return r.Omitted == 0 && len(r.Text) <= longest && !strings.Contains(r.Text, "\n")
+}
+
+func name(text string) string { return visible.Line(fmt.Sprintf("%.*s", maxName, text)) }
+
+func shorten(r owner.Request) owner.Request {
+	if len(r.Text) > listedText {
+		head := strings.Clone(strings.ToValidUTF8(r.Text[:listedText], ""))
+		r.Text, r.Omitted = head, len(r.Text)-len(head)
+	}
+	return r
+}
+
+func byID(id string) func(*Ticket) bool {
+	return func(t *Ticket) bool { return strings.EqualFold(t.request.ID, id) }
+}
+
+// findLocked looks among the requests that wait, and then those decided lately.
+func (g *Gate) findLocked(matches func(*Ticket) bool) *Ticket {
+	for _, tickets := range [][]*Ticket{g.waiting, g.decided} {
+		if at := slices.IndexFunc(tickets, matches); at >= 0 {
+			return tickets[at]
+		}
+	}
+	return nil
+}
+
+// waitingLocked finds a request that can still be decided, or says what became of it.
+func (g *Gate) waitingLocked(matches func(*Ticket) bool) (*Ticket, error) {
+	g.tidyLocked()
+	ticket := g.findLocked(matches)
+	switch {
+	case ticket == nil:
+		return nil, errNoRequest()
+	case ticket.verdict.Decision != Waiting:
+		return nil, protocol.Errorf(protocol.NotFound, "Request %s is no longer waiting. %s", ticket.request.ID, ticket.request.reason)
+	}
+	return ticket, nil
+}
+
+func errNoRequest() error {
+	return protocol.Errorf(protocol.NotFound, "No such request is waiting. It may have ended, or Holdfast may have restarted since.")
+}
+
+// ending is a decision, with its reason in words for the owner.
+type ending struct {
+	Verdict
+	reason string
+}
+
+func approval(via Via) ending {
+	return ending{Verdict{Decision: Approved, Via: via}, "It was approved " + via.phrase() + "."}
+}
+
+func denial(via Via) ending {
+	err := protocol.Errorf(protocol.ApprovalDenied, "the user denied this, so nothing ran. Do not try it another way; ask them what they want instead.")
+	return ending{Verdict{Denied, via, err}, "It was denied " + via.phrase() + ", so nothing ran."}
+}
+
+func expiry() ending {
+	minutes := owner.RequestLifetime.Minutes()
+	err := protocol.Errorf(protocol.ApprovalExpired, "the user did not decide within %.0f minutes, so nothing ran. Send it again when they are there.", minutes)
+	return ending{Verdict{Decision: Expired, Err: err}, fmt.Sprintf("It expired after %.0f minutes, so nothing ran.", minutes)}
+}
+
+func cancellation(cause string) ending {
+	err := protocol.Errorf(protocol.ApprovalCancelled, "%s while this waited, so nothing ran. If it is still wanted, send it again as a new operation.", cause)
+	return ending{Verdict{Decision: Cancelled, Err: err}, "Nothing ran, because " + cause + " while it waited."}
+}
+
+func overtaking() ending { return cancellation("its session had other input or moved on") }
+
+func (via Via) phrase() string {
+	return cmp.Or(map[Via]string{ViaCard: "in the chat", ViaCode: "with a code", ViaConsole: "in the console"}[via], "on the "+string(via))
+}
+
+// decideLocked is the only way out of Waiting, so one decision wins.
+func (g *Gate) decideLocked(ticket *Ticket, why ending) {
+	r := ticket.request
+	r.disarm()
+	if r.approved = why.Err == nil; r.approved {
+		g.cleared[ticket] = struct{}{}
+		r.release()
+	}
+	ticket.verdict, r.reason = why.Verdict, why.reason
+	r.Request, r.nonce, r.unchanged, r.release, r.disarm = shorten(r.Request), "", nil, nil, nil
+	g.waiting = slices.DeleteFunc(g.waiting, func(other *Ticket) bool { return other == ticket })
+	g.decided = append(g.decided[max(0, len(g.decided)+1-keptDecided):], ticket)
+	close(r.decided)
+	g.Touch()
+}
+
+// voidLocked ends the matching tickets, whether they wait for the owner or for their turn.
+func (g *Gate) voidLocked(matches func(*Ticket) bool, why ending) {
+	for _, ticket := range slices.Clone(g.waiting) {
+		if matches(ticket) {
+			g.decideLocked(ticket, why)
+		}
+	}
+	for ticket := range g.cleared {
+		if matches(ticket) {
+			delete(g.cleared, ticket)
+			if ticket.verdict = why.Verdict; ticket.request != nil {
+				ticket.request.reason = why.reason
+			}
+		}
+	}
+}
+
+// tidyLocked ends what should have ended with nobody calling: by a clock that
+// has jumped, by another process's pause, or by input to a session.
+func (g *Gate) tidyLocked() {
+	if len(g.waiting)+len(g.periods) == 0 || g.haltedLocked() != nil {
+		return
+	}
+	g.endPeriodsLocked(func(p owner.Period) bool { return !now().Before(p.Until) }, "")
+	for _, ticket := range slices.Clone(g.waiting) {
+		if r := ticket.request; !now().Before(r.ExpiresAt) {
+			g.decideLocked(ticket, expiry())
+		} else if r.unchanged != nil && !r.unchanged() {
+			g.decideLocked(ticket, overtaking())
+		}
+	}
+}

@@ -1,0 +1,55 @@
+package console
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/holdfast/holdfast/device/internal/control"
+	"github.com/holdfast/holdfast/device/internal/tools/terminal"
+	"github.com/holdfast/holdfast/device/internal/visible"
+)
+
+var errNothingTyped = errors.New("Cancelled. Nothing was typed.")
+
+func (c *console) secret(ctx context.Context, argument string) error {
+	defer c.screen.holdEvents()()
+	session, err := c.find(ctx, argument)
+	if err != nil {
+		return err
+	}
+	question, err := call[terminal.Question](ctx, session.client, terminal.ControlAskSecret, session.target())
+	if err != nil {
+		return err
+	}
+	cols, _ := c.screen.size()
+	for _, fact := range [][2]string{
+		{"Session", session.String()}, {"Command", visible.Line(question.Command)}, {"Prompt", visible.Line(question.Prompt)},
+	} {
+		c.screen.print(hang(pad(c.screen.paint(faint, fact[0]), timeWidth), cmp.Or(fact[1], "(none)"), cols))
+	}
+	doubtful := question.State != terminal.StateSecret
+	if doubtful {
+		c.screen.print(c.screen.paint(yellow, fmt.Sprintf(
+			"Its state is %s, not secret, so whatever reads next gets what you type.", visible.Line(question.State))))
+		if !c.confirm(ctx, "Type a secret anyway?") {
+			return errNothingTyped
+		}
+	}
+
+	fmt.Fprint(c.screen.out, "Secret (hidden; Ctrl-C cancels): ")
+	value, err := c.keyboard.hiddenLine(ctx)
+	defer clear(value)
+	c.screen.print("")
+	if err != nil {
+		return errNothingTyped
+	}
+	answer := terminal.Secret{Token: question.Token, Value: value, Confirmed: doubtful}
+	if _, err := call[control.None](ctx, session.client, terminal.ControlSendSecret, answer); err != nil {
+		return err
+	}
+	c.keyboard.discard() // the rest of a paste of several lines, which would be shown as commands
+	c.screen.printf("Sent to %s.", session)
+	return nil
+}

@@ -1,0 +1,173 @@
+package uplink
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"sync"
+	"time"
+
+	"github.com/holdfast/holdfast/device/internal/control"
+	"github.com/holdfast/holdfast/journal"
+	"github.com/holdfast/holdfast/protocol"
+	"github.com/holdfast/holdfast/protocol/link"
+)
+
+// farewellTimeout is how long a device that is stopping waits for the relay to
+// commit its last results.
+const farewellTimeout = 2 * time.Second
+
+// largeResult is the size from which results are sent one at a time.
+const largeResult = 16 << 10
+
+var errNoPong = errors.New("the relay stopped answering pings")
+
+// connection is one WebSocket, in one epoch.
+type connection struct {
+	link  *Link
+	conn  *link.Conn
+	epoch protocol.Epoch
+	// life ends with the connection, and with it the queries and streams that
+	// came on it. Operations belong to work, which lasts as long as the epoch.
+	life     context.Context
+	work     work
+	draining sync.Once
+
+	large sync.Map      // ids whose results are waiting for their turn, or being written
+	turn  chan struct{} // holds a token while one is being written
+
+	announcing sync.Mutex
+	announced  link.Announcement
+}
+
+// connect serves one connection from dialling to its end, which err explains.
+func (l *Link) connect(ctx context.Context, work work) (welcomed bool, err error) {
+	c := &connection{link: l, epoch: l.journal.Epoch(), work: work, turn: make(chan struct{}, 1)}
+	welcome, err := c.handshake(ctx)
+	if err != nil {
+		return false, err
+	}
+	defer c.conn.Close()
+	// The connection outlives ctx by the time it takes to say farewell.
+	life, end := context.WithCancelCause(context.Background())
+	defer end(nil)
+	c.life = life
+	context.AfterFunc(life, c.conn.Close)
+	defer context.AfterFunc(ctx, func() {
+		c.drain()
+		time.AfterFunc(farewellTimeout, func() { end(nil) })
+	})()
+
+	l.setWelcome(welcome)
+	l.setCurrent(c)
+	defer l.setCurrent(nil)
+	l.config.Events.Publish(control.Event{Kind: control.KindLink, Text: fmt.Sprintf("connected to %s as %s", l.config.Relay.URL, welcome.DeviceID)})
+	for _, report := range l.journal.Unacknowledged() {
+		c.report(report)
+	}
+	go link.KeepAlive(life, c.conn.Ping, func() { end(errNoPong) })
+	go c.announceChanges()
+
+	err = c.receive()
+	if errors.Is(context.Cause(life), errNoPong) {
+		err = errNoPong
+	}
+	return true, cause(err)
+}
+
+func (l *Link) setCurrent(c *connection) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.current = c
+}
+
+func (l *Link) setWelcome(welcome link.Welcome) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.welcome = welcome
+}
+
+func (c *connection) handshake(ctx context.Context) (link.Welcome, error) {
+	ctx, cancel := context.WithTimeout(ctx, link.HandshakeTimeout)
+	defer cancel()
+	socket, err := c.link.config.Relay.dial(ctx, "")
+	if err != nil {
+		return link.Welcome{}, err
+	}
+	c.conn, c.announced = link.NewConn(socket), c.link.config.Describe()
+	c.send(link.Frame{Type: link.TypeHello, Version: link.Version, Announcement: &c.announced})
+	answer, err := c.conn.Receive(ctx)
+	switch {
+	case err != nil:
+		err = cause(err)
+	case answer.Type == link.TypeRefusal:
+		err = &answer.Refusal
+	case answer.Type != link.TypeWelcome || answer.Epoch != c.epoch:
+		err = errors.New("the relay did not answer the hello")
+	default:
+		return answer.Welcome, nil
+	}
+	c.conn.Close()
+	return link.Welcome{}, err
+}
+
+func (c *connection) send(frame link.Frame) {
+	frame.Epoch = c.epoch
+	c.conn.Send(frame)
+}
+
+// report does not block. Large results take turns, since a backlog of them would
+// overflow the link's queue, and a slow link would gain a copy with each question.
+func (c *connection) report(report journal.Report) {
+	frame := link.Frame{Type: link.TypeReport, Epoch: c.epoch, Operation: protocol.Operation{ID: report.ID, Digest: report.Digest}, Outcome: report.Outcome}
+	if !report.Outcome.Status.Final() || report.Outcome.Result.Size() < largeResult {
+		c.conn.Send(frame)
+		return
+	}
+	if _, waiting := c.large.LoadOrStore(report.ID, true); waiting {
+		return
+	}
+	go func() {
+		defer c.large.Delete(report.ID)
+		select {
+		case c.turn <- struct{}{}:
+			c.conn.SendAndWait(frame)
+			<-c.turn
+		case <-c.life.Done():
+		}
+	}()
+}
+
+// drain asks the relay to admit no more, and to retire the epoch once what is
+// open has been reported. Whatever is still open after a call's time is cut short.
+func (c *connection) drain() {
+	c.draining.Do(func() {
+		c.send(link.Frame{Type: link.TypeDrain})
+		impatience := time.AfterFunc(protocol.CallTimeout, c.work.drop)
+		context.AfterFunc(c.life, func() { impatience.Stop() })
+	})
+}
+
+func (c *connection) announceChanges() {
+	for {
+		select {
+		case <-c.link.wake:
+			c.announce()
+		case <-c.life.Done():
+			return
+		}
+	}
+}
+
+func (c *connection) announce() {
+	c.announcing.Lock()
+	defer c.announcing.Unlock()
+	if !c.link.stale.Swap(false) {
+		return
+	}
+	if now := c.link.config.Describe(); !reflect.DeepEqual(now, c.announced) {
+		c.announced = now
+		c.send(link.Frame{Type: link.TypeAnnounce, Announcement: &now})
+	}
+}

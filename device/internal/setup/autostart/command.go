@@ -1,0 +1,162 @@
+// Package autostart provides "holdfast autostart", which runs the device
+// without a window whenever its user signs in.
+//
+// It uses what each system gives an ordinary user: a Run entry in the registry,
+// a systemd user unit, or a launchd agent. A device that fails is started
+// again, unless it exits with [ExitDoNotRestart].
+package autostart
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"unicode"
+
+	"github.com/holdfast/holdfast/device/internal/home/config"
+	"github.com/holdfast/holdfast/device/internal/home/vault"
+	"github.com/holdfast/holdfast/device/internal/setup/installed"
+)
+
+// ExitDoNotRestart is the exit code of a device that another start would not
+// help: it is revoked or unpaired, or another process holds its link.
+const ExitDoNotRestart = 3
+
+// Command is "holdfast autostart".
+type Command struct {
+	On        OnCommand        `cmd:"" help:"Start the device now, and whenever you sign in."`
+	Off       OffCommand       `cmd:"" help:"Stop that device, ending its shells, and no longer start it."`
+	Status    StatusCommand    `cmd:"" help:"Show whether autostart is on and its device is running."`
+	Supervise SuperviseCommand `cmd:"" hidden:""`
+}
+
+// Help gives the example that ends the command's help.
+func (Command) Help() string { return "Example: holdfast autostart on" }
+
+// A job is the device to start.
+type job struct {
+	program, home string
+	path          string // PATH, which service managers cut down to a few folders
+}
+
+// A service is one system's way to start a job at sign-in. Each method is safe
+// to repeat, and only stop ends a running device.
+type service interface {
+	register(job) error
+	start(job) error
+	unregister() error
+	stop() error
+	status() (status, error)
+}
+
+type status struct {
+	on, running bool
+	where       string // the file or registry value
+	log         string // how to see the device's messages
+}
+
+func (s status) String() string {
+	if !s.on && !s.running {
+		return "Autostart is off.\n"
+	}
+	state, device := "off", "is not running"
+	if s.on {
+		state = "on"
+	}
+	if s.running {
+		device = "is running"
+	}
+	return fmt.Sprintf("Autostart is %s, and its device %s.\n  entry  %s\n  log    %s\n", state, device, s.where, s.log)
+}
+
+// OnCommand is "holdfast autostart on".
+type OnCommand struct{}
+
+// Run registers the device and starts it.
+func (OnCommand) Run() error {
+	j, err := thisJob()
+	if err != nil {
+		return err
+	}
+	s, err := thisService()
+	if err != nil {
+		return err
+	}
+	if err := s.register(j); err != nil {
+		return err
+	}
+	if err := s.start(j); err != nil {
+		return fmt.Errorf("autostart is on for your next sign-in, but the device was not started now: %w", err)
+	}
+	fmt.Println("Autostart is on: the device runs now, and whenever you sign in.")
+	fmt.Println("See it with `holdfast console`, or check on it with `holdfast autostart status`.")
+	return nil
+}
+
+// thisJob refuses a device that could only fail, out of sight.
+func thisJob() (j job, err error) {
+	if j.program, err = installed.Executable(); err != nil {
+		return j, err
+	}
+	if j.home, err = config.HomePath(); err != nil {
+		return j, err
+	}
+	if _, err := vault.Open(j.home).Pairing(); err != nil {
+		return j, err
+	}
+	if _, err := config.Load(j.home); err != nil {
+		return j, err
+	}
+	j.path = os.Getenv("PATH")
+	if strings.ContainsFunc(j.program+j.home+j.path, unicode.IsControl) {
+		return j, errors.New("the program's path, the home folder or PATH contains a control character; rename that folder")
+	}
+	return j, nil
+}
+
+// OffCommand is "holdfast autostart off".
+type OffCommand struct{}
+
+// Run removes the entry and stops the device that it started.
+func (OffCommand) Run() error {
+	s, err := thisService()
+	if err != nil {
+		return err
+	}
+	before, err := s.status()
+	if err != nil {
+		return err
+	}
+	// In this order, since the command may be running in one of the device's shells.
+	if err := s.unregister(); err != nil {
+		return err
+	}
+	if err := s.stop(); err != nil {
+		return fmt.Errorf("autostart is off, but its device was not stopped: %w", err)
+	}
+	switch {
+	case before.running:
+		fmt.Println("Autostart is off, and its device is stopped.")
+	case before.on:
+		fmt.Println("Autostart is off.")
+	default:
+		fmt.Println("Autostart is already off.")
+	}
+	return nil
+}
+
+// StatusCommand is "holdfast autostart status".
+type StatusCommand struct{}
+
+// Run prints the state.
+func (StatusCommand) Run() error {
+	s, err := thisService()
+	if err != nil {
+		return err
+	}
+	now, err := s.status()
+	if err == nil {
+		fmt.Print(now)
+	}
+	return err
+}

@@ -1,0 +1,110 @@
+//go:build !windows
+
+package autostart
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/holdfast/holdfast/device/internal/home/config"
+)
+
+const unitName = "holdfast.service"
+
+// The unit has no sandbox, because its shells must be able to do what their
+// user can. KillMode lets the device end them itself first.
+const unitFormat = `# Written by "holdfast autostart on". Put changes in "systemctl --user edit holdfast".
+[Unit]
+Description=Holdfast device
+StartLimitIntervalSec=0
+
+[Service]
+ExecStart=%s device
+Environment=%s
+Environment=%s
+Restart=on-failure
+RestartSec=5
+RestartPreventExitStatus=%d
+KillMode=mixed
+OOMPolicy=continue
+
+[Install]
+WantedBy=default.target
+`
+
+type systemd struct {
+	file   string
+	manage manager
+}
+
+func newSystemd(configDir string, m manager) systemd {
+	return systemd{filepath.Join(configDir, "systemd", "user", unitName), m}
+}
+
+func (s systemd) control(args ...string) error {
+	_, err := s.manage("systemctl", append([]string{"--user"}, args...)...)
+	return err
+}
+
+func unitText(j job) (string, error) {
+	if strings.ContainsAny(j.program, `"'\$*?[`) {
+		return "", fmt.Errorf("systemd cannot start %q, whose path has a special character; move Holdfast to another folder", j.program)
+	}
+	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "%", "%%")
+	quote := func(s string) string { return `"` + escape.Replace(s) + `"` }
+	return fmt.Sprintf(unitFormat, quote(j.program), quote(config.HomeVariable+"="+j.home), quote("PATH="+j.path), ExitDoNotRestart), nil
+}
+
+func (s systemd) register(j job) error {
+	text, err := unitText(j)
+	if err != nil {
+		return err
+	}
+	if err := s.control("show-environment"); err != nil {
+		return fmt.Errorf("systemd is not running for this user (%w); sign in as the user directly, "+
+			"set systemd=true in /etc/wsl.conf under WSL, or run `holdfast device` from your own service manager", err)
+	}
+	if err := writeEntry(s.file, text); err != nil {
+		return err
+	}
+	return s.control("enable", unitName) // which also reloads the file
+}
+
+func (s systemd) start(job) error { return s.control("start", unitName) }
+
+// unregister removes the link that "enable" made itself, so that it also works
+// while no systemd answers.
+func (s systemd) unregister() error {
+	if err := removeEntry(s.link()); err != nil {
+		return err
+	}
+	return removeEntry(s.file)
+}
+
+func (s systemd) link() string {
+	return filepath.Join(filepath.Dir(s.file), "default.target.wants", unitName)
+}
+
+func (s systemd) stop() error {
+	if state := s.state(); state != "active" && state != "activating" {
+		return nil
+	}
+	if err := s.control("stop", unitName); err != nil {
+		return err
+	}
+	return s.control("daemon-reload")
+}
+
+// state is "activating" between a failure and the next start.
+func (s systemd) state() string {
+	state, _ := s.manage("systemctl", "--user", "show", "--property=ActiveState", "--value", unitName)
+	return state
+}
+
+func (s systemd) status() (status, error) {
+	return status{
+		on: exists(s.file) && exists(s.link()), running: s.state() == "active",
+		where: s.file, log: "journalctl --user -u holdfast",
+	}, nil
+}

@@ -1,0 +1,164 @@
+package terminal
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/holdfast/holdfast/device/internal/action"
+	"github.com/holdfast/holdfast/device/internal/visible"
+	"github.com/holdfast/holdfast/protocol"
+	"github.com/holdfast/holdfast/protocol/owner"
+	"github.com/holdfast/holdfast/sessions"
+)
+
+func viewResult(view sessions.View, call action.Call) (*protocol.Result, error) {
+	view.Hint = nameTools(view.Hint, call.Caller)
+	// A receipt may be read long after its snapshot was taken.
+	if call.Caller.Remote && call.Action != protocol.TerminalRead && !finished(view) && !strings.Contains(view.Hint, protocol.TerminalRead) {
+		view.Hint = strings.TrimSpace(view.Hint + " terminal_read shows what has happened since.")
+	}
+	result, err := protocol.NewResult(view, viewText(view))
+	if err == nil {
+		result.Brief = brief(view, call.Action)
+	}
+	return result, err
+}
+
+func finished(view sessions.View) bool {
+	return view.State == sessions.StateIdle || view.State == sessions.StateExited
+}
+
+// viewText puts the facts before the output, which then cannot pass for them.
+func viewText(view sessions.View) string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "session %s: %s, cursor %d", view.SessionID, describe(string(view.State), view.ExitCode, view.Cwd), view.Cursor)
+	if view.Omitted != nil {
+		fmt.Fprintf(&text, ", omitted %d to %d", view.Omitted.From, view.Omitted.To)
+	}
+	if view.More {
+		text.WriteString(", more")
+	}
+	for _, part := range [][2]string{{"hint: ", view.Hint}, {"output:\n", view.Output}, {"screen:\n", view.Screen}} {
+		if part[1] != "" {
+			text.WriteString("\n" + part[0] + part[1])
+		}
+	}
+	return text.String()
+}
+
+func describe(state string, exitCode *int, cwd string) string {
+	if exitCode != nil {
+		state += fmt.Sprintf(", exitCode %d", *exitCode)
+	}
+	if cwd != "" {
+		state += ", cwd " + visible.Line(cwd)
+	}
+	return state
+}
+
+// brief is the outcome as the owner is shown it.
+func brief(view sessions.View, name string) string {
+	switch {
+	case name == protocol.TerminalClose && view.State == sessions.StateExited:
+		return "closed"
+	case name == protocol.TerminalOpen:
+		return "session " + view.SessionID + ", " + string(view.State)
+	case view.State == sessions.StateInput:
+		return "waits for typing"
+	case view.State == sessions.StateSecret:
+		return "waits for a password"
+	case view.State == sessions.StateIdle && view.ExitCode != nil && name != protocol.TerminalResize:
+		return fmt.Sprintf("exit %d", *view.ExitCode)
+	}
+	return string(view.State)
+}
+
+func (s *Service) listing() owner.Listing {
+	names, fallback := s.manager.Profiles()
+	listing := owner.Listing{Profiles: append([]string{}, names...), DefaultProfile: fallback, Sessions: []owner.Session{}, Jobs: s.listJobs()}
+	for _, info := range s.manager.List() {
+		listing.Sessions = append(listing.Sessions, owner.Session{
+			ID: info.ID, Name: info.Name, Profile: info.Profile, State: string(info.State), Cwd: info.Cwd, Command: info.Command,
+			ExitCode: info.ExitCode, OpenedAt: tidy(info.OpenedAt), ActiveAt: tidy(info.ActiveAt), Cursor: info.Cursor,
+		})
+	}
+	return listing
+}
+
+func tidy(at time.Time) time.Time { return at.UTC().Truncate(time.Second) }
+
+func listResult(listing owner.Listing) (*protocol.Result, error) {
+	var text strings.Builder
+	fmt.Fprintf(&text, "profiles: %s (default %s)", cmp.Or(strings.Join(listing.Profiles, ", "), "none"), cmp.Or(listing.DefaultProfile, "none"))
+	if len(listing.Sessions) == 0 {
+		text.WriteString("\nno sessions")
+	}
+	for _, session := range listing.Sessions {
+		text.WriteString("\nsession " + session.ID)
+		if session.Name != "" {
+			fmt.Fprintf(&text, " %q", session.Name)
+		}
+		fmt.Fprintf(&text, " (%s): %s, cursor %d, opened %s, active %s", session.Profile, describe(session.State, session.ExitCode, session.Cwd),
+			session.Cursor, session.OpenedAt.Format(time.RFC3339), session.ActiveAt.Format(time.RFC3339))
+		if session.Command != "" {
+			fmt.Fprintf(&text, ", command %q", session.Command)
+		}
+	}
+	for _, job := range listing.Jobs {
+		fmt.Fprintf(&text, "\n%s: %s, started %s", job.ID, describe(job.State, job.ExitCode, ""), job.StartedAt.Format(time.RFC3339))
+	}
+	return protocol.NewResult(listing, text.String())
+}
+
+func forgottenResult(id string) (*protocol.Result, error) {
+	return protocol.NewResult(struct {
+		Target
+		Forgotten bool `json:"forgotten"`
+	}{Target{id}, true}, "session "+id+": forgotten")
+}
+
+// nameTools turns the library's names of actions into the tools that the caller has.
+func nameTools(advice string, caller protocol.Caller) string {
+	input, list := protocol.TerminalInput, protocol.TerminalList
+	if caller.Remote {
+		input, list = "terminal_submit (action input)", "device_status"
+	}
+	return strings.ReplaceAll(strings.ReplaceAll(advice, "the input action", input), "the list action", list)
+}
+
+// refusal gives a library error its code. nil stays nil.
+func refusal(err error, caller protocol.Caller) error {
+	if err == nil {
+		return nil
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		return protocol.Errorf(protocol.Internal, "the shell did not start in time, so nothing ran. Try again, or use another profile.")
+	}
+	for _, kind := range []struct {
+		err  error
+		code protocol.Code
+	}{
+		{sessions.ErrInvalidArgument, protocol.InvalidArgument},
+		{sessions.ErrNotAsking, protocol.InvalidArgument},
+		{sessions.ErrUnknownProfile, protocol.UnknownProfile},
+		{sessions.ErrUnknownSession, protocol.UnknownSession},
+		{sessions.ErrSessionExited, protocol.SessionExited},
+		{sessions.ErrSessionBusy, protocol.SessionBusy},
+		{sessions.ErrCapacity, protocol.Capacity},
+		{sessions.ErrElevated, protocol.Forbidden},
+		{sessions.ErrShutDown, protocol.NotExecuted},
+		{context.Canceled, protocol.NotExecuted},
+	} {
+		if errors.Is(err, kind.err) {
+			// The advice follows whatever the message quotes, which stays as it is.
+			message := strings.TrimSuffix(err.Error(), ".")
+			advice := strings.LastIndexByte(message, '"') + 1
+			return protocol.Errorf(kind.code, "%s%s.", message[:advice], nameTools(message[advice:], caller))
+		}
+	}
+	return err
+}

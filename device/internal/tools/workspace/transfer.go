@@ -1,0 +1,165 @@
+package workspace
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/holdfast/holdfast/device/internal/action"
+	"github.com/holdfast/holdfast/device/internal/tools/workspace/roots"
+	"github.com/holdfast/holdfast/device/internal/tools/workspace/transfer"
+	"github.com/holdfast/holdfast/protocol"
+)
+
+type transferRequest struct {
+	Path string `json:"path"`
+	// File is raw so that a client may add to it.
+	File json.RawMessage `json:"file"`
+}
+
+type transferResult struct {
+	Path      string `json:"path"`
+	Size      int64  `json:"size"`
+	URL       string `json:"url,omitempty"`
+	ExpiresAt string `json:"expiresAt,omitempty"`
+}
+
+func (w *Workspace) planTransfer(_ action.Call, request transferRequest) (action.Plan, error) {
+	name, err := w.parse(request.Path)
+	if err != nil {
+		return action.Plan{}, err
+	}
+	if request.File == nil {
+		_, _, err := w.linkPrefix()
+		return action.Plan{
+			Lane: lane, Audit: "hand out " + name.String(),
+			Summary: fmt.Sprintf("hand out %s to whoever has its link, for %.0f minutes", name, transfer.LinkLifetime.Minutes()),
+			Start:   func(context.Context) (action.Wait, error) { return w.handOut(name) },
+		}, err
+	}
+	var file struct {
+		URL string `json:"download_url"`
+	}
+	if json.Unmarshal(request.File, &file) != nil || file.URL == "" {
+		return action.Plan{}, protocol.Errorf(protocol.InvalidArgument, "file needs a download_url. To get a link to path, leave file out.")
+	}
+	if roots.NamesFolder(request.Path) {
+		return action.Plan{}, protocol.Errorf(protocol.InvalidArgument, "path names a folder. Add the file's name.")
+	}
+	if _, err := transfer.CheckURL(file.URL); err != nil {
+		return action.Plan{}, err
+	}
+	return action.Plan{
+		Lane: lane, Audit: "save " + name.String(), Summary: fmt.Sprintf("save %s from %s", name, file.URL),
+		Start: func(ctx context.Context) (action.Wait, error) { return w.save(ctx, name, file.URL) },
+	}, name.Writable()
+}
+
+// save holds the lane only until the server answers.
+func (w *Workspace) save(ctx context.Context, name roots.Name, address string) (action.Wait, error) {
+	at, release, err := w.open(name)
+	if err != nil {
+		return nil, err
+	}
+	if err = at.Writable(); err == nil && at.Info != nil {
+		err = roots.Explain(name, fs.ErrExist)
+	}
+	// The download outlives this function's context, and ends with the wait's.
+	life, end := context.WithCancel(context.WithoutCancel(ctx))
+	defer context.AfterFunc(ctx, end)()
+	var body io.ReadCloser
+	if err == nil {
+		body, err = w.options.Fetcher.Open(life, address)
+	}
+	if err != nil {
+		end()
+		release()
+		return nil, err
+	}
+	return func(ctx context.Context) (*protocol.Result, error) {
+		defer release()
+		defer end()
+		defer body.Close()
+		defer context.AfterFunc(ctx, end)()
+		return store(at, body)
+	}, nil
+}
+
+func store(at roots.Path, body io.Reader) (*protocol.Result, error) {
+	draft, err := at.Draft(body, 0o666, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer draft.Discard()
+	removeFolders, err := at.MakeParents()
+	if err != nil {
+		return nil, err
+	}
+	if err := draft.Move(at); err != nil {
+		removeFolders()
+		return nil, err
+	}
+	info, err := at.Dir.Lstat(at.Rel)
+	if err != nil {
+		return nil, roots.Explain(at.Name, err)
+	}
+	return protocol.NewResult(transferResult{Path: at.String(), Size: info.Size()}, fmt.Sprintf("Saved %s (%d bytes).", at, info.Size()))
+}
+
+// linkPrefix gives a link up to its token and the key for that, or the reason that there are none.
+func (w *Workspace) linkPrefix() (prefix string, key protocol.FileLinkKey, err error) {
+	var relay, device string
+	if w.options.Relay != nil {
+		relay, device, key = w.options.Relay()
+	}
+	switch {
+	case relay == "" || device == "":
+		return "", "", protocol.Errorf(protocol.Forbidden, "links are served by a relay, and this connection has none. The file is on this machine already: give the user its path.")
+	case !w.options.Settings().Links:
+		return "", "", protocol.Errorf(protocol.Forbidden, "handing out files is off. The user can turn it on with \"fileLinks\": true in Holdfast's config.json.")
+	}
+	return strings.TrimSuffix(relay, "/") + protocol.FileLinkPath + url.PathEscape(device) + "/", key, nil
+}
+
+func (w *Workspace) handOut(name roots.Name) (action.Wait, error) {
+	prefix, key, err := w.linkPrefix()
+	if err != nil {
+		return nil, err
+	}
+	at, release, err := w.open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	token, link, err := w.links.Add(at, key)
+	if err != nil {
+		return nil, err
+	}
+	result := transferResult{at.String(), link.Info.Size(), prefix + token, link.Expires.UTC().Format(time.RFC3339)}
+	return action.Finished(protocol.NewResult(result,
+		fmt.Sprintf("%s (%d bytes) is at %s until %s, or until it changes.", at, result.Size, result.URL, result.ExpiresAt))), nil
+}
+
+// StreamFile is the action.Stream named protocol.FileStream.
+func (w *Workspace) StreamFile(_ context.Context, args json.RawMessage, out io.Writer) error {
+	var request protocol.FileRequest
+	if err := json.Unmarshal(args, &request); err != nil {
+		return err
+	}
+	link, ok := w.links.Find(request.Token)
+	if !ok || !w.options.Settings().Links {
+		return errors.New("no such link")
+	}
+	at, release, err := w.open(link.Name)
+	if err != nil {
+		return err
+	}
+	defer release()
+	return link.Send(at, out)
+}

@@ -1,0 +1,90 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/coder/websocket"
+	"go.etcd.io/bbolt"
+
+	"github.com/holdfast/holdfast/protocol"
+	"github.com/holdfast/holdfast/protocol/link"
+	"github.com/holdfast/holdfast/relay/internal/store"
+)
+
+// line is one connection of one device, in one epoch.
+type line struct {
+	// Fixed once it is attached:
+	device  *device
+	name    string // the device's name when it connected
+	epoch   protocol.Epoch
+	conn    *link.Conn
+	life    context.Context // ends with the connection
+	silence *time.Timer     // ends life when nothing has arrived for too long
+
+	askPlanned atomic.Bool
+
+	// Under Broker.mu:
+	draining bool
+	requests map[string]chan protocol.Outcome
+	streams  map[string]chan *websocket.Conn
+}
+
+func (l *line) send(frame link.Frame) {
+	frame.Epoch = l.epoch
+	l.conn.Send(frame)
+}
+
+func (l *line) refuse(reason link.Reason, message string) {
+	l.conn.SendLast(link.Frame{Type: link.TypeRefusal, Epoch: l.epoch, Refusal: link.Refusal{Reason: reason, Message: message}})
+}
+
+// receive handles a link's frames until it ends. It never waits for the disk,
+// so pongs are always read.
+func (b *Broker) receive(l *line) error {
+	for {
+		frame, err := l.conn.Receive(context.Background())
+		if err != nil {
+			return err
+		}
+		l.silence.Reset(link.SilenceLimit)
+		if frame.Epoch != l.epoch {
+			return fmt.Errorf("a frame names epoch %.40q on the link of %s", frame.Epoch, l.epoch)
+		}
+		switch frame.Type {
+		case link.TypeReport:
+			b.record(l, frame)
+		case link.TypeReply:
+			b.deliver(l, frame)
+		case link.TypeAnnounce:
+			if !frame.Announcement.Valid() {
+				return errors.New("an announcement is malformed or too large")
+			}
+			b.announced(l, *frame.Announcement)
+		case link.TypeEvent:
+			b.heard(l, frame.Message)
+		case link.TypeDrain:
+			b.drain(l)
+		default: // from a later release
+		}
+	}
+}
+
+func (b *Broker) announced(l *line, announcement link.Announcement) {
+	b.mu.Lock()
+	l.device.sessions = announcement.Sessions
+	b.mu.Unlock()
+	b.change(l.device, func(_ *bbolt.Tx, record *store.Device) error {
+		if record.Epoch == l.epoch {
+			record.Description = announcement.Description
+		}
+		return nil
+	}, func(err error) {
+		if err != nil {
+			b.log.Error("cannot record a device's capabilities", "device", l.name, "error", err)
+		}
+	})
+}

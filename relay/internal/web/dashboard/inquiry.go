@@ -1,0 +1,99 @@
+package dashboard
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/holdfast/holdfast/protocol/owner"
+	"github.com/holdfast/holdfast/relay/internal/broker"
+)
+
+const (
+	// askedAtOnce bounds the devices that one page has questions out to.
+	askedAtOnce = 128
+	// retryAfter spaces the questions to a device that gave no answer.
+	retryAfter = 5 * time.Second
+	// shownCommand is as much of a command as a list of sessions has room for.
+	shownCommand = 400
+)
+
+// detail is what only a device knows of itself.
+type detail struct {
+	Key      string          `json:"key"`
+	Sessions []owner.Session `json:"sessions,omitempty"`
+	Gate     *owner.State    `json:"gate,omitempty"`
+	// Problem says why some of it is missing.
+	Problem string `json:"problem,omitempty"`
+}
+
+// inquiry asks devices for their details as they change. Each has one question
+// out at most, so answers keep their order and a slow device delays no other.
+type inquiry struct {
+	broker  *broker.Broker
+	answers chan detail
+
+	names    map[string]string    // of the online devices, by key
+	due      map[string]time.Time // when each may next be asked, if it needs to be
+	asking   map[string]bool
+	answered []detail
+}
+
+func newInquiry(b *broker.Broker) *inquiry {
+	return &inquiry{
+		broker: b, answers: make(chan detail, askedAtOnce),
+		names: map[string]string{}, due: map[string]time.Time{}, asking: map[string]bool{},
+	}
+}
+
+// advance asks the questions that changes call for, and hands over the answers taken so far.
+func (q *inquiry) advance(ctx context.Context, changes broker.Changes) []detail {
+	if changes.Whole {
+		clear(q.names)
+	}
+	for _, device := range changes.Devices {
+		if delete(q.names, device.Key); device.Online {
+			q.names[device.Key], q.due[device.Key] = device.ID, time.Time{}
+		}
+	}
+	now := time.Now()
+	for key, due := range q.due {
+		switch name, online := q.names[key]; {
+		case !online:
+			delete(q.due, key)
+		case !q.asking[key] && len(q.asking) < askedAtOnce && due.Before(now):
+			delete(q.due, key)
+			q.asking[key] = true
+			go func() { q.answers <- describe(ctx, q.broker, key, name) }()
+		}
+	}
+	answered := q.answered
+	q.answered = nil
+	return answered
+}
+
+func (q *inquiry) take(answer detail) {
+	delete(q.asking, answer.Key)
+	q.answered = append(q.answered, answer)
+	if _, planned := q.due[answer.Key]; answer.Problem != "" && !planned {
+		q.due[answer.Key] = time.Now().Add(retryAfter)
+	}
+}
+
+func describe(ctx context.Context, b *broker.Broker, key, name string) detail {
+	d := detail{Key: key}
+	listing, err := control[owner.Listing](ctx, b, name, owner.ControlSessions, none{})
+	if err == nil {
+		d.Gate, err = control[*owner.State](ctx, b, name, owner.ControlState, none{})
+	}
+	if err != nil {
+		d.Problem = explain(err)
+	}
+	for _, session := range listing.Sessions {
+		if len(session.Command) > shownCommand {
+			session.Command = strings.ToValidUTF8(session.Command[:shownCommand], "") + "…"
+		}
+		d.Sessions = append(d.Sessions, session)
+	}
+	return d
+}

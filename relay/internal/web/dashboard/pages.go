@@ -1,0 +1,50 @@
+package dashboard
+
+import (
+	_ "embed"
+	"net/http"
+
+	"github.com/holdfast/holdfast/relay/internal/page"
+	"github.com/holdfast/holdfast/relay/internal/signin"
+)
+
+//go:embed pages.html
+var bodies string
+
+var frame = page.New[frameData](bodies)
+
+// view is one page. Its name picks its part of pages.html, and its script.
+type view struct {
+	name, title, path string
+}
+
+var (
+	overviewPage = view{"overview", "Devices", "/"}
+	activityPage = view{"activity", "Activity", "/activity"}
+	clientsPage  = view{"clients", "Clients", "/clients"}
+	unlockPage   = view{"unlock", "Unlock", "/unlock"}
+	setupPage    = view{"setup", "Set up", "/setup"}
+	watchPage    = view{name: "watch", title: "Terminal"}
+)
+
+type frameData struct {
+	View, URL, TokenCommand string
+	// Device and Session are those that the watch page shows.
+	Device, Session string
+}
+
+func (d *Dashboard) page(v view) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		p := page.Page{
+			Title: v.title, Site: d.config.Site, Wide: true, CSRF: signin.CSRFToken(r),
+			Scripts: []string{asset(v.name + ".js")}, Styles: []string{asset("dashboard.css")},
+		}
+		for _, entry := range []view{overviewPage, activityPage, clientsPage, unlockPage, setupPage} {
+			p.Nav = append(p.Nav, page.Link{Label: entry.title, Href: entry.path, Current: entry == v})
+		}
+		if v == watchPage {
+			p.InlineStyles, p.Styles = true, append(p.Styles, asset("third_party/xterm/xterm.css"))
+		}
+		frame.Render(w, p, frameData{v.name, d.config.URL, d.config.TokenCommand, r.PathValue("device"), r.PathValue("session")})
+	}
+}

@@ -1,0 +1,144 @@
+package pairing
+
+import (
+	"cmp"
+	_ "embed"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/holdfast/holdfast/protocol"
+	"github.com/holdfast/holdfast/protocol/pairapi"
+	"github.com/holdfast/holdfast/relay/internal/broker"
+	"github.com/holdfast/holdfast/relay/internal/page"
+	"github.com/holdfast/holdfast/relay/internal/signin"
+)
+
+var (
+	//go:embed code.html
+	codeHTML string
+	//go:embed confirm.html
+	confirmHTML string
+
+	codePage    = page.New[codeForm](codeHTML)
+	confirmPage = page.New[confirmForm](confirmHTML)
+	home        = page.Link{Label: "Go to the dashboard", Href: "/"}
+)
+
+type codeForm struct{ CSRF, Typed, Problem, URL string }
+
+type confirmForm struct {
+	CSRF, Code string
+	pairapi.Machine
+	// Proposed fills the name's field. Taken is the name that it stands in for.
+	Proposed, Taken, Problem string
+}
+
+func (s *Server) showForm(w http.ResponseWriter, r *http.Request) { s.askCode(w, r, http.StatusOK, "") }
+
+func (s *Server) takeForm(w http.ResponseWriter, r *http.Request) {
+	decision := r.PostFormValue("decision")
+	if decision != "" {
+		// A second click must find the code spent, and not pair a second device.
+		s.deciding.Lock()
+		defer s.deciding.Unlock()
+	}
+	g := s.findGuest(w, r)
+	switch {
+	case g == nil:
+	case decision == "pair":
+		s.confirm(w, r, g, strings.TrimSpace(r.PostFormValue("name")))
+	case decision == "decline":
+		s.decline(g)
+		s.say(w, page.Message{Title: "Nothing was paired", Text: "The machine has been told, and its code no longer works.", Action: home})
+	default:
+		s.askName(w, r, g, http.StatusOK, g.Machine.Name, "")
+	}
+}
+
+// findGuest returns the machine whose code the form holds, or says why not and
+// returns nil.
+func (s *Server) findGuest(w http.ResponseWriter, r *http.Request) *guest {
+	code, wellFormed := parseCode(r.PostFormValue("code"))
+	if !wellFormed {
+		s.askCode(w, r, http.StatusBadRequest, "A code has eight letters and digits, like 7KQ2-M9XD.")
+		return nil
+	}
+	if s.misses.Tokens() < 1 {
+		s.askCode(w, r, http.StatusTooManyRequests, "Too many wrong codes. Wait ten seconds, then try again.")
+		return nil
+	}
+	g, err := s.room.find(r.Context(), code)
+	switch {
+	case errors.Is(err, errSpent):
+		s.askCode(w, r, http.StatusGone, "That code has been used. If you have just paired the machine, it is on the dashboard.")
+	case err != nil:
+		s.misses.Reserve() // unlike Allow, this counts guesses made at the same moment too
+		s.askCode(w, r, http.StatusNotFound, "No machine is waiting with that code. Check it, or run the command again for a new one.")
+	}
+	return g
+}
+
+func (s *Server) confirm(w http.ResponseWriter, r *http.Request, g *guest, name string) {
+	if protocol.CheckDeviceName(name) != nil {
+		s.askName(w, r, g, http.StatusBadRequest, protocol.SuggestDeviceName(cmp.Or(name, g.Machine.Name)),
+			"A name has only the letters A to Z, digits, dots, dashes and underscores. This one would do.")
+		return
+	}
+	again := page.Link{Label: "Enter a code", Href: pairapi.PagePath}
+	switch err := s.approve(g, name); {
+	case err == nil:
+		s.say(w, page.Message{
+			Title: name + " is paired", Text: "Your clients can use it whenever Holdfast is running there. To add ChatGPT or another client, give it this URL:",
+			Detail: s.config.URL + "/mcp", Action: home,
+		})
+	case errors.Is(err, broker.ErrNameTaken):
+		s.askName(w, r, g, http.StatusConflict, name, "")
+	case errors.Is(err, errLeft):
+		s.say(w, page.Message{
+			Status: http.StatusConflict, Title: "Nothing was paired", Text: "The machine did not confirm that it had stored its credential.",
+			Next: "See what it printed, then run the command again.", Action: again,
+		})
+	default:
+		s.config.Log.Error("pairing failed", "device", name, "error", err)
+		s.say(w, page.Message{
+			Status: http.StatusInternalServerError, Title: "The relay could not save the change", Text: "Its disk may be full.",
+			Detail: err.Error(), Next: "If the dashboard lists " + name + ", remove it. Then try again.", Action: again,
+		})
+	}
+}
+
+func (s *Server) askCode(w http.ResponseWriter, r *http.Request, status int, problem string) {
+	codePage.Render(w, s.frame(r, status), codeForm{CSRF: signin.CSRFToken(r), Typed: r.PostFormValue("code"), Problem: problem, URL: s.config.URL})
+}
+
+func (s *Server) askName(w http.ResponseWriter, r *http.Request, g *guest, status int, name, problem string) {
+	form := confirmForm{CSRF: signin.CSRFToken(r), Code: g.code.String(), Machine: g.Machine, Proposed: s.freeName(name), Problem: problem}
+	if form.Proposed != name {
+		form.Taken = name
+	}
+	form.OS = cmp.Or(map[string]string{"windows": "Windows", "linux": "Linux", "darwin": "macOS"}[form.OS], form.OS)
+	confirmPage.Render(w, s.frame(r, status), form)
+}
+
+// freeName returns name, or the first of name-2, name-3 and so on that no device has.
+func (s *Server) freeName(name string) string {
+	free := name
+	for n := 2; ; n++ {
+		if _, err := s.config.Broker.Device(free); err != nil {
+			return free
+		}
+		suffix := fmt.Sprint("-", n)
+		free = name[:min(len(name), protocol.MaxDeviceName-len(suffix))] + suffix
+	}
+}
+
+func (s *Server) frame(r *http.Request, status int) page.Page {
+	return page.Page{Title: "Pair a machine", Site: s.config.Site, Status: status, CSRF: signin.CSRFToken(r)}
+}
+
+func (s *Server) say(w http.ResponseWriter, message page.Message) {
+	message.Site = s.config.Site
+	message.Render(w)
+}

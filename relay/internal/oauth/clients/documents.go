@@ -12,6 +12,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/holdfast/holdfast/protocol/publicnet"
 )
 
 const (
@@ -64,7 +66,7 @@ type goodCopy struct {
 
 func newDocuments(transport http.RoundTripper, now func() time.Time) *documents {
 	if transport == nil {
-		transport = publicTransport()
+		transport = publicnet.Dialer{}
 	}
 	return &documents{now: now, copies: map[string]goodCopy{}, http: &http.Client{
 		Transport:     transport,

@@ -15,6 +15,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/holdfast/holdfast/protocol/publicnet"
 )
 
 const (
@@ -138,14 +140,14 @@ func TestFloodsAreBoundedAndKeepNobodyOut(t *testing.T) {
 // would have been dialled. Nothing is resolved, and nothing is dialled.
 func dialled(t *testing.T, addresses ...string) (attempts []string) {
 	t.Helper()
-	g := guard{
-		resolve: func(context.Context, string, string) (addrs []netip.Addr, _ error) {
+	g := publicnet.Dialer{
+		Lookup: func(context.Context, string, string) (addrs []netip.Addr, _ error) {
 			for _, a := range addresses {
 				addrs = append(addrs, netip.MustParseAddr(a))
 			}
 			return addrs, nil
 		},
-		dial: func(_ context.Context, _, address string) (net.Conn, error) {
+		Dial: func(_ context.Context, _, address string) (net.Conn, error) {
 			attempts = append(attempts, address)
 			return nil, errors.New("not dialled")
 		},
@@ -158,7 +160,7 @@ func TestOnlyPublicAddressesAreDialled(t *testing.T) {
 	const public4, public6 = "93.184.215.14", "2606:2800:21f::1"
 	for _, private := range []string{
 		"127.0.0.1", "0.0.0.0", "0.1.2.3", "10.0.0.1", "172.16.0.1", "192.168.0.1", "169.254.169.254", "100.100.100.200",
-		"192.0.0.192", "198.18.0.1", "203.0.113.1", "224.0.0.1", "255.255.255.255",
+		"168.63.129.16", "192.0.0.192", "198.18.0.1", "203.0.113.1", "224.0.0.1", "255.255.255.255",
 		"::", "::1", "::ffff:10.0.0.1", "::10.0.0.1", "64:ff9b::a00:1", "2002:a00:1::", "2001::1", "2001:db8::1",
 		"fdaa::3", "fe80::1%eth0", "fec0::1", "ff02::1",
 	} {
@@ -169,7 +171,7 @@ func TestOnlyPublicAddressesAreDialled(t *testing.T) {
 	if got := dialled(t, public6, "::ffff:"+public4); !slices.Equal(got, []string{"[" + public6 + "]:443", public4 + ":443"}) {
 		t.Errorf("dialled %v", got)
 	}
-	if _, guarded := New(Config{}).documents.http.Transport.(guard); !guarded {
+	if _, guarded := New(Config{}).documents.http.Transport.(publicnet.Dialer); !guarded {
 		t.Error("the default transport is not the guard")
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/holdfast/holdfast/protocol"
+	"github.com/holdfast/holdfast/protocol/publicnet"
 )
 
 const (
@@ -78,37 +79,13 @@ func (f Fetcher) client() *http.Client {
 	}
 }
 
-// dial connects to the very addresses that it checked, so a second answer from
-// DNS cannot differ from the first.
 func (f Fetcher) dial(ctx context.Context, network, address string) (net.Conn, error) {
-	lookup, dial := f.Lookup, f.Dial
-	if lookup == nil {
-		lookup = net.DefaultResolver.LookupNetIP
+	conn, err := publicnet.Dialer{Lookup: f.Lookup, Dial: f.Dial}.DialContext(ctx, network, address)
+	if errors.Is(err, publicnet.ErrNotPublic) {
+		host, _, _ := net.SplitHostPort(address)
+		return nil, protocol.Errorf(protocol.Forbidden, "%.100s is not a public address. Fetch it in a terminal if that is meant.", host)
 	}
-	if dial == nil {
-		dial = (&net.Dialer{Timeout: stallTimeout / 4}).DialContext
-	}
-	host, port, err := net.SplitHostPort(address)
-	if err != nil {
-		return nil, err
-	}
-	addresses, err := lookup(ctx, "ip", host)
-	if err != nil {
-		return nil, err
-	}
-	for _, ip := range addresses {
-		if !public(ip) {
-			return nil, protocol.Errorf(protocol.Forbidden, "%.100s is not a public address. Fetch it in a terminal if that is meant.", host)
-		}
-	}
-	err = errors.New("the host has no address")
-	for _, ip := range addresses {
-		var conn net.Conn
-		if conn, err = dial(ctx, network, net.JoinHostPort(ip.Unmap().String(), port)); err == nil {
-			return conn, nil
-		}
-	}
-	return nil, err
+	return conn, err
 }
 
 type download struct {

@@ -9,6 +9,7 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/holdfast/holdfast/protocol"
+	"github.com/holdfast/holdfast/protocol/clip"
 )
 
 // A stream is binary messages from the device, ended by a normal close. If it
@@ -35,7 +36,7 @@ func WriteStream(ctx context.Context, socket *websocket.Conn, produce func(conte
 	}
 	const longestReason = 123
 	reason := protocol.AsError(err).Error()
-	_ = socket.Close(statusStreamFailed, strings.ToValidUTF8(reason[:min(len(reason), longestReason)], ""))
+	_ = socket.Close(statusStreamFailed, strings.ToValidUTF8(clip.Head(reason, longestReason), ""))
 }
 
 type streamWriter struct {

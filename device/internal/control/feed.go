@@ -5,9 +5,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"strings"
 	"sync"
 	"time"
+
+	"github.com/holdfast/holdfast/protocol/clip"
 )
 
 const (
@@ -74,7 +75,7 @@ func (f *Feed) Publish(event Event) {
 	event.Time = time.Now()
 	for _, text := range []*string{&event.Text, &event.Client, &event.Session, &event.Outcome} {
 		if len(*text) > maxEventText {
-			*text = fmt.Sprintf("%s… (%d bytes in all)", strings.ToValidUTF8((*text)[:maxEventText], ""), len(*text))
+			*text = fmt.Sprintf("%s… (%d bytes in all)", clip.Head(*text, maxEventText), len(*text))
 		}
 	}
 	f.mu.Lock()

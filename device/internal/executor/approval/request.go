@@ -13,6 +13,7 @@ import (
 	"github.com/holdfast/holdfast/device/internal/control"
 	"github.com/holdfast/holdfast/device/internal/visible"
 	"github.com/holdfast/holdfast/protocol"
+	"github.com/holdfast/holdfast/protocol/clip"
 	"github.com/holdfast/holdfast/protocol/owner"
 )
 
@@ -142,7 +143,7 @@ func name(text string) string { return visible.Line(fmt.Sprintf("%.*s", maxName,
 
 func shorten(r owner.Request) owner.Request {
 	if len(r.Text) > listedText {
-		head := strings.Clone(strings.ToValidUTF8(r.Text[:listedText], ""))
+		head := strings.Clone(clip.Head(r.Text, listedText))
 		r.Text, r.Omitted = head, len(r.Text)-len(head)
 	}
 	return r

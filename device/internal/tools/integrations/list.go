@@ -13,6 +13,7 @@ import (
 
 	"github.com/holdfast/holdfast/device/internal/action"
 	"github.com/holdfast/holdfast/protocol"
+	"github.com/holdfast/holdfast/protocol/clip"
 )
 
 type listArgs struct {
@@ -203,10 +204,10 @@ func (l *listing) abridge(r redactor) {
 	const description, instructions = 120, 1000
 	for i, tool := range l.Tools {
 		l.Tools[i] = toolInfo{Name: tool.Name}
-		l.Tools[i].Description, _ = clip(r.text(tool.Description), description)
+		l.Tools[i].Description = clip.Head(r.text(tool.Description), description)
 	}
 	for i := range l.Resources {
 		l.Resources[i].Description = ""
 	}
-	l.Instructions, _ = clip(r.text(l.Instructions), instructions)
+	l.Instructions = clip.Head(r.text(l.Instructions), instructions)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/holdfast/holdfast/protocol"
+	"github.com/holdfast/holdfast/protocol/clip"
 )
 
 const (
@@ -122,7 +123,8 @@ func (o *output) result() (*protocol.Result, error) {
 		Notices    []string        `json:"notices,omitempty"`
 	}
 	whole := o.redactor.text(strings.Join(o.texts, "\n"))
-	text, cut := clip(whole, o.budget)
+	text := clip.Head(whole, o.budget)
+	cut := len(text) < len(whole)
 	if cut {
 		o.notices = append(o.notices, fmt.Sprintf("The text was cut to its first %d of %d bytes. Ask for less, or raise maxBytes.", len(text), len(whole)))
 	}
@@ -148,15 +150,4 @@ func (o *output) result() (*protocol.Result, error) {
 	}
 	result.Content = append(result.Content, o.images...)
 	return result, nil
-}
-
-// clip cuts text to a size, between characters.
-func clip(text string, size int) (string, bool) {
-	if len(text) <= size {
-		return text, false
-	}
-	for size > 0 && !utf8.RuneStart(text[size]) {
-		size--
-	}
-	return text[:size], true
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/holdfast/holdfast/device/internal/home/config"
 	"github.com/holdfast/holdfast/protocol"
+	"github.com/holdfast/holdfast/protocol/clip"
 )
 
 const (
@@ -212,6 +213,6 @@ func (s *server) describe(text string) string {
 	if s.settings.URL != "" {
 		text = strings.ReplaceAll(text, s.settings.URL, "its URL")
 	}
-	text, _ = clip(s.redactor.text(text), longest)
+	text = clip.Head(s.redactor.text(text), longest)
 	return text
 }

@@ -2,9 +2,9 @@ package dashboard
 
 import (
 	"context"
-	"strings"
 	"time"
 
+	"github.com/holdfast/holdfast/protocol/clip"
 	"github.com/holdfast/holdfast/protocol/owner"
 	"github.com/holdfast/holdfast/relay/internal/broker"
 )
@@ -90,9 +90,7 @@ func describe(ctx context.Context, b *broker.Broker, key, name string) detail {
 		d.Problem = explain(err)
 	}
 	for _, session := range listing.Sessions {
-		if len(session.Command) > shownCommand {
-			session.Command = strings.ToValidUTF8(session.Command[:shownCommand], "") + "…"
-		}
+		session.Command = clip.Ellipsis(session.Command, shownCommand)
 		d.Sessions = append(d.Sessions, session)
 	}
 	return d

@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/holdfast/holdfast/protocol"
+	"github.com/holdfast/holdfast/protocol/clip"
 )
 
 // Page is a part of a job's log.
@@ -61,11 +62,8 @@ func read(folder string, cursor *int64, budget int64) (Page, error) {
 	if err != nil {
 		return page, err
 	}
-	length := min(len(text), int(budget))
-	for length > 0 && length < len(text) && !utf8.RuneStart(text[length]) {
-		length--
-	}
-	page.To, text = page.From+int64(length), text[:length]
+	text = clip.Head(text, int(budget))
+	page.To = page.From + int64(len(text))
 	for len(text) > 0 && !utf8.RuneStart(text[0]) {
 		page.From, text = page.From+1, text[1:]
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/holdfast/holdfast/device/internal/tools/workspace/filetext"
+	"github.com/holdfast/holdfast/protocol/clip"
 )
 
 const (
@@ -55,7 +56,7 @@ func (s *Staged) Report(dryRun bool) Report {
 		report.Changes = append(report.Changes, change)
 	}
 	if len(report.Diff) > maxDiffBytes {
-		report.Diff = filetext.Clip(report.Diff, maxDiffBytes) + "\n[the rest of the diff is not shown]\n"
+		report.Diff = clip.Head(report.Diff, maxDiffBytes) + "\n[the rest of the diff is not shown]\n"
 	}
 	return report
 }

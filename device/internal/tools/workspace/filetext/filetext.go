@@ -124,17 +124,6 @@ func (f *File) offset(view int) int {
 // Normalize gives a caller's text the view's line ends.
 func Normalize(s string) string { return strings.ReplaceAll(s, "\r\n", "\n") }
 
-// Clip cuts s to at most limit bytes, between characters.
-func Clip(s string, limit int) string {
-	if len(s) <= limit {
-		return s
-	}
-	for limit > 0 && !utf8.RuneStart(s[limit]) {
-		limit--
-	}
-	return s[:limit]
-}
-
 // Name returns a file's name for a listing: quoted, if it could pass for several
 // lines or is not UTF-8.
 func Name(name string) string {

@@ -9,6 +9,8 @@ import (
 	"unicode/utf16"
 
 	"pgregory.net/rapid"
+
+	"github.com/holdfast/holdfast/protocol/clip"
 )
 
 func init() { _ = flag.Set("rapid.seed", "1") } // the command line overrides it
@@ -72,8 +74,8 @@ func TestEditsKeepEveryOtherByte(t *testing.T) {
 			t.Fatalf("view %q, want %q", f.View, want)
 		}
 		head, tail, _ := strings.Cut(f.View, "OLD")
-		start := len(Clip(head, rapid.IntRange(0, len(head)).Draw(t, "start")))
-		end := len(head) + len("OLD") + len(Clip(tail, rapid.IntRange(0, len(tail)).Draw(t, "end")))
+		start := len(clip.Head(head, rapid.IntRange(0, len(head)).Draw(t, "start")))
+		end := len(head) + len("OLD") + len(clip.Head(tail, rapid.IntRange(0, len(tail)).Draw(t, "end")))
 		replacement := map[bool]string{false: "NEW", true: "NEW\nMORE"}[grows]
 		got, err := f.Apply([]Splice{{start, end, strings.Replace(f.View[start:end], "OLD", replacement, 1)}})
 		if want := s.save(after); err != nil || !bytes.Equal(got, want) {
@@ -94,7 +96,7 @@ func FuzzApply(f *testing.F) {
 		if same, err := file.Apply([]Splice{{0, len(file.View), file.View}}); err == nil && !bytes.Equal(same, raw) {
 			t.Fatalf("an edit that changes nothing gave %q", same)
 		}
-		from, to := len(Clip(file.View, int(start))), len(Clip(file.View, int(start)+int(length)))
+		from, to := len(clip.Head(file.View, int(start))), len(clip.Head(file.View, int(start)+int(length)))
 		added = strings.ToValidUTF8(added, "")
 		want := file.View[:from] + added + file.View[to:]
 		got, err := file.Apply([]Splice{{from, to, added}})

@@ -10,6 +10,7 @@ import (
 
 	"github.com/holdfast/holdfast/device/internal/tools/workspace/filetext"
 	"github.com/holdfast/holdfast/device/internal/tools/workspace/roots"
+	"github.com/holdfast/holdfast/protocol/clip"
 )
 
 const maxCommandsPerFile = 20
@@ -97,7 +98,7 @@ func scripts(source string, names []string) (found []string) {
 	for _, name := range slices.Sorted(maps.Keys(manifest.Scripts)) {
 		var script string
 		if json.Unmarshal(manifest.Scripts[name], &script) == nil {
-			found = append(found, filetext.Clip(manager+" run "+name+"  # "+script, 160))
+			found = append(found, clip.Head(manager+" run "+name+"  # "+script, 160))
 		}
 	}
 	return found

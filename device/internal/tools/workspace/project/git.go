@@ -11,6 +11,7 @@ import (
 
 	"github.com/holdfast/holdfast/device/internal/tools/workspace/filetext"
 	"github.com/holdfast/holdfast/device/internal/tools/workspace/roots"
+	"github.com/holdfast/holdfast/protocol/clip"
 )
 
 const maxChanges = 60
@@ -69,7 +70,7 @@ func (s *Git) fill(ctx context.Context, dir roots.Path, top string) error {
 	}
 	s.Branch = cmp.Or(branch, "(detached)")
 	commit, _ := shadow.run(ctx, "log", "-1", "--format=%h %s")
-	s.Commit = filetext.Clip(commit, 200)
+	s.Commit = clip.Head(commit, 200)
 	if hash, name, ok := strings.Cut(upstream, "\n"); ok {
 		counts, _ := shadow.run(ctx, "rev-list", "--left-right", "--count", "HEAD..."+hash)
 		if ahead, behind, ok := strings.Cut(counts, "\t"); ok {

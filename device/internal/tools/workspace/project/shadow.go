@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/holdfast/holdfast/device/internal/quiet"
-	"github.com/holdfast/holdfast/device/internal/tools/workspace/filetext"
 	"github.com/holdfast/holdfast/device/internal/tools/workspace/roots"
+	"github.com/holdfast/holdfast/protocol/clip"
 )
 
 // git runs one git program in one folder.
@@ -49,7 +49,7 @@ func (g *git) run(ctx context.Context, arguments ...string) (string, error) {
 	out, err := command.Output()
 	if err != nil {
 		reason, _, _ := strings.Cut(stderr.String(), "\n")
-		return "", fmt.Errorf("git %s: %s", arguments[0], filetext.Clip(cmp.Or(reason, cmp.Or(ctx.Err(), err).Error()), 300))
+		return "", fmt.Errorf("git %s: %s", arguments[0], clip.Head(cmp.Or(reason, cmp.Or(ctx.Err(), err).Error()), 300))
 	}
 	return strings.TrimSuffix(string(out), "\n"), nil
 }

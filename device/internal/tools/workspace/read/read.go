@@ -12,6 +12,7 @@ import (
 	"github.com/holdfast/holdfast/device/internal/tools/workspace/roots"
 	"github.com/holdfast/holdfast/device/internal/tools/workspace/walk"
 	"github.com/holdfast/holdfast/protocol"
+	"github.com/holdfast/holdfast/protocol/clip"
 )
 
 // maxImageBytes, for one call's images together, stays under 5 MB in base64,
@@ -60,7 +61,7 @@ func Files(ctx context.Context, approved []roots.Root, set *roots.Set, requests 
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		item := Item{Path: filetext.Clip(request.Path, 1024)}
+		item := Item{Path: clip.Head(request.Path, 1024)}
 		item.Error = protocol.AsError(r.read(request, &item))
 		items = append(items, item)
 		out.WriteString(item.String())
@@ -144,7 +145,7 @@ func (r *reader) excerpt(item *Item, view string, request Request) error {
 			item.EndLine, end = item.Lines, end+len(line)
 		case r.left == r.budget && start == end:
 			// No other call could show more of this line, so it must not block the rest.
-			item.EndLine, end, full = item.Lines, end+len(filetext.Clip(line, r.left)), true
+			item.EndLine, end, full = item.Lines, end+len(clip.Head(line, r.left)), true
 			item.Hint = fmt.Sprintf("Line %d is cut: it has %d bytes. Raise maxBytes, or go on with startLine %d.", item.Lines, len(line), item.Lines+1)
 		default:
 			item.Hint, full = fmt.Sprintf("maxBytes is used up. Go on with startLine %d.", item.Lines), true

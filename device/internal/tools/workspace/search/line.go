@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/holdfast/holdfast/device/internal/tools/workspace/filetext"
+	"github.com/holdfast/holdfast/protocol/clip"
 )
 
 const (
@@ -54,7 +54,7 @@ func (u untilDone) ReadRune() (rune, int, error) {
 func display(line []byte, from int) string {
 	line = bytes.TrimRight(line, "\r\n")
 	rest := line[min(from, len(line)):]
-	shown := filetext.Clip(string(rest[:min(len(rest), maxLineBytes+1)]), maxLineBytes)
+	shown := clip.Head(string(rest[:min(len(rest), maxLineBytes+1)]), maxLineBytes)
 	if len(shown) < len(rest) {
 		shown += "…[" + strconv.Itoa(len(line)) + " bytes]"
 	}

@@ -11,15 +11,20 @@ import (
 // ErrPeriod says what a period may be.
 var ErrPeriod = errors.New("a period is from 1 minute to 7 days, such as 30m, 6h or 2d")
 
-// ParsePeriod reads a length of time as the owner types it.
-func ParsePeriod(text string) (time.Duration, error) {
+// ParseDuration is like [time.ParseDuration], and also reads a whole number of
+// days such as 7d, and units in upper case.
+func ParseDuration(text string) (time.Duration, error) {
 	text = strings.ToLower(text)
-	period, err := time.ParseDuration(text)
 	if count, inDays := strings.CutSuffix(text, "d"); inDays {
-		var days uint64
-		days, err = strconv.ParseUint(count, 10, 8)
-		period = time.Duration(days) * 24 * time.Hour
+		days, err := strconv.ParseUint(count, 10, 16)
+		return time.Duration(days) * 24 * time.Hour, err
 	}
+	return time.ParseDuration(text)
+}
+
+// ParsePeriod reads the length of a period as the owner types it.
+func ParsePeriod(text string) (time.Duration, error) {
+	period, err := ParseDuration(text)
 	if err != nil || period < ShortestPeriod || period > LongestPeriod {
 		return 0, ErrPeriod
 	}

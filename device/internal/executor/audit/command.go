@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/holdfast/holdfast/device/internal/home/config"
 	"github.com/holdfast/holdfast/device/internal/visible"
+	"github.com/holdfast/holdfast/protocol/owner"
 )
 
 // Command is holdfast audit.
@@ -113,10 +113,7 @@ func parseWhen(flag, text string) (time.Time, error) {
 	if text == "" {
 		return time.Time{}, nil
 	}
-	if days, err := strconv.ParseUint(strings.TrimSuffix(text, "d"), 10, 16); err == nil && strings.HasSuffix(text, "d") {
-		return time.Now().AddDate(0, 0, -int(days)), nil
-	}
-	if age, err := time.ParseDuration(text); err == nil {
+	if age, err := owner.ParseDuration(text); err == nil {
 		return time.Now().Add(-age.Abs()), nil
 	}
 	for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02 15:04", time.DateOnly} {

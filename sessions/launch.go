@@ -113,7 +113,7 @@ func launch(ctx context.Context, req launchRequest, hook launchHook) (pty.Termin
 // findProgram returns a command's absolute path. A bare name is never taken
 // from the current folder.
 func findProgram(command string) (string, error) {
-	places := []string{expandHome(command)}
+	places := []string{ExpandHome(command)}
 	if filepath.Base(command) == command {
 		places = usualPlaces(command)
 	}
@@ -137,7 +137,7 @@ func startFolder(steps ...string) (string, error) {
 		folder, _ = os.Getwd() // Service accounts have no home.
 	}
 	for _, step := range steps {
-		switch step = expandHome(step); {
+		switch step = ExpandHome(step); {
 		case filepath.IsAbs(step):
 			folder = filepath.Clean(step)
 		case step != "" && os.IsPathSeparator(step[0]):
@@ -162,7 +162,9 @@ func isFolder(folder string) bool {
 	return folder != "" && err == nil && info.IsDir()
 }
 
-func expandHome(file string) string {
+// ExpandHome replaces a leading ~ with the user's home folder, as is done for a
+// profile's Command and Cwd. Any other path is returned as it is.
+func ExpandHome(file string) string {
 	rest, ok := strings.CutPrefix(file, "~")
 	if !ok || rest != "" && !os.IsPathSeparator(rest[0]) {
 		return file
@@ -171,5 +173,5 @@ func expandHome(file string) string {
 	if err != nil {
 		return file
 	}
-	return home + rest
+	return filepath.Join(home, rest)
 }

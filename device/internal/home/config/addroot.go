@@ -13,6 +13,7 @@ import (
 
 	"github.com/holdfast/holdfast/device/internal/home/atomicfile"
 	"github.com/holdfast/holdfast/device/internal/home/config/textfile"
+	"github.com/holdfast/holdfast/sessions"
 )
 
 // AddRootCommand is "holdfast config add-root".
@@ -59,7 +60,7 @@ func (cmd AddRootCommand) root() (Root, error) {
 	if !validName(name) {
 		return Root{}, fmt.Errorf("%q cannot name a root: %s; the order is add-root NAME PATH", cmd.Name, nameRule)
 	}
-	path, err := filepath.Abs(expandHome(cmd.Path))
+	path, err := filepath.Abs(sessions.ExpandHome(cmd.Path))
 	if err != nil {
 		return Root{}, err
 	}

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+
+	"github.com/holdfast/holdfast/sessions"
 )
 
 // HomeVariable names the environment variable that moves the home folder.
@@ -28,7 +30,7 @@ func Home() (string, error) {
 func HomePath() (string, error) {
 	// cmd.exe keeps the quotes of set NAME="value".
 	if home := strings.Trim(os.Getenv(HomeVariable), `" `); home != "" {
-		return filepath.Abs(expandHome(home))
+		return filepath.Abs(sessions.ExpandHome(home))
 	}
 	base, name := os.UserConfigDir, "holdfast"
 	if runtime.GOOS == "windows" {
@@ -41,31 +43,18 @@ func HomePath() (string, error) {
 	return filepath.Join(dir, name), nil
 }
 
-// expandHome replaces a leading ~ with the user's folder.
-func expandHome(path string) string {
-	rest, found := strings.CutPrefix(path, "~")
-	if !found || rest != "" && !os.IsPathSeparator(rest[0]) {
-		return path
-	}
-	dir, err := os.UserHomeDir()
-	if err != nil {
-		return path
-	}
-	return filepath.Join(dir, rest)
-}
-
 func (c *Config) expandHomes() {
 	for i := range c.Roots {
-		c.Roots[i].Path = expandHome(c.Roots[i].Path)
+		c.Roots[i].Path = sessions.ExpandHome(c.Roots[i].Path)
 	}
 	for name, p := range c.Profiles {
 		if p.WSL == nil { // inside WSL, ~ is the Linux user's
-			p.Command = expandHome(p.Command)
+			p.Command = sessions.ExpandHome(p.Command)
 			c.Profiles[name] = p
 		}
 	}
 	for name, in := range c.Integrations {
-		in.Command = expandHome(in.Command)
+		in.Command = sessions.ExpandHome(in.Command)
 		c.Integrations[name] = in
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/holdfast/holdfast/device/internal/home/vault"
+	"github.com/holdfast/holdfast/sessions"
 )
 
 // summary lists what c sets up on this machine. Things that are missing are
@@ -55,7 +56,7 @@ func (c Config) describeProfiles() ([]string, error) {
 		}
 		if p.WSL == nil {
 			line += missingProgram(p.Command)
-			if cwd := expandHome(p.Cwd); filepath.IsAbs(cwd) {
+			if cwd := sessions.ExpandHome(p.Cwd); filepath.IsAbs(cwd) {
 				line += missingFolder(cwd)
 			}
 		}

@@ -36,10 +36,10 @@ func (d *Device) startOversight(settings config.Config) {
 }
 
 func policyOf(settings config.Config) owner.Policy {
-	policy := owner.Policy{Default: owner.Mode(settings.ApprovalFor("")), Profiles: map[string]owner.Mode{}}
+	policy := owner.Policy{Default: settings.ApprovalFor(""), Profiles: map[string]owner.Mode{}}
 	for name, profile := range settings.Profiles {
 		if profile.Approval != "" {
-			policy.Profiles[name] = owner.Mode(profile.Approval)
+			policy.Profiles[name] = profile.Approval
 		}
 	}
 	return policy

@@ -16,6 +16,7 @@ import (
 
 	"github.com/holdfast/holdfast/device/internal/home/config/jsonc"
 	"github.com/holdfast/holdfast/device/internal/home/config/textfile"
+	"github.com/holdfast/holdfast/protocol/owner"
 )
 
 // maxFileSize is far above any real configuration.
@@ -28,22 +29,12 @@ type Config struct {
 	AllowElevated  bool                   `json:"allowElevated,omitempty"`
 	MaxSessions    int                    `json:"maxSessions,omitempty"` // 0 leaves the limit to package sessions
 	Terminals      bool                   `json:"terminals"`
-	Approval       Approval               `json:"approval,omitempty"` // see [Config.ApprovalFor]
+	Approval       owner.Mode             `json:"approval,omitempty"` // see [Config.ApprovalFor]
 	Roots          []Root                 `json:"roots,omitempty"`
 	FileLinks      bool                   `json:"fileLinks,omitempty"`
 	SystemStatus   bool                   `json:"systemStatus,omitempty"`
 	Integrations   map[string]Integration `json:"integrations,omitempty"`
 }
-
-// An Approval says what happens to an effect before it runs.
-type Approval string
-
-// The values of "approval".
-const (
-	ApprovalOff      Approval = "off"       // it runs
-	ApprovalAsk      Approval = "ask"       // it waits for the owner
-	ApprovalReadOnly Approval = "read-only" // it is refused
-)
 
 // A Root is a folder that the workspace tools may use, as /Name.
 type Root struct {
@@ -53,7 +44,7 @@ type Root struct {
 }
 
 // Default returns the configuration of a home without a config.json.
-func Default() Config { return Config{Terminals: true, Approval: ApprovalOff} }
+func Default() Config { return Config{Terminals: true, Approval: owner.Off} }
 
 // Path returns the configuration file of home.
 func Path(home string) string { return filepath.Join(home, "config.json") }

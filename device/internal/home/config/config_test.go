@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/holdfast/holdfast/device/internal/home/vault"
+	"github.com/holdfast/holdfast/protocol/owner"
 	"github.com/holdfast/holdfast/sessions"
 )
 
@@ -45,7 +46,7 @@ func TestSample(t *testing.T) {
 	if !c.Terminals || c.MaxSessions != 4 || !c.Profiles["work"].Record || !c.AsksApproval() {
 		t.Errorf("got %+v", c)
 	}
-	for profile, want := range map[string]Approval{"work": ApprovalAsk, "kali": ApprovalReadOnly, "": ApprovalReadOnly} {
+	for profile, want := range map[string]owner.Mode{"work": owner.Ask, "kali": owner.ReadOnly, "": owner.ReadOnly} {
 		if got := c.ApprovalFor(profile); got != want {
 			t.Errorf("ApprovalFor(%q) = %s", profile, got)
 		}
@@ -53,7 +54,7 @@ func TestSample(t *testing.T) {
 }
 
 func TestDefaults(t *testing.T) {
-	want := Config{Terminals: true, Approval: ApprovalOff}
+	want := Config{Terminals: true, Approval: owner.Off}
 	got, err := Load(t.TempDir())
 	if err != nil || !reflect.DeepEqual(got, want) || got.AsksApproval() {
 		t.Errorf("without a file: %+v, %v", got, err)

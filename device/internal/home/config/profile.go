@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/holdfast/holdfast/protocol/owner"
 	"github.com/holdfast/holdfast/sessions"
 )
 
@@ -11,8 +12,8 @@ import (
 type Profile struct {
 	sessions.Profile
 
-	Approval Approval `json:"approval,omitempty"` // empty means the device's
-	Record   bool     `json:"record,omitempty"`
+	Approval owner.Mode `json:"approval,omitempty"` // empty means the device's
+	Record   bool       `json:"record,omitempty"`
 }
 
 // SessionProfiles returns the shells to offer and the name of the default one:
@@ -37,16 +38,16 @@ func (c Config) SessionProfiles() (profiles map[string]sessions.Profile, default
 
 // ApprovalFor returns the approval that applies to a profile. For an empty or
 // unknown name it is the device's.
-func (c Config) ApprovalFor(profile string) Approval {
-	return cmp.Or(c.Profiles[profile].Approval, c.Approval, ApprovalOff)
+func (c Config) ApprovalFor(profile string) owner.Mode {
+	return cmp.Or(c.Profiles[profile].Approval, c.Approval, owner.Off)
 }
 
 // AsksApproval reports whether any effect could wait for the owner.
 func (c Config) AsksApproval() bool {
 	for _, p := range c.Profiles {
-		if p.Approval == ApprovalAsk {
+		if p.Approval == owner.Ask {
 			return true
 		}
 	}
-	return c.Approval == ApprovalAsk
+	return c.Approval == owner.Ask
 }

@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"github.com/holdfast/holdfast/device/internal/home/vault"
+	"github.com/holdfast/holdfast/protocol/owner"
 )
 
 const nameRule = "a name is 1 to 64 letters, digits, '.', '-' or '_', and starts with a letter or digit"
@@ -42,8 +43,8 @@ func (c *checker) config(config Config) {
 	}
 }
 
-func (c *checker) approval(place string, approval Approval) {
-	choices := []string{string(ApprovalOff), string(ApprovalAsk), string(ApprovalReadOnly)}
+func (c *checker) approval(place string, approval owner.Mode) {
+	choices := []string{string(owner.Off), string(owner.Ask), string(owner.ReadOnly)}
 	if c.places[place] != nil && !slices.Contains(choices, string(approval)) {
 		c.fault(place, fmt.Sprintf("unknown value %q; %s", approval, suggest(string(approval), choices)))
 	}

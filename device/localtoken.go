@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/holdfast/holdfast/device/internal/home/atomicfile"
 	"github.com/holdfast/holdfast/device/internal/home/config"
+	"github.com/holdfast/holdfast/protocol/atomicfile"
 )
 
 // shortestLocalToken keeps a hand-made token from being guessable.

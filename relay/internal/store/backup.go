@@ -10,6 +10,8 @@ import (
 	"os"
 
 	"go.etcd.io/bbolt"
+
+	"github.com/holdfast/holdfast/protocol/atomicfile"
 )
 
 // A backup is a database followed by sealMark and the database's SHA-256.
@@ -38,7 +40,7 @@ func SaveBackup(path string, snapshot func(io.Writer) error) error {
 	if err := vacant(path); err != nil {
 		return err
 	}
-	return writeWhole(path, func(draft *os.File) error {
+	return atomicfile.Build(path, func(draft *os.File) error {
 		if err := snapshot(draft); err != nil {
 			return err
 		}

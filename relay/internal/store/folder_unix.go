@@ -3,7 +3,6 @@
 package store
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -28,18 +27,4 @@ func giveToFolderOwner(path string) error {
 		return nil
 	}
 	return os.Lchown(path, int(owner.Uid), int(owner.Gid))
-}
-
-// syncFolder makes a new name in dir survive a power cut.
-func syncFolder(dir string) error {
-	folder, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	defer folder.Close()
-	// Some network and FUSE file systems cannot sync a folder.
-	if err := folder.Sync(); !errors.Is(err, syscall.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
-		return err
-	}
-	return nil
 }

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 
 	"go.etcd.io/bbolt"
+
+	"github.com/holdfast/holdfast/protocol/atomicfile"
 )
 
 // FileName is the database's name in the data folder.
@@ -58,7 +60,7 @@ func openFile(path string) (*bbolt.DB, error) {
 }
 
 func create(path string) error {
-	return writeWhole(path, func(draft *os.File) error {
+	return atomicfile.Build(path, func(draft *os.File) error {
 		db, err := bbolt.Open(draft.Name(), 0o600, nil)
 		if err != nil {
 			return err

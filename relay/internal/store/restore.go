@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"go.etcd.io/bbolt"
+
+	"github.com/holdfast/holdfast/protocol/atomicfile"
 )
 
 // stagedName is a verified backup that is waiting to become the database.
@@ -37,7 +39,7 @@ func Restore(dir, backup string, amend func(*bbolt.Tx) error) (Restored, error) 
 	// It is staged only once it is ready, so that a restore that is interrupted
 	// does not happen by surprise at the next start.
 	var restored Restored
-	err = writeWhole(filepath.Join(dir, stagedName), func(draft *os.File) (err error) {
+	err = atomicfile.Build(filepath.Join(dir, stagedName), func(draft *os.File) (err error) {
 		if err = copyBackup(draft, backup); err == nil {
 			restored, err = prepare(draft.Name(), filepath.Join(dir, FileName), amend)
 		}
@@ -51,7 +53,7 @@ func Restore(dir, backup string, amend func(*bbolt.Tx) error) (Restored, error) 
 
 // Stage verifies a backup and leaves a copy for RestoreStaged. The relay may be running.
 func Stage(dir, backup string) error {
-	return writeWhole(filepath.Join(dir, stagedName), func(draft *os.File) error { return copyBackup(draft, backup) })
+	return atomicfile.Build(filepath.Join(dir, stagedName), func(draft *os.File) error { return copyBackup(draft, backup) })
 }
 
 func copyBackup(draft *os.File, backup string) error {
@@ -119,5 +121,5 @@ func install(dir string) (kept string, err error) {
 	if err := os.Rename(staged, path); err != nil {
 		return "", errors.Join(err, os.Rename(kept, path))
 	}
-	return kept, syncFolder(dir)
+	return kept, atomicfile.SyncFolder(dir)
 }

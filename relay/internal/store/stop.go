@@ -5,6 +5,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/holdfast/holdfast/protocol/atomicfile"
 )
 
 // stopFile exists in the data folder while the owner's Stop is on. It is empty
@@ -32,5 +34,5 @@ func (s *Store) SetStopped(stopped bool) error {
 	if err != nil {
 		return err
 	}
-	return syncFolder(filepath.Dir(path))
+	return atomicfile.SyncFolder(filepath.Dir(path))
 }

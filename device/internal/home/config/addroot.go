@@ -11,8 +11,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/holdfast/holdfast/device/internal/home/atomicfile"
 	"github.com/holdfast/holdfast/device/internal/home/config/textfile"
+	"github.com/holdfast/holdfast/protocol/atomicfile"
 	"github.com/holdfast/holdfast/sessions"
 )
 

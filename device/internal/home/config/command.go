@@ -7,8 +7,8 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/holdfast/holdfast/device/internal/home/atomicfile"
 	"github.com/holdfast/holdfast/device/internal/home/config/textfile"
+	"github.com/holdfast/holdfast/protocol/atomicfile"
 )
 
 // Command is "holdfast config". It needs a [Reloader] bound.

@@ -15,7 +15,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/holdfast/holdfast/device/internal/home/atomicfile"
+	"github.com/holdfast/holdfast/protocol/atomicfile"
 )
 
 // ErrNotFound reports that nothing is stored under a name.

@@ -15,7 +15,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/holdfast/holdfast/device/internal/home/atomicfile"
+	"github.com/holdfast/holdfast/protocol/atomicfile"
 )
 
 // managerTimeout covers a service manager waiting for the device to stop.

@@ -14,11 +14,11 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/holdfast/holdfast/device/internal/home/atomicfile"
 	"github.com/holdfast/holdfast/device/internal/home/config"
 	"github.com/holdfast/holdfast/device/internal/home/config/textfile"
 	"github.com/holdfast/holdfast/device/internal/home/vault"
 	"github.com/holdfast/holdfast/device/internal/setup/installed"
+	"github.com/holdfast/holdfast/protocol/atomicfile"
 )
 
 // maxFileSize allows for Claude Code, which keeps its history in the same file.

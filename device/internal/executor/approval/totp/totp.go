@@ -22,9 +22,9 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/holdfast/holdfast/device/internal/home/atomicfile"
 	"github.com/holdfast/holdfast/device/internal/home/vault"
 	"github.com/holdfast/holdfast/protocol"
+	"github.com/holdfast/holdfast/protocol/atomicfile"
 )
 
 const (

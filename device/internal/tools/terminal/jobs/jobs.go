@@ -22,8 +22,8 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/holdfast/holdfast/device/internal/home/atomicfile"
 	"github.com/holdfast/holdfast/protocol"
+	"github.com/holdfast/holdfast/protocol/atomicfile"
 )
 
 const (

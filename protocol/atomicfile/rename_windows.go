@@ -2,7 +2,6 @@ package atomicfile
 
 import (
 	"errors"
-	"os"
 	"time"
 
 	"golang.org/x/sys/windows"
@@ -12,10 +11,14 @@ import (
 // the file open. Windows refuses to replace it meanwhile.
 const busyTimeout = 2 * time.Second
 
-func rename(from, to string) error {
+// SyncFolder has nothing to do: NTFS journals changes of name.
+func SyncFolder(string) error { return nil }
+
+// RetryWhileBusy calls rename again while another program has the file open.
+func RetryWhileBusy(rename func() error) error {
 	deadline := time.Now().Add(busyTimeout)
 	for {
-		err := os.Rename(from, to)
+		err := rename()
 		busy := errors.Is(err, windows.ERROR_ACCESS_DENIED) || errors.Is(err, windows.ERROR_SHARING_VIOLATION)
 		if !busy || time.Now().After(deadline) {
 			return err

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/holdfast/holdfast/protocol"
+	"github.com/holdfast/holdfast/protocol/clip"
 	"github.com/holdfast/holdfast/relay/internal/mcpserver"
 	"github.com/holdfast/holdfast/relay/internal/web/dashboard/metrics"
 )
@@ -52,7 +53,7 @@ func shortWord[T ~string](word T) T {
 	if len(word) <= longestWord {
 		return word
 	}
-	return T(strings.Clone(string(word[:longestWord])))
+	return T(strings.Clone(string(clip.Head(word, longestWord))))
 }
 
 func (a *activity) add(report mcpserver.Report) {

@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -41,11 +40,6 @@ func (Command) Help() string {
 		"  holdfast relay add-device laptop | holdfast pair https://relay.example.com --token-stdin"
 }
 
-// ballastBytes is heap that is never touched, and so takes no memory. It spaces
-// out collections, which a relay's small heap would otherwise need every few
-// dozen calls. A higher GOGC would also multiply the heap of a large relay.
-const ballastBytes = 8 << 20
-
 type serveCommand struct{}
 
 func (serveCommand) Run(ctx context.Context, defaultData DefaultData) error {
@@ -58,8 +52,6 @@ func (serveCommand) Run(ctx context.Context, defaultData DefaultData) error {
 	if err != nil {
 		return err
 	}
-	ballast := make([]byte, ballastBytes)
-	defer runtime.KeepAlive(ballast)
 	return relay.Serve(ctx)
 }
 

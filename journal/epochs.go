@@ -94,7 +94,7 @@ func (j Bolt) Purge(pass Purge, now time.Time) (Purge, error) {
 		}
 	}
 	operations := j.tx.Bucket(operationsBucket)
-	var doomed [][]byte
+	var expired [][]byte
 	cursor := operations.Cursor()
 	key, value := cursor.Seek(pass.next)
 	for seen := 0; key != nil && seen < purgeStep; seen++ {
@@ -103,12 +103,12 @@ func (j Bolt) Purge(pass Purge, now time.Time) (Purge, error) {
 			return pass, err
 		}
 		if _, old := pass.epochs[record.Epoch]; old {
-			doomed = append(doomed, key)
+			expired = append(expired, key)
 		}
 		key, value = cursor.Next()
 	}
 	pass.next, pass.Done = bytes.Clone(key), key == nil
-	for _, id := range doomed {
+	for _, id := range expired {
 		if err := operations.Delete(id); err != nil {
 			return pass, err
 		}

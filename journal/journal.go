@@ -1,7 +1,7 @@
 // Package journal decides whether an operation may run, and remembers what came
 // of it.
 //
-// There is one state machine with two homes: [Bolt] on the relay, where a
+// There is one state machine with two stores: [Bolt] on the relay, where a
 // record is on disk before its operation is dispatched, and [Memory] on the
 // device, where it guards against a relay that has forgotten. In both, an id is
 // admitted at most once and a final status never changes.
@@ -14,6 +14,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/holdfast/holdfast/protocol"
+	"github.com/holdfast/holdfast/protocol/failpoint"
 )
 
 // Record is what the journal knows of an operation. It holds none of its text.
@@ -64,7 +65,7 @@ func admit(t table, record Record) (Record, Verdict, error) {
 	if err != nil {
 		return Record{}, 0, err
 	}
-	if found {
+	if found && !failpoint.On(failpoint.ForgetIDs) {
 		return known, known.Judge(record.Digest), nil
 	}
 	live, err := t.live(record.Epoch)

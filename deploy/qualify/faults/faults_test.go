@@ -4,7 +4,6 @@ package faults
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,6 +11,7 @@ import (
 	"time"
 
 	"github.com/holdfast/holdfast/deploy/qualify/rig"
+	"github.com/holdfast/holdfast/protocol/failpoint"
 	"github.com/holdfast/holdfast/relay/relaytest"
 )
 
@@ -23,9 +23,9 @@ type fault struct {
 // brief faults take a moment, and may also fall between a backup and its restore.
 var brief = []fault{
 	{"kill the relay", func(w *world) { w.relay.Kill(); w.restartRelay() }},
-	{"kill the relay between admission and dispatch", crashingAt("admitted")},
-	{"kill the relay between result and commit", crashingAt("reported")},
-	{"kill the relay between commit and acknowledgement", crashingAt("committed")},
+	{"kill the relay between admission and dispatch", crashingAt(failpoint.Admitted)},
+	{"kill the relay between result and commit", crashingAt(failpoint.Reported)},
+	{"kill the relay between commit and acknowledgement", crashingAt(failpoint.Committed)},
 	{"stop the relay", (*world).stopRelay},
 	{"kill the device", (*world).replaceDevice},
 	{"suspend the device", func(w *world) { w.suspend(func() { w.linger(time.Second) }) }},
@@ -74,14 +74,14 @@ func (w *world) restartRelay() {
 	w.tally.measure(deviceBack, listening)
 }
 
-func crashingAt(point string) func(*world) {
+func crashingAt(point failpoint.Name) func(*world) {
 	return func(w *world) {
 		cmd := w.relay.Command()
-		cmd.Path, cmd.Env = patchedBinary(w.t), append(cmd.Env, fmt.Sprint(crashAt, point, " ", 1+w.random.IntN(20)))
+		cmd.Path, cmd.Env = failpointBinary(w.t), append(cmd.Env, crashAt(point, 1+w.random.IntN(20)))
 		w.relay.Kill()
-		doomed := rig.Start(w.t, cmd)
-		doomed.Expect("crashing at " + point)
-		doomed.Wait()
+		crashing := rig.Start(w.t, cmd)
+		crashing.Expect("crashing at " + string(point))
+		crashing.Wait()
 		w.restartRelay()
 	}
 }
@@ -94,11 +94,11 @@ func (w *world) stopRelay() {
 	w.restartRelay()
 }
 
-// doom notes that the present epoch is about to be given cause to end.
-func (w *world) doom() { w.facts.retired[w.epoch] = w.now() }
+// expectNewEpoch notes that the present epoch is about to be given cause to end.
+func (w *world) expectNewEpoch() { w.facts.retired[w.epoch] = w.now() }
 
 func (w *world) replaceDevice() {
-	w.doom()
+	w.expectNewEpoch()
 	w.device.Kill()
 	w.device = w.machine.StartDevice()
 }
@@ -132,13 +132,13 @@ func (w *world) startRival() {
 // dispatches still in its socket.
 func (w *world) takeOver(rivalStays bool) {
 	var rival *rig.Process
-	w.doom()
+	w.expectNewEpoch()
 	w.suspend(func() {
 		rival = w.spare.StartDevice()
 		w.heal()
 		w.work(20)
 		if !rivalStays {
-			w.doom()
+			w.expectNewEpoch()
 			rival.Kill()
 		}
 	})

@@ -22,7 +22,7 @@ func TestMain(m *testing.M) { rig.Main(m) }
 
 // survive deals the faults out to worlds that run side by side, and fails if any breaks a promise.
 func survive(t *testing.T, worlds int, faults []fault, gap int) tally {
-	patchedBinary(t)
+	failpointBinary(t)
 	total := newTally()
 	var mu sync.Mutex
 	var running sync.WaitGroup
@@ -86,7 +86,7 @@ func TestTheHarnessFailsWithoutDeduplication(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			binary := patchedBinary(t)
+			binary := failpointBinary(t)
 			w := newWorld(t, *seed, 0)
 			w.relay.Binary, w.relay.Env = binary, c.relay
 			w.machine.Program, w.machine.Env = []string{binary}, append(w.machine.Env, forgetful)

@@ -3,7 +3,7 @@
 // receipt. It knows nothing of what any action does.
 //
 // Every step that must agree with the journal (admitting, attaching a link,
-// asking, retiring) is a job in the store's commit queue. Their follow-ups run
+// asking, retiring) is a write in the store's commit queue. Their callbacks run
 // in commit order, which is why dispatches leave in admission order and a
 // question never overtakes the dispatch that it asks about.
 package broker
@@ -93,8 +93,8 @@ func (b *Broker) Broadcast(event link.Message) {
 func (b *Broker) broadcastLocked(event link.Message) {
 	b.changedLocked(nil)
 	for _, device := range b.byKey {
-		if device.line != nil {
-			device.line.send(link.Frame{Type: link.TypeEvent, Message: event})
+		if device.conn != nil {
+			device.conn.send(link.Frame{Type: link.TypeEvent, Message: event})
 		}
 	}
 }

@@ -20,8 +20,8 @@ import (
 	"github.com/holdfast/holdfast/relay/internal/store"
 )
 
-// rivalPingTimeout is how long a link has to answer before a new epoch replaces it.
-const rivalPingTimeout = 5 * time.Second
+// takeoverPingTimeout is how long a link has to answer before a new epoch replaces it.
+const takeoverPingTimeout = 5 * time.Second
 
 // ServeHTTP serves link.Path: a device's link, its streams, and the check of a
 // credential.
@@ -57,7 +57,7 @@ func welcome(name string) link.Welcome {
 }
 
 // welcomeLocked tells a link its device's present name.
-func (b *Broker) welcomeLocked(l *line) {
+func (b *Broker) welcomeLocked(l *deviceConn) {
 	frame := link.Frame{Type: link.TypeWelcome, Welcome: welcome(l.device.record.Name)}
 	frame.Welcome.FileLinkKey = b.FileLinkKey(frame.Welcome.DeviceID)
 	l.send(frame)
@@ -70,7 +70,7 @@ func writeJSON[T any](w http.ResponseWriter, status int, body T) {
 }
 
 func (b *Broker) serveLink(w http.ResponseWriter, r *http.Request, d *device, name string) {
-	l := &line{device: d, name: name, requests: map[string]chan protocol.Outcome{}, streams: map[string]chan *websocket.Conn{}}
+	l := &deviceConn{device: d, name: name, requests: map[string]chan protocol.Outcome{}, streams: map[string]chan *websocket.Conn{}}
 	var end context.CancelFunc
 	l.life, end = context.WithCancel(b.life)
 	defer end()
@@ -84,11 +84,11 @@ func (b *Broker) serveLink(w http.ResponseWriter, r *http.Request, d *device, na
 	if err != nil {
 		return // Accept has answered
 	}
-	l.conn = link.NewConn(socket)
-	defer l.conn.Close()
-	defer context.AfterFunc(l.life, l.conn.Close)()
+	l.wire = link.NewConn(socket)
+	defer l.wire.Close()
+	defer context.AfterFunc(l.life, l.wire.Close)()
 
-	hello, err := l.conn.Receive(context.Background())
+	hello, err := l.wire.Receive(context.Background())
 	if err != nil {
 		return
 	}
@@ -96,7 +96,7 @@ func (b *Broker) serveLink(w http.ResponseWriter, r *http.Request, d *device, na
 	if refusal := b.attach(l, hello); refusal != nil {
 		b.log.Warn("device refused", "device", name, "reason", refusal.Reason, "detail", refusal.Message)
 		l.refuse(refusal.Reason, refusal.Message)
-		_, _ = l.conn.Receive(context.Background()) // returns once the refusal is out and the socket closed
+		_, _ = l.wire.Receive(context.Background()) // returns once the refusal is out and the socket closed
 		return
 	}
 	b.log.Info("device connected", "device", name, "epoch", l.epoch)
@@ -107,14 +107,14 @@ func (b *Broker) serveLink(w http.ResponseWriter, r *http.Request, d *device, na
 }
 
 // attach makes l its device's link, or says why not.
-func (b *Broker) attach(l *line, hello link.Frame) *link.Refusal {
+func (b *Broker) attach(l *deviceConn, hello link.Frame) *link.Refusal {
 	if refusal := checkHello(hello); refusal != nil {
 		return refusal
 	}
 	d := l.device
 	d.attaching.Lock()
 	defer d.attaching.Unlock()
-	if b.rivalAnswers(l) {
+	if b.heldByLiveProcess(l) {
 		return &link.Refusal{Reason: link.ReasonInUse, Message: "another process is connected with this device's credential"}
 	}
 
@@ -138,12 +138,12 @@ func (b *Broker) attach(l *line, hello link.Frame) *link.Refusal {
 	}, func() {
 		b.mu.Lock() // so that a device that has been welcomed is online
 		b.welcomeLocked(l)
-		replaced := d.line
-		d.line, d.sessions = l, hello.Announcement.Sessions
+		replaced := d.conn
+		d.conn, d.sessions = l, hello.Announcement.Sessions
 		b.arrivedLocked(l)
 		b.mu.Unlock()
 		if replaced != nil {
-			go replaced.conn.Close()
+			go replaced.wire.Close()
 		}
 		b.publish(unknown...)
 		b.ask(l, open)
@@ -178,24 +178,24 @@ func checkHello(hello link.Frame) *link.Refusal {
 	return &link.Refusal{Reason: link.ReasonVersion, Message: problem}
 }
 
-// rivalAnswers reports whether another process holds the device's link and is alive.
-func (b *Broker) rivalAnswers(l *line) bool {
+// heldByLiveProcess reports whether another process holds the device's link and is alive.
+func (b *Broker) heldByLiveProcess(l *deviceConn) bool {
 	b.mu.Lock()
-	current := l.device.line
+	current := l.device.conn
 	b.mu.Unlock()
 	if current == nil || current.epoch == l.epoch {
 		return false
 	}
-	ctx, cancel := context.WithTimeout(current.life, rivalPingTimeout)
+	ctx, cancel := context.WithTimeout(current.life, takeoverPingTimeout)
 	defer cancel()
-	return current.conn.Ping(ctx) == nil
+	return current.wire.Ping(ctx) == nil
 }
 
-func (b *Broker) detach(l *line) {
+func (b *Broker) detach(l *deviceConn) {
 	b.mu.Lock()
-	current := l.device.line == l
+	current := l.device.conn == l
 	if current {
-		l.device.line = nil
+		l.device.conn = nil
 		b.noteLinkLocked(l.device)
 	}
 	b.mu.Unlock()

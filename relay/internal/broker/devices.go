@@ -39,7 +39,7 @@ type device struct {
 
 	// Under Broker.mu:
 	record   store.Device // as last committed
-	line     *line        // nil while offline
+	conn     *deviceConn  // nil while offline
 	sessions []string
 	revision uint64      // of its latest change
 	history  []LinkEvent // newest first; replaced, never edited
@@ -80,7 +80,7 @@ func (b *Broker) Device(name string) (Device, error) {
 }
 
 func (d *device) viewLocked() Device {
-	view := Device{ID: d.record.Name, Online: d.line != nil, LastSeen: d.record.LastSeen, Epoch: d.record.Epoch, Description: d.record.Description}
+	view := Device{ID: d.record.Name, Online: d.conn != nil, LastSeen: d.record.LastSeen, Epoch: d.record.Epoch, Description: d.record.Description}
 	if view.Online {
 		view.LastSeen = time.Now()
 	}
@@ -104,7 +104,7 @@ func (b *Broker) BuiltInCredential(name string) (string, error) {
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	// It lives in memory only, like its holder, so a full disk does not stop a start.
+	// The credential is kept only in memory, so a full disk does not stop a start.
 	credential, hash := newCredential()
 	b.byCredential[hash] = b.byKey[builtInKey]
 	return credential, nil
@@ -144,8 +144,8 @@ func (b *Broker) RenameDevice(name, newName string) error {
 	}, func() {
 		b.mu.Lock()
 		defer b.mu.Unlock()
-		if d.line != nil {
-			b.welcomeLocked(d.line) // its file links carry its name
+		if d.conn != nil {
+			b.welcomeLocked(d.conn) // its file links carry its name
 		}
 	})
 }
@@ -241,15 +241,15 @@ func (b *Broker) forget(d *device) {
 	delete(b.byKey, d.key)
 	b.oversight.lastRemoval = b.changedLocked(nil)
 	delete(b.byName, strings.ToLower(d.record.Name))
-	for hash, holder := range b.byCredential {
-		if holder == d {
+	for hash, other := range b.byCredential {
+		if other == d {
 			delete(b.byCredential, hash)
 		}
 	}
 	b.capabilities = nil
-	if d.line != nil {
-		d.line.refuse(link.ReasonRevoked, "the owner removed this device from the relay")
-		d.line = nil
+	if d.conn != nil {
+		d.conn.refuse(link.ReasonRevoked, "the owner removed this device from the relay")
+		d.conn = nil
 	}
 }
 
@@ -257,7 +257,7 @@ func (b *Broker) checkName(name string, self *device) error {
 	if err := protocol.CheckDeviceName(name); err != nil {
 		return err
 	}
-	if holder, _ := b.named(name); holder != nil && holder != self {
+	if other, _ := b.named(name); other != nil && other != self {
 		return fmt.Errorf("%s: %w. Choose another, or remove that device first", name, ErrNameTaken)
 	}
 	return nil

@@ -83,12 +83,12 @@ func (b *Broker) changedLocked(d *device) uint64 {
 }
 
 func (b *Broker) noteLinkLocked(d *device) {
-	event := LinkEvent{At: time.Now().UTC(), Online: d.line != nil}
+	event := LinkEvent{At: time.Now().UTC(), Online: d.conn != nil}
 	d.history = append([]LinkEvent{event}, d.history[:min(len(d.history), historyLength-1)]...)
 	b.changedLocked(d)
 }
 
-func (b *Broker) heard(l *line, event link.Message) {
+func (b *Broker) heard(l *deviceConn, event link.Message) {
 	if event.Name == owner.EventChanged {
 		b.mu.Lock()
 		defer b.mu.Unlock()

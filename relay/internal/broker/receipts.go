@@ -14,7 +14,7 @@ import (
 
 // Receipt returns an operation's receipt, waiting until it is final or ctx ends.
 func (b *Broker) Receipt(ctx context.Context, id uuid.UUID) (protocol.Receipt, error) {
-	news, stop := b.watch(id)
+	updates, stop := b.watch(id)
 	defer stop()
 	var receipt protocol.Receipt
 	found := false
@@ -34,7 +34,7 @@ func (b *Broker) Receipt(ctx context.Context, id uuid.UUID) (protocol.Receipt, e
 		return receipt, protocol.Errorf(protocol.UnknownOperation, "the relay has no record of operation %s just now. "+
 			"That does not prove that it never ran: repeat the original call with the same operationId, or look at the machine.", id)
 	}
-	return b.await(ctx, news, receipt, false, protocol.Status.Final), nil
+	return b.await(ctx, updates, receipt, false, protocol.Status.Final), nil
 }
 
 // EpochOf returns the epoch in which an operation was admitted, or "".
@@ -47,12 +47,13 @@ func (b *Broker) EpochOf(id uuid.UUID) (epoch protocol.Epoch, err error) {
 	return epoch, err
 }
 
-// await follows the news until a status is enough. A result that could not be
-// stored counts only for an action that is safe to repeat.
-func (b *Broker) await(ctx context.Context, news <-chan protocol.Receipt, receipt protocol.Receipt, repeatable bool, enough func(protocol.Status) bool) protocol.Receipt {
+// await reads updates until enough accepts the receipt's status, or ctx ends,
+// and returns the latest receipt. It ignores a result that could not be stored,
+// unless the action is safe to repeat.
+func (b *Broker) await(ctx context.Context, updates <-chan protocol.Receipt, receipt protocol.Receipt, repeatable bool, enough func(protocol.Status) bool) protocol.Receipt {
 	for !enough(receipt.Status) {
 		select {
-		case latest := <-news:
+		case latest := <-updates:
 			if repeatable || !latest.Unrecorded {
 				receipt = latest
 			}
@@ -66,7 +67,7 @@ func (b *Broker) await(ctx context.Context, news <-chan protocol.Receipt, receip
 }
 
 // watch delivers an operation's latest receipt as each is committed.
-func (b *Broker) watch(id uuid.UUID) (news <-chan protocol.Receipt, stop func()) {
+func (b *Broker) watch(id uuid.UUID) (updates <-chan protocol.Receipt, stop func()) {
 	watcher := make(chan protocol.Receipt, 1)
 	b.mu.Lock()
 	defer b.mu.Unlock()

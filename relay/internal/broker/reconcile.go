@@ -7,6 +7,7 @@ import (
 
 	"github.com/holdfast/holdfast/journal"
 	"github.com/holdfast/holdfast/protocol"
+	"github.com/holdfast/holdfast/protocol/failpoint"
 	"github.com/holdfast/holdfast/protocol/link"
 	"github.com/holdfast/holdfast/relay/internal/store"
 )
@@ -17,8 +18,11 @@ const askInterval = 3 * time.Second
 
 // record commits a device's report. Only then do callers see it, and only then
 // may the device let go of it.
-func (b *Broker) record(l *line, frame link.Frame) {
+func (b *Broker) record(l *deviceConn, frame link.Frame) {
 	report := journal.Report{ID: frame.Operation.ID, Digest: frame.Operation.Digest, Outcome: frame.Outcome}
+	if report.Outcome.Status.Final() {
+		failpoint.Crash(failpoint.Reported)
+	}
 	var record journal.Record
 	var changed bool
 	b.store.Queue(func(tx *bbolt.Tx) (err error) {
@@ -34,20 +38,20 @@ func (b *Broker) record(l *line, frame link.Frame) {
 			}
 			return
 		}
+		if changed {
+			failpoint.Crash(failpoint.Committed)
+			b.publish(record.Receipt(report.Outcome))
+		}
 		if report.Outcome.Status.Final() {
 			l.send(link.Frame{Type: link.TypeAck, Operation: protocol.Operation{ID: report.ID, Digest: report.Digest}})
 			b.retireIfSettled(l)
-		}
-		// Last, since Go runs next the goroutine that was woken last.
-		if changed {
-			b.publish(record.Receipt(report.Outcome))
 		}
 	})
 }
 
 // ask sends a question about each open operation, and goes on asking for as
-// long as there are any. It must run as a commit's follow-up.
-func (b *Broker) ask(l *line, open []journal.Record) {
+// long as there are any. It must run in a commit's callback.
+func (b *Broker) ask(l *deviceConn, open []journal.Record) {
 	for _, record := range open {
 		l.send(link.Frame{Type: link.TypeAsk, Operation: protocol.Operation{ID: record.ID, Digest: record.Digest}})
 	}
@@ -56,7 +60,7 @@ func (b *Broker) ask(l *line, open []journal.Record) {
 	}
 }
 
-func (b *Broker) askLater(l *line) {
+func (b *Broker) askLater(l *deviceConn) {
 	if !l.askPlanned.CompareAndSwap(false, true) {
 		return
 	}
@@ -80,7 +84,7 @@ func (b *Broker) askLater(l *line) {
 }
 
 // drain stops admitting for a device that is quitting or has filled its epoch.
-func (b *Broker) drain(l *line) {
+func (b *Broker) drain(l *deviceConn) {
 	b.mu.Lock()
 	l.draining = true
 	b.mu.Unlock()
@@ -89,7 +93,7 @@ func (b *Broker) drain(l *line) {
 
 // retireIfSettled retires a draining link's epoch once nothing in it is open,
 // so an orderly stop leaves no unknown outcome.
-func (b *Broker) retireIfSettled(l *line) {
+func (b *Broker) retireIfSettled(l *deviceConn) {
 	b.mu.Lock()
 	draining := l.draining
 	b.mu.Unlock()

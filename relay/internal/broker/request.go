@@ -14,7 +14,7 @@ import (
 
 // Query runs an action that is not journalled.
 func (b *Broker) Query(ctx context.Context, to Address, operation protocol.Operation) (protocol.Outcome, error) {
-	l, err := b.lineTo(to)
+	l, err := b.connTo(to)
 	if err != nil {
 		return protocol.Outcome{}, err
 	}
@@ -24,7 +24,7 @@ func (b *Broker) Query(ctx context.Context, to Address, operation protocol.Opera
 // Control sends a request of the owner's to a device. It has a frame type of
 // its own, so no action's name or arguments can reach a control.
 func (b *Broker) Control(ctx context.Context, deviceID string, message link.Message) (json.RawMessage, error) {
-	l, err := b.lineTo(Address{DeviceID: deviceID})
+	l, err := b.connTo(Address{DeviceID: deviceID})
 	if err != nil {
 		return nil, err
 	}
@@ -40,7 +40,7 @@ func (b *Broker) Control(ctx context.Context, deviceID string, message link.Mess
 	return outcome.Result.Data, nil
 }
 
-func (b *Broker) lineTo(to Address) (*line, error) {
+func (b *Broker) connTo(to Address) (*deviceConn, error) {
 	var owner journal.EpochRecord
 	if to.Epoch != "" {
 		err := b.store.View(func(tx *bbolt.Tx) (err error) {
@@ -60,7 +60,7 @@ func (b *Broker) lineTo(to Address) (*line, error) {
 	return d.onlineLocked()
 }
 
-func (b *Broker) request(ctx context.Context, l *line, frame link.Frame) (protocol.Outcome, error) {
+func (b *Broker) request(ctx context.Context, l *deviceConn, frame link.Frame) (protocol.Outcome, error) {
 	frame.Request = rand.Text()
 	reply := make(chan protocol.Outcome, 1)
 	b.mu.Lock()
@@ -82,11 +82,11 @@ func (b *Broker) request(ctx context.Context, l *line, frame link.Frame) (protoc
 	return protocol.Outcome{}, unanswered(l)
 }
 
-func unanswered(l *line) error {
+func unanswered(l *deviceConn) error {
 	return protocol.Errorf(protocol.DeviceOffline, "%s did not answer: its link was lost or is too slow. Try again in a few seconds.", l.name)
 }
 
-func (b *Broker) deliver(l *line, frame link.Frame) {
+func (b *Broker) deliver(l *deviceConn, frame link.Frame) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if reply := l.requests[frame.Request]; reply != nil {

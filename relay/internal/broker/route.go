@@ -97,11 +97,11 @@ func (b *Broker) namesLocked() string {
 }
 
 // onlineLocked returns a device's link, or the error for having none.
-func (d *device) onlineLocked() (*line, error) {
-	if d.line == nil {
+func (d *device) onlineLocked() (*deviceConn, error) {
+	if d.conn == nil {
 		return nil, offline(d.record.Name)
 	}
-	return d.line, nil
+	return d.conn, nil
 }
 
 func offline(name string) error {

@@ -48,8 +48,8 @@ func (b *Broker) switchStop(stopped bool) {
 		for _, d := range b.byKey {
 			d.unheardStop = stopMark{d.record.Epoch, b.oversight.revision}
 			b.storeUnheardStopLocked(d)
-			if d.line != nil {
-				b.confirmStopLocked(d.line)
+			if d.conn != nil {
+				b.confirmStopLocked(d.conn)
 			}
 		}
 	}
@@ -65,7 +65,7 @@ type stopMark struct {
 
 // confirmStopLocked follows a Stop with a question. Frames are handled in order,
 // so any answer shows that the device has heard it.
-func (b *Broker) confirmStopLocked(l *line) {
+func (b *Broker) confirmStopLocked(l *deviceConn) {
 	sent := l.device.unheardStop
 	b.serving.Go(func() {
 		_, err := b.askState(l)
@@ -89,7 +89,7 @@ func (b *Broker) storeUnheardStopLocked(d *device) {
 }
 
 // askState waits for as long as the link lasts. The next link asks again.
-func (b *Broker) askState(l *line) (protocol.Outcome, error) {
+func (b *Broker) askState(l *deviceConn) (protocol.Outcome, error) {
 	return b.request(context.Background(), l, link.Frame{Type: link.TypeControl, Message: link.Message{Name: owner.ControlState}})
 }
 
@@ -108,7 +108,7 @@ func (b *Broker) CheckGrantsWith(live func(id string) bool) {
 
 // arrivedLocked runs in the step that makes l its device's link, so that no
 // dispatch or change of Stop comes between.
-func (b *Broker) arrivedLocked(l *line) {
+func (b *Broker) arrivedLocked(l *deviceConn) {
 	missed := l.device.unheardStop.epoch == l.epoch
 	if missed && !b.oversight.stopped {
 		// It has been lifted, but must still end what the device held at the time.
@@ -124,7 +124,7 @@ func (b *Broker) arrivedLocked(l *line) {
 	}
 }
 
-func (b *Broker) dropEndedGrants(l *line, live func(string) bool) {
+func (b *Broker) dropEndedGrants(l *deviceConn, live func(string) bool) {
 	outcome, err := b.askState(l)
 	var state owner.State
 	if err != nil || outcome.Result == nil || json.Unmarshal(outcome.Result.Data, &state) != nil {

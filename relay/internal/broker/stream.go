@@ -25,7 +25,7 @@ func (b *Broker) FileLinkKey(name string) protocol.FileLinkKey {
 // WebSocket. The reader gives io.EOF only if the device finished the stream. It
 // ends with ctx or the device's link, and the caller closes it.
 func (b *Broker) Stream(ctx context.Context, deviceID string, message link.Message) (io.ReadCloser, error) {
-	l, err := b.lineTo(Address{DeviceID: deviceID})
+	l, err := b.connTo(Address{DeviceID: deviceID})
 	if err != nil {
 		return nil, err
 	}
@@ -63,9 +63,9 @@ func (b *Broker) acceptStream(w http.ResponseWriter, r *http.Request, d *device)
 	request := r.URL.Query().Get(link.StreamParameter)
 	b.mu.Lock()
 	var arrival chan *websocket.Conn
-	if d.line != nil {
-		arrival = d.line.streams[request]
-		delete(d.line.streams, request)
+	if d.conn != nil {
+		arrival = d.conn.streams[request]
+		delete(d.conn.streams, request)
 	}
 	if arrival != nil {
 		arrival <- socket

@@ -13,6 +13,7 @@ import (
 
 	"github.com/holdfast/holdfast/journal"
 	"github.com/holdfast/holdfast/protocol"
+	"github.com/holdfast/holdfast/protocol/failpoint"
 	"github.com/holdfast/holdfast/protocol/link"
 )
 
@@ -39,7 +40,7 @@ func (b *Broker) Submit(ctx context.Context, s Submission) (protocol.Receipt, er
 	operation := protocol.Operation{
 		ID: s.ID, Digest: b.digest(s.Entry.Payload(s.Args)), Action: s.Entry.Name, Args: s.Args.JSON(), Caller: s.Caller,
 	}
-	news, stop := b.watch(s.ID)
+	updates, stop := b.watch(s.ID)
 	defer stop()
 
 	var decided admission
@@ -49,6 +50,7 @@ func (b *Broker) Submit(ctx context.Context, s Submission) (protocol.Receipt, er
 		return err
 	}, func(err error) {
 		if err == nil && decided.device != nil {
+			failpoint.Crash(failpoint.Admitted)
 			b.dispatch(decided.device, s.To.Epoch, operation)
 		}
 		committed <- err
@@ -59,7 +61,7 @@ func (b *Broker) Submit(ctx context.Context, s Submission) (protocol.Receipt, er
 	if decided.refusal != nil {
 		return protocol.Receipt{}, decided.refusal
 	}
-	receipt := b.await(ctx, news, decided.receipt, s.Entry.Annotations.Idempotent, func(status protocol.Status) bool { return status != protocol.StatusPending })
+	receipt := b.await(ctx, updates, decided.receipt, s.Entry.Annotations.Idempotent, func(status protocol.Status) bool { return status != protocol.StatusPending })
 	receipt.Replayed = receipt.Replayed || decided.device == nil
 	return receipt, nil
 }
@@ -76,7 +78,7 @@ func (b *Broker) admit(j journal.Bolt, to Address, operation protocol.Operation)
 	if err != nil {
 		return admission{}, err
 	}
-	if found {
+	if found && !failpoint.On(failpoint.ForgetIDs) {
 		return b.repeat(j, to, known, operation.Digest)
 	}
 	owner, _, err := j.Epoch(to.Epoch)
@@ -104,14 +106,14 @@ func (b *Broker) admissible(to Address, epochOwner string) (*device, error) {
 	if err != nil {
 		return nil, err
 	}
-	line, err := d.onlineLocked()
+	conn, err := d.onlineLocked()
 	switch {
 	case err != nil:
 		return nil, err
-	case line.draining:
+	case conn.draining:
 		return nil, changingEpoch(d.record.Name)
-	case line.epoch != to.Epoch:
-		return nil, staleEpoch(d.record.Name, line.epoch)
+	case conn.epoch != to.Epoch:
+		return nil, staleEpoch(d.record.Name, conn.epoch)
 	}
 	return d, nil
 }
@@ -158,11 +160,11 @@ func (b *Broker) repeat(j journal.Bolt, to Address, known journal.Record, digest
 // gone meanwhile, the next link's questions settle it.
 func (b *Broker) dispatch(d *device, epoch protocol.Epoch, operation protocol.Operation) {
 	b.mu.Lock()
-	line := d.line
+	conn := d.conn
 	b.mu.Unlock()
-	if line != nil && line.epoch == epoch {
-		line.send(link.Frame{Type: link.TypeDispatch, Operation: operation})
-		b.askLater(line)
+	if conn != nil && conn.epoch == epoch {
+		conn.send(link.Frame{Type: link.TypeDispatch, Operation: operation})
+		b.askLater(conn)
 	}
 }
 
@@ -176,14 +178,14 @@ func (b *Broker) unrecorded(ctx context.Context, s Submission, d *device, operat
 				"The same call can be repeated later, and closing a session still works.")
 	}
 	b.mu.Lock()
-	line, err := d.onlineLocked()
+	conn, err := d.onlineLocked()
 	b.mu.Unlock()
 	if err != nil {
 		return protocol.Receipt{}, err
 	}
-	if line.epoch != s.To.Epoch {
-		return protocol.Receipt{}, changingEpoch(line.name)
+	if conn.epoch != s.To.Epoch {
+		return protocol.Receipt{}, changingEpoch(conn.name)
 	}
-	outcome, err := b.request(ctx, line, link.Frame{Type: link.TypeQuery, Operation: operation})
+	outcome, err := b.request(ctx, conn, link.Frame{Type: link.TypeQuery, Operation: operation})
 	return protocol.Receipt{ID: s.ID, AdmittedAt: time.Now(), Outcome: outcome, Unrecorded: true}, err
 }

@@ -34,7 +34,7 @@ func (b *Broker) sweep(now time.Time) error {
 	var online, absent []*device
 	b.mu.Lock()
 	for _, d := range b.byKey {
-		if d.line != nil {
+		if d.conn != nil {
 			online = append(online, d)
 		} else if d.record.Epoch != "" && now.Sub(d.record.LastSeen) > protocol.OfflineEpochLifetime {
 			absent = append(absent, d)
@@ -69,7 +69,7 @@ func (b *Broker) retireAbsent(d *device) error {
 	d.attaching.Lock()
 	defer d.attaching.Unlock()
 	b.mu.Lock()
-	back := d.line != nil
+	back := d.conn != nil
 	b.mu.Unlock()
 	if back {
 		return nil

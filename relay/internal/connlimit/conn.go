@@ -13,21 +13,21 @@ import (
 type stage int
 
 const (
-	head   stage = iota // in the lobby
-	body                // in the lobby
-	served              // in the lobby only during a write
+	head   stage = iota // counted as waiting
+	body                // counted as waiting
+	served              // counted only during a write
 	gone                // closed, or taken over by a handler
 )
 
 type conn struct {
 	net.Conn
-	lobby *Lobby
+	limiter *Limiter
 
-	// Under the lobby's lock.
+	// Under the limiter's lock.
 	stage     stage
 	headBytes int
 	places    int
-	turn      *list.Element
+	element   *list.Element
 }
 
 func (c *conn) changed(state http.ConnState) {
@@ -42,17 +42,17 @@ func (c *conn) changed(state http.ConnState) {
 }
 
 func (c *conn) enter(next stage) {
-	c.lobby.mu.Lock()
-	defer c.lobby.mu.Unlock()
+	c.limiter.mu.Lock()
+	defer c.limiter.mu.Unlock()
 	if c.stage == gone {
 		return
 	}
 	if c.stage = next; next != body {
-		c.lobby.seatLocked(c, 0)
+		c.limiter.setPlacesLocked(c, 0)
 	}
 	if next == head {
 		c.headBytes = 0
-		c.lobby.seatLocked(c, 1)
+		c.limiter.setPlacesLocked(c, 1)
 	}
 }
 
@@ -60,11 +60,11 @@ func (c *conn) needs() int { return max(1, (c.headBytes+placeBytes-1)/placeBytes
 
 func (c *conn) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
-	c.lobby.mu.Lock()
-	defer c.lobby.mu.Unlock()
+	c.limiter.mu.Lock()
+	defer c.limiter.mu.Unlock()
 	if c.stage == head {
 		c.headBytes += n
-		c.lobby.seatLocked(c, c.needs())
+		c.limiter.setPlacesLocked(c, c.needs())
 	}
 	return n, err
 }
@@ -73,20 +73,20 @@ func (c *conn) Write(p []byte) (int, error) {
 	if c.writing(true) {
 		defer c.writing(false)
 		// A timer, because the deadline is the handler's to set.
-		defer time.AfterFunc(c.lobby.limits.Write, func() { _ = c.Close() }).Stop()
+		defer time.AfterFunc(c.limiter.limits.Write, func() { _ = c.Close() }).Stop()
 	}
 	return c.Conn.Write(p)
 }
 
 // writing notes that a write has begun or ended, and reports whether the
-// connection is still the lobby's concern.
+// connection is still under the limiter's control.
 func (c *conn) writing(begun bool) bool {
-	c.lobby.mu.Lock()
-	defer c.lobby.mu.Unlock()
+	c.limiter.mu.Lock()
+	defer c.limiter.mu.Unlock()
 	if c.stage == served && begun {
-		c.lobby.seatLocked(c, c.needs())
+		c.limiter.setPlacesLocked(c, c.needs())
 	} else if c.stage == served {
-		c.lobby.seatLocked(c, 0)
+		c.limiter.setPlacesLocked(c, 0)
 	}
 	return c.stage != gone
 }

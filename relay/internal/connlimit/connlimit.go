@@ -1,12 +1,12 @@
 // Package connlimit bounds what an HTTP server spends on peers that keep it waiting.
 //
-// A connection is in the lobby while the next move is the peer's: it is idle,
-// its request is incomplete, or it is not reading its answer. When the lobby is
-// full, the connection that has waited longest is closed. Refusing the newcomer
+// A connection counts as waiting while the next move is the peer's: it is idle,
+// its request is incomplete, or it is not reading its answer. When too many are
+// waiting, the one that has waited longest is closed. Refusing the newcomer
 // instead would let a stranger keep the owner out by holding every place.
 //
 // A request that a handler is working on, a quiet stream and a WebSocket are
-// not in the lobby, so their handlers must bound them.
+// not counted, so their handlers must bound them.
 package connlimit
 
 import (
@@ -25,7 +25,7 @@ const placeBytes = 1 << 10
 
 // Limits are what a peer is allowed.
 type Limits struct {
-	// Places is the lobby's size. A connection takes one for each KiB of head.
+	// Places bounds the waiting connections. Each takes one for every KiB of its request's head.
 	Places    int
 	HeadBytes int
 	// Head and Request bound the arrival of a request's head, and of all of it.
@@ -34,8 +34,8 @@ type Limits struct {
 	Idle, Write time.Duration
 }
 
-// Lobby belongs to one server.
-type Lobby struct {
+// Limiter belongs to one server.
+type Limiter struct {
 	server *http.Server
 	limits Limits
 
@@ -47,42 +47,42 @@ type Lobby struct {
 type connKey struct{}
 
 // New applies limits to a server whose Handler is set. Only Serve may start it.
-func New(server *http.Server, limits Limits) *Lobby {
+func New(server *http.Server, limits Limits) *Limiter {
 	server.MaxHeaderBytes, server.IdleTimeout = limits.HeadBytes, limits.Idle
 	// net/http lifts ReadTimeout once a request is complete, so streams outlast it.
 	server.ReadHeaderTimeout, server.ReadTimeout = limits.Head, limits.Request
 	server.ConnContext = func(ctx context.Context, c net.Conn) context.Context { return context.WithValue(ctx, connKey{}, c) }
 	server.ConnState = func(c net.Conn, state http.ConnState) { c.(*conn).changed(state) }
 	server.Handler = watchBodies(server.Handler)
-	return &Lobby{server: server, limits: limits}
+	return &Limiter{server: server, limits: limits}
 }
 
 // Serve is the server's Serve.
-func (l *Lobby) Serve(inner net.Listener) error { return l.server.Serve(listener{inner, l}) }
+func (l *Limiter) Serve(inner net.Listener) error { return l.server.Serve(listener{inner, l}) }
 
-// seatLocked gives c this many places. It keeps its turn if it already had some,
-// and leaves if it gets none.
-func (l *Lobby) seatLocked(c *conn, places int) {
+// setPlacesLocked sets how many places c takes, and closes the oldest connections
+// while too many are taken. c keeps its position in the list unless places is 0.
+func (l *Limiter) setPlacesLocked(c *conn, places int) {
 	l.taken += places - c.places
 	c.places = places
 	switch {
-	case places > 0 && c.turn == nil:
-		c.turn = l.waiting.PushBack(c)
-	case places == 0 && c.turn != nil:
-		l.waiting.Remove(c.turn)
-		c.turn = nil
+	case places > 0 && c.element == nil:
+		c.element = l.waiting.PushBack(c)
+	case places == 0 && c.element != nil:
+		l.waiting.Remove(c.element)
+		c.element = nil
 	}
 	for places > 0 && l.taken > l.limits.Places {
 		longest := l.waiting.Front().Value.(*conn)
 		longest.stage = gone
-		l.seatLocked(longest, 0)
+		l.setPlacesLocked(longest, 0)
 		_ = longest.Close()
 	}
 }
 
 type listener struct {
 	net.Listener
-	lobby *Lobby
+	limiter *Limiter
 }
 
 func (l listener) Accept() (net.Conn, error) {
@@ -90,10 +90,10 @@ func (l listener) Accept() (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &conn{Conn: inner, lobby: l.lobby}, nil
+	return &conn{Conn: inner, limiter: l.limiter}, nil
 }
 
-// watchBodies takes a connection out of the lobby once its request is complete.
+// watchBodies stops counting a connection once its request is complete.
 func watchBodies(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		c := r.Context().Value(connKey{}).(*conn)

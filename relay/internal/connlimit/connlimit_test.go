@@ -17,7 +17,7 @@ const patience = time.Minute
 
 // site has a route for each way in which a connection can be held.
 type site struct {
-	*Lobby
+	*Limiter
 	t       *testing.T
 	address string
 	// entered gets a value as each handler starts, and left as it returns.
@@ -31,7 +31,7 @@ func start(t *testing.T, change func(*Limits)) *site {
 	limits := Limits{Places: 4, HeadBytes: 32 << 10, Head: time.Hour, Request: time.Hour, Idle: time.Hour, Write: time.Hour}
 	change(&limits)
 	server := &http.Server{Handler: s}
-	s.Lobby = New(server, limits)
+	s.Limiter = New(server, limits)
 	inner, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
 	s.address = inner.Addr().String()

@@ -26,12 +26,12 @@ type Store struct {
 
 	mu      sync.Mutex
 	ready   sync.Cond // signalled when queue or closed changes
-	queue   []job
+	queue   []pendingWrite
 	closed  bool
 	stopped chan struct{} // closed by the committer
 }
 
-type job struct {
+type pendingWrite struct {
 	write func(*bbolt.Tx) error
 	after func(error)
 }
@@ -64,7 +64,7 @@ func (s *Store) Queue(write func(*bbolt.Tx) error, after func(error)) {
 	s.mu.Lock()
 	closed := s.closed
 	if !closed {
-		s.queue = append(s.queue, job{write, after})
+		s.queue = append(s.queue, pendingWrite{write, after})
 		s.ready.Signal()
 	}
 	s.mu.Unlock()
@@ -100,20 +100,20 @@ func (s *Store) commitLoop() {
 	}
 }
 
-// run commits a batch. If that fails its jobs are tried alone, so one job's
-// error is nobody else's, and those that only read still work on a full disk.
-func (s *Store) run(batch []job) {
+// run commits a batch. If that fails each write is tried alone, so that one
+// write's error fails no other, and those that only read still work on a full disk.
+func (s *Store) run(batch []pendingWrite) {
 	err := s.commit(batch)
-	for i, job := range batch {
+	for i, pending := range batch {
 		if err != nil && len(batch) > 1 {
 			s.run(batch[i : i+1])
 		} else {
-			job.after(err)
+			pending.after(err)
 		}
 	}
 }
 
-func (s *Store) commit(batch []job) (err error) {
+func (s *Store) commit(batch []pendingWrite) (err error) {
 	tx, err := s.db.Begin(true)
 	if err != nil {
 		return err
@@ -124,8 +124,8 @@ func (s *Store) commit(batch []job) (err error) {
 		}
 		_ = tx.Rollback() // does nothing after a commit
 	}()
-	for _, job := range batch {
-		if err := job.write(tx); err != nil {
+	for _, pending := range batch {
+		if err := pending.write(tx); err != nil {
 			return err
 		}
 	}

@@ -36,7 +36,7 @@ func put(key string) func(*bbolt.Tx) error {
 	}
 }
 
-func TestQueuedJobsShareACommitKeepTheirOrderAndFailAlone(t *testing.T) {
+func TestQueuedWritesShareACommitKeepTheirOrderAndFailAlone(t *testing.T) {
 	s := open(t, t.TempDir())
 	for _, failing := range []bool{false, true} {
 		entered, release := make(chan struct{}), make(chan struct{})

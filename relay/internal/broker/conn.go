@@ -15,13 +15,13 @@ import (
 	"github.com/holdfast/holdfast/relay/internal/store"
 )
 
-// line is one connection of one device, in one epoch.
-type line struct {
+// deviceConn is one link of one device, in one epoch.
+type deviceConn struct {
 	// Fixed once it is attached:
 	device  *device
 	name    string // the device's name when it connected
 	epoch   protocol.Epoch
-	conn    *link.Conn
+	wire    *link.Conn
 	life    context.Context // ends with the connection
 	silence *time.Timer     // ends life when nothing has arrived for too long
 
@@ -33,20 +33,20 @@ type line struct {
 	streams  map[string]chan *websocket.Conn
 }
 
-func (l *line) send(frame link.Frame) {
+func (l *deviceConn) send(frame link.Frame) {
 	frame.Epoch = l.epoch
-	l.conn.Send(frame)
+	l.wire.Send(frame)
 }
 
-func (l *line) refuse(reason link.Reason, message string) {
-	l.conn.SendLast(link.Frame{Type: link.TypeRefusal, Epoch: l.epoch, Refusal: link.Refusal{Reason: reason, Message: message}})
+func (l *deviceConn) refuse(reason link.Reason, message string) {
+	l.wire.SendLast(link.Frame{Type: link.TypeRefusal, Epoch: l.epoch, Refusal: link.Refusal{Reason: reason, Message: message}})
 }
 
 // receive handles a link's frames until it ends. It never waits for the disk,
 // so pongs are always read.
-func (b *Broker) receive(l *line) error {
+func (b *Broker) receive(l *deviceConn) error {
 	for {
-		frame, err := l.conn.Receive(context.Background())
+		frame, err := l.wire.Receive(context.Background())
 		if err != nil {
 			return err
 		}
@@ -73,7 +73,7 @@ func (b *Broker) receive(l *line) error {
 	}
 }
 
-func (b *Broker) announced(l *line, announcement link.Announcement) {
+func (b *Broker) announced(l *deviceConn, announcement link.Announcement) {
 	b.mu.Lock()
 	l.device.sessions = announcement.Sessions
 	b.mu.Unlock()

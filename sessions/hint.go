@@ -3,26 +3,25 @@ package sessions
 import (
 	"cmp"
 	"fmt"
-	"strings"
 )
 
-// hintLocked says why a wait ended and how to go on, on one line. Its words
-// suit the local tools and the remote ones alike.
-func (op *Operation) hintLocked(view *View, why ending, screenCut bool) string {
+// notesLocked says why a wait ended, what else the caller should know, and how
+// to go on.
+func (op *Operation) notesLocked(view *View, why waitResult, screenCut bool) []Note {
 	s, c := op.session, op.command
-	var notes []string
-	note := func(format string, args ...any) { notes = append(notes, fmt.Sprintf(format, args...)) }
-	if state := op.stateHintLocked(view, why); state != "" {
-		note("%s", state)
+	var notes []Note
+	note := func(format string, args ...any) { notes = append(notes, Note{Fact: fmt.Sprintf(format, args...)}) }
+	if state := op.stateNoteLocked(view, why); state.Fact != "" {
+		notes = append(notes, state)
 	}
 	if !op.atPrompt && c.id != 0 && c.done && !c.started {
 		note("The command did not run: the shell never took it.")
 	}
 	if c.pending() && !s.prompt.seen && view.State.asks() {
-		note("The command has not started: it runs once the shell's start-up files are done. If they replace the shell, only the input action works here.")
+		note("The command has not started: it runs once the shell's start-up files are done. If they replace the shell, only typing works here.")
 	}
 	if !op.atPrompt && c.restarted {
-		note("The error ended the shell, so it was restarted with its folder, variables and functions; its jobs and options were not kept.")
+		note("The error ended the shell, so it was restarted with its folder, variables and functions; its background jobs and options were not kept.")
 	}
 	if !op.atPrompt && c.discarded > 0 {
 		note("At least %d bytes of input that the program never read were discarded.", c.discarded)
@@ -31,51 +30,53 @@ func (op *Operation) hintLocked(view *View, why ending, screenCut bool) string {
 		note("The program has not yet read %d bytes of input.", s.queue.size)
 	}
 	if view.Omitted != nil {
-		switch kept := s.log.Clamp(view.Omitted.From); {
-		case kept >= view.Omitted.To:
-			note("Output before cursor %d is no longer kept.", view.Omitted.To)
-		case kept > view.Omitted.From:
-			note("Output was omitted: terminal_read with cursor %d pages through the part that is still kept.", kept)
-		default:
-			note("Output was omitted: terminal_read with cursor %d pages through it.", kept)
-		}
+		notes = append(notes, omittedNote(*view.Omitted, s.log.Clamp(view.Omitted.From)))
 	}
 	if screenCut {
-		note("The screen was cut short: raise maxBytes to see the rest.")
+		notes = append(notes, Note{Fact: "The screen was cut short.", Next: StepRaiseBudget})
 	}
 	if view.More {
-		note("There is more: terminal_read with cursor %d.", view.Cursor)
+		notes = append(notes, Note{Fact: "There is more.", Next: StepPage, Cursor: view.Cursor})
 	}
-	return strings.Join(notes, " ")
+	return notes
 }
 
-func (op *Operation) stateHintLocked(view *View, why ending) string {
+// omittedNote describes omitted output, of which the part from kept on can still be read.
+func omittedNote(omitted Range, kept int64) Note {
+	switch {
+	case kept >= omitted.To:
+		return Note{Fact: fmt.Sprintf("Output before cursor %d is no longer kept.", omitted.To)}
+	case kept > omitted.From:
+		return Note{Fact: "Output was omitted, and only a part of it is still kept.", Next: StepPage, Cursor: kept}
+	}
+	return Note{Fact: "Output was omitted.", Next: StepPage, Cursor: kept}
+}
+
+func (op *Operation) stateNoteLocked(view *View, why waitResult) Note {
 	s := op.session
 	switch view.State {
 	case StateIdle:
 		if why == timedOut && op.pattern != nil {
-			return "The wait ended before waitFor matched."
+			return Note{Fact: "The wait ended before the pattern matched."}
 		}
 	case StateExited:
 	case StateSecret:
-		return fmt.Sprintf("It seems to wait for a password. Do not send one: ask the user to type `secret %s` in the Holdfast console on %s, "+
-			"then call terminal_read with waitMs.", s.id, cmp.Or(s.machine, "this machine"))
+		return Note{Fact: fmt.Sprintf("It seems to wait for a password, which the user must type on %s.", cmp.Or(s.machine, "this machine")), Next: StepSecret}
 	case StateInput:
 		if view.Screen != "" {
-			return "The program on the screen waits for keys: send them with the input action."
+			return Note{Fact: "The program on the screen waits for keys.", Next: StepType}
 		}
-		return "It seems to wait for typing: answer with the input action, ending data with \\n for Enter, or press ctrl-c."
+		return Note{Fact: "It seems to wait for typing.", Next: StepAnswer}
 	case StateRunning:
-		reason := map[ending]string{matched: "waitFor matched", settled: "The output has settled"}[why]
+		if view.More {
+			break
+		}
+		reason := cmp.Or(map[waitResult]string{matched: "The pattern matched", settled: "The output has settled"}[why], "The wait is over")
 		what := "the command is still running"
 		if !s.prompt.seen && s.shell != nil {
 			what = "the shell is still starting"
 		}
-		if view.More {
-			return ""
-		}
-		return fmt.Sprintf("%s, and %s: terminal_read with cursor %d and waitMs waits for more; ctrl-c through the input action stops it.",
-			cmp.Or(reason, "The wait is over"), what, view.Cursor)
+		return Note{Fact: reason + ", and " + what + ".", Next: StepWait, Cursor: view.Cursor}
 	}
-	return ""
+	return Note{}
 }

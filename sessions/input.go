@@ -35,13 +35,13 @@ func (in Input) parse() ([]keys.Key, error) {
 	case len(in.Data) > MaxCommand || len(in.Keys) > maxKeys:
 		return nil, refuse(ErrInvalidArgument, "one input takes at most %d bytes of data and %d keys; send it in parts", MaxCommand, maxKeys)
 	case in.Data == "" && len(in.Keys) == 0:
-		return nil, refuse(ErrInvalidArgument, "there is nothing to type; give data or keys, or only look with terminal_read")
+		return nil, refuseWith(StepRead, ErrInvalidArgument, "there is nothing to type; give data or keys")
 	}
 	parsed := make([]keys.Key, len(in.Keys))
 	for i, name := range in.Keys {
 		var err error
 		if parsed[i], err = keys.Parse(name); err != nil {
-			return nil, refusal{ErrInvalidArgument, err}
+			return nil, &Refusal{Kind: ErrInvalidArgument, Cause: err}
 		}
 	}
 	return parsed, nil

@@ -187,7 +187,7 @@ func TestAShellWithoutIntegration(t *testing.T) {
 	r := rig{s, t, home}
 	r.until(StateInput)
 	_, err = s.Run(t.Context(), "echo hi", patient)
-	refused(t, err, ErrSessionBusy, "input action")
+	refused(t, err, ErrSessionBusy, "Type with Input")
 	r.send("echo $((6 * 7))\n")
 	r.shows(r.until(StateInput), StateInput, "42\n")
 }
@@ -215,7 +215,7 @@ func TestBadArgumentsAreRefused(t *testing.T) {
 			"NUL":            failure(r.StartRun("a\x00", Wait{})),
 			"empty":          failure(r.StartRun(" ", Wait{})),
 			"RE2":            failure(r.StartRun("true", Wait{For: "("})),
-			"maxBytes":       failure(r.StartRun("true", Wait{MaxBytes: MaxMaxBytes + 1})),
+			"MaxBytes":       failure(r.StartRun("true", Wait{MaxBytes: MaxMaxBytes + 1})),
 			"nowhere":        failure(r.StartRunIn("nowhere", "true", Wait{})),
 			"unknown key":    failure(r.StartInput(Input{Data: "x", Keys: []string{"hyper-x"}}, Wait{})),
 			"nothing to":     failure(r.StartInput(Input{}, Wait{})),

@@ -113,7 +113,7 @@ func (m *Manager) getLocked(idOrName string) (*Session, error) {
 			return s, nil
 		}
 	}
-	return nil, refuse(ErrUnknownSession, "there is no session %.64q; the list action shows the sessions, and run without sessionId opens one", idOrName)
+	return nil, refuseWith(StepList, ErrUnknownSession, "there is no session %.64q", idOrName)
 }
 
 func (m *Manager) all() []*Session {

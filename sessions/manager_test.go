@@ -136,7 +136,7 @@ func TestEventsComeInOrder(t *testing.T) {
 }
 
 func TestAViewsJSON(t *testing.T) {
-	got, err := json.Marshal([]View{{"a", StateIdle, "o", 1, new(0), "/", "s", &Range{2, 3}, true, "h"}, {}})
+	got, err := json.Marshal([]View{{SessionID: "a", State: StateIdle, Output: "o", Cursor: 1, ExitCode: new(0), Cwd: "/", Screen: "s", Omitted: &Range{2, 3}, More: true, Hint: "h"}, {}})
 	const want = `[{"sessionId":"a","state":"idle","output":"o","cursor":1,"exitCode":0,"cwd":"/","screen":"s","omitted":{"from":2,"to":3},"more":true,"hint":"h"},` +
 		`{"sessionId":"","state":"","output":"","cursor":0}]`
 	if err != nil || string(got) != want {

@@ -210,7 +210,7 @@ func (s *Session) launch(ctx context.Context, req launchRequest) error {
 	if err != nil {
 		_ = link.Close() // the start's error is the one to tell
 		if errors.Is(err, ErrNoFolder) {
-			return refusal{ErrInvalidArgument, err}
+			return &Refusal{Kind: ErrInvalidArgument, Cause: err}
 		}
 		return err
 	}

@@ -42,11 +42,11 @@ func await(ctx context.Context) func(*Operation, error) (View, error) {
 // Session returns the session that the operation is on.
 func (op *Operation) Session() *Session { return op.session }
 
-// ending is why a wait ended.
-type ending int
+// waitResult is why a wait ended.
+type waitResult int
 
 const (
-	waiting ending = iota
+	waiting waitResult = iota
 	finished
 	asked
 	matched
@@ -76,7 +76,7 @@ func (op *Operation) Wait(ctx context.Context) View {
 	return op.viewLocked(why)
 }
 
-func (op *Operation) waitLocked(ctx context.Context, deadline time.Time, matching bool) ending {
+func (op *Operation) waitLocked(ctx context.Context, deadline time.Time, matching bool) waitResult {
 	s, match := op.session, &matcher{op: op}
 	for {
 		why, within := op.checkLocked()
@@ -120,7 +120,7 @@ const (
 
 // checkLocked says whether the wait is over and, if not, how soon silence alone
 // could end it.
-func (op *Operation) checkLocked() (why ending, within time.Duration) {
+func (op *Operation) checkLocked() (why waitResult, within time.Duration) {
 	s, c := op.session, op.command
 	switch {
 	case s.state == StateExited:

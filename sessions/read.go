@@ -68,7 +68,7 @@ func (s *Session) checkCursorLocked(cursor int64) error {
 	return nil
 }
 
-func (op *Operation) viewLocked(why ending) View {
+func (op *Operation) viewLocked(why waitResult) View {
 	s := op.session
 	view, span := op.statusLocked()
 	query := transcript.Query{Range: span, Budget: op.budget, Page: op.page, Growing: view.State != StateIdle && view.State != StateExited}
@@ -95,7 +95,7 @@ func (op *Operation) viewLocked(why ending) View {
 	if gap := excerpt.Omitted; gap.From < gap.To {
 		view.Omitted = &Range{gap.From, gap.To}
 	}
-	view.Hint = op.hintLocked(&view, why, cut)
+	view.setNotes(op.notesLocked(&view, why, cut))
 	return view
 }
 

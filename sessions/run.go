@@ -63,7 +63,7 @@ func checkRun(command string, wait Wait) (terms, error) {
 	case strings.ContainsRune(command, 0):
 		return terms{}, refuse(ErrInvalidArgument, "the command contains a NUL character, which no shell can take; write it as an escape")
 	case strings.TrimSpace(command) == "":
-		return terms{}, refuse(ErrInvalidArgument, "the command is empty; to press Enter, use the input action")
+		return terms{}, refuseWith(StepType, ErrInvalidArgument, "the command is empty, and Enter alone is typing")
 	}
 	return wait.terms()
 }
@@ -81,30 +81,25 @@ func (s *Session) resolve(cwd string) (string, error) {
 	s.mu.Unlock()
 	folder, err := startFolder(current, cwd)
 	if err != nil {
-		return "", refusal{ErrInvalidArgument, err}
+		return "", &Refusal{Kind: ErrInvalidArgument, Cause: err}
 	}
 	return folder, nil
 }
 
 func (s *Session) checkIdleLocked() error {
-	const second = "or run with another name for a second shell"
 	switch err := s.checkLiveLocked(); {
 	case err != nil:
 		return err
 	case s.shell == nil:
-		return refuse(ErrSessionBusy, "session %s has no shell integration, so run cannot tell when a command ends; nothing was typed. "+
-			"Type with the input action instead", s.id)
+		return refuseWith(StepType, ErrSessionBusy, "session %s has no shell integration, so run cannot tell when a command ends; nothing was typed", s.id)
 	case s.state == StateIdle, s.command == s.startup && s.state == StateRunning:
 		return nil
 	case s.command == s.startup:
-		return refuse(ErrSessionBusy, "session %s is asking something before its first prompt; nothing was typed. "+
-			"See terminal_read and answer with the input action, %s", s.id, second)
+		return refuseWith(StepAnswerOrSwitch, ErrSessionBusy, "session %s is asking something before its first prompt; nothing was typed", s.id)
 	case s.state.asks():
-		return refuse(ErrSessionBusy, "session %s is running %q, which waits for typing; nothing was typed. "+
-			"Answer it or press ctrl-c with the input action, %s", s.id, s.summaryLocked(), second)
+		return refuseWith(StepAnswerOrSwitch, ErrSessionBusy, "session %s is running %q, which waits for typing; nothing was typed", s.id, s.summaryLocked())
 	}
-	return refuse(ErrSessionBusy, "session %s is running %q; nothing was typed. "+
-		"Wait with terminal_read, press ctrl-c with the input action, %s", s.id, s.summaryLocked(), second)
+	return refuseWith(StepWaitOrSwitch, ErrSessionBusy, "session %s is running %q; nothing was typed", s.id, s.summaryLocked())
 }
 
 // cancelLineLocked abandons what was typed at the prompt. Ctrl-C does that in

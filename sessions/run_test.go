@@ -246,7 +246,7 @@ func TestOmittedOutputCanBePaged(t *testing.T) {
 		}
 		v := r.run("seq 1 100000")
 		head, tail, _ := strings.Cut(v.Output, "[... output omitted ...]\n")
-		if len(v.Output) > DefaultMaxBytes || v.Omitted == nil || head == "" || tail == "" || !strings.Contains(v.Hint, "terminal_read") {
+		if len(v.Output) > DefaultMaxBytes || v.Omitted == nil || head == "" || tail == "" || !strings.Contains(v.Hint, "Read from cursor") {
 			t.Fatalf("got %.300q with %v and the hint %q", v.Output, v.Omitted, v.Hint)
 		}
 		got := head

@@ -15,7 +15,7 @@ import (
 func TestASecretAnswersAPasswordPrompt(t *testing.T) {
 	eachShell(t, "bash", func(t *testing.T, r rig) {
 		v := r.run("read -rsp 'Key: ' p </dev/tty; echo ${#p} $p")
-		if r.shows(v, StateSecret, "Key: "); !strings.Contains(v.Hint, "`secret "+r.ID()+"`") || !strings.Contains(v.Hint, "testbox") {
+		if r.shows(v, StateSecret, "Key: "); !strings.Contains(v.Hint, "WriteSecret") || !strings.Contains(v.Hint, "testbox") {
 			t.Errorf("the hint is %q", v.Hint)
 		}
 		q, err := r.Question()

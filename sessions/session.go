@@ -174,9 +174,9 @@ func (s *Session) live() bool {
 func (s *Session) checkLiveLocked() error {
 	switch {
 	case s.closing:
-		return refuse(ErrSessionExited, "session %s was closed; its output can still be read, and run without sessionId opens a new one", s.id)
+		return refuseWith(StepReopen, ErrSessionExited, "session %s was closed; its output can still be read", s.id)
 	case s.state == StateExited:
-		return refuse(ErrSessionExited, "session %s has exited with code %d; its output can still be read, and run without sessionId opens a new one", s.id, *s.exitCode)
+		return refuseWith(StepReopen, ErrSessionExited, "session %s has exited with code %d; its output can still be read", s.id, *s.exitCode)
 	}
 	return nil
 }

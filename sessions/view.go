@@ -54,8 +54,10 @@ type View struct {
 	Omitted *Range `json:"omitted,omitempty"`
 	// More says that a page ended before the output did.
 	More bool `json:"more,omitempty"`
-	// Hint says why a wait ended early, and how to go on.
+	// Hint says why a wait ended early, and how to go on. See also [View.Notes].
 	Hint string `json:"hint,omitempty"`
+
+	notes *[]Note // a pointer, so that views can be compared
 }
 
 // Range is the output between two cursors.
@@ -94,19 +96,19 @@ func (w Wait) terms() (terms, error) {
 	}
 	switch {
 	case w.MaxBytes < 0 || w.MaxBytes > MaxMaxBytes:
-		return t, refuse(ErrInvalidArgument, "maxBytes is %d; give 1 to %d, and page through more with a cursor", w.MaxBytes, MaxMaxBytes)
+		return t, refuseField("MaxBytes", "is %d; give 1 to %d, and page through more with a cursor", w.MaxBytes, MaxMaxBytes)
 	case len(w.For) > maxPattern:
-		return t, refuse(ErrInvalidArgument, "waitFor is longer than %d bytes; give a shorter pattern", maxPattern)
+		return t, refuseField("For", "is longer than %d bytes; give a shorter pattern", maxPattern)
 	case w.MaxBytes == 0:
 		t.budget = DefaultMaxBytes
 	}
 	if w.For != "" {
 		if _, err := regexp.Compile(w.For); err != nil {
-			return t, refuse(ErrInvalidArgument, "waitFor is not an RE2 pattern (%w); put a backslash before punctuation to match it as it is", err)
+			return t, refuseField("For", "is not an RE2 pattern (%w); put a backslash before punctuation to match it as it is", err)
 		}
 		var err error
 		if t.pattern, err = regexp.Compile("(?m)" + w.For); err != nil {
-			return t, refuse(ErrInvalidArgument, "waitFor: %w", err)
+			return t, refuseField("For", "cannot be used: %w", err)
 		}
 	}
 	return t, nil

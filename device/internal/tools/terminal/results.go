@@ -16,7 +16,7 @@ import (
 )
 
 func viewResult(view sessions.View, call action.Call) (*protocol.Result, error) {
-	view.Hint = nameTools(view.Hint, call.Caller)
+	view.Hint = hint(view.Notes(), view.SessionID, call.Caller)
 	// A receipt may be read long after its snapshot was taken.
 	if call.Caller.Remote && call.Action != protocol.TerminalRead && !finished(view) && !strings.Contains(view.Hint, protocol.TerminalRead) {
 		view.Hint = strings.TrimSpace(view.Hint + " terminal_read shows what has happened since.")
@@ -121,15 +121,6 @@ func forgottenResult(id string) (*protocol.Result, error) {
 	}{Target{id}, true}, "session "+id+": forgotten")
 }
 
-// nameTools turns the library's names of actions into the tools that the caller has.
-func nameTools(advice string, caller protocol.Caller) string {
-	input, list := protocol.TerminalInput, protocol.TerminalList
-	if caller.Remote {
-		input, list = "terminal_submit (action input)", "device_status"
-	}
-	return strings.ReplaceAll(strings.ReplaceAll(advice, "the input action", input), "the list action", list)
-}
-
 // refusal gives a library error its code. nil stays nil.
 func refusal(err error, caller protocol.Caller) error {
 	if err == nil {
@@ -154,10 +145,11 @@ func refusal(err error, caller protocol.Caller) error {
 		{context.Canceled, protocol.NotExecuted},
 	} {
 		if errors.Is(err, kind.err) {
-			// The advice follows whatever the message quotes, which stays as it is.
-			message := strings.TrimSuffix(err.Error(), ".")
-			advice := strings.LastIndexByte(message, '"') + 1
-			return protocol.Errorf(kind.code, "%s%s.", message[:advice], nameTools(message[advice:], caller))
+			message, next := err.Error(), ""
+			if parts, ok := errors.AsType[*sessions.Refusal](err); ok {
+				message, next = strings.TrimSpace(waitFields[parts.Field]+" "+parts.Cause.Error()), advice(sessions.Note{Next: parts.Next}, "", caller)
+			}
+			return protocol.Errorf(kind.code, "%s", strings.TrimSpace(strings.TrimSuffix(message, ".")+". "+next))
 		}
 	}
 	return err

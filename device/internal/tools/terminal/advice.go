@@ -1,0 +1,55 @@
+package terminal
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/holdfast/holdfast/protocol"
+	"github.com/holdfast/holdfast/sessions"
+)
+
+// waitFields gives the tools' names for the fields of a sessions.Wait.
+var waitFields = map[string]string{"For": "waitFor", "MaxBytes": "maxBytes"}
+
+// advice words a note's next step with the names of the tools that the caller has.
+func advice(note sessions.Note, sessionID string, caller protocol.Caller) string {
+	input, list := protocol.TerminalInput, protocol.TerminalList
+	if caller.Remote {
+		input, list = "terminal_submit (action input)", "device_status"
+	}
+	const second = "or run with another name for a second shell."
+	switch note.Next {
+	case sessions.StepWait:
+		return fmt.Sprintf("terminal_read with cursor %d and waitMs waits for more; ctrl-c through %s stops it.", note.Cursor, input)
+	case sessions.StepPage:
+		return fmt.Sprintf("terminal_read with cursor %d pages through it.", note.Cursor)
+	case sessions.StepRaiseBudget:
+		return "Raise maxBytes to see the rest."
+	case sessions.StepAnswer:
+		return "Answer with " + input + `, ending data with \n for Enter, or press ctrl-c.`
+	case sessions.StepType:
+		return "Type with " + input + "."
+	case sessions.StepSecret:
+		return "Do not send one: ask them to type `secret " + sessionID + "` in the Holdfast console there, then call terminal_read with waitMs."
+	case sessions.StepRead:
+		return "terminal_read looks without typing."
+	case sessions.StepList:
+		return list + " shows the sessions, and run without sessionId opens one."
+	case sessions.StepReopen:
+		return "Run without sessionId opens a new one."
+	case sessions.StepWaitOrSwitch:
+		return "Wait with terminal_read, press ctrl-c with " + input + ", " + second
+	case sessions.StepAnswerOrSwitch:
+		return "See it with terminal_read, answer it or press ctrl-c with " + input + ", " + second
+	}
+	return ""
+}
+
+// hint words a view's notes on one line.
+func hint(notes []sessions.Note, sessionID string, caller protocol.Caller) string {
+	var sentences []string
+	for _, note := range notes {
+		sentences = append(sentences, strings.TrimSpace(note.Fact+" "+advice(note, sessionID, caller)))
+	}
+	return strings.Join(sentences, " ")
+}

@@ -3,7 +3,6 @@
 package qualify
 
 import (
-	"context"
 	"crypto/sha256"
 	"fmt"
 	"net/http"
@@ -15,6 +14,7 @@ import (
 	"go.etcd.io/bbolt"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/holdfast/holdfast/deploy/qualify/browser"
 	"github.com/holdfast/holdfast/deploy/qualify/rig"
 	"github.com/holdfast/holdfast/protocol"
 	"github.com/holdfast/holdfast/protocol/link"
@@ -52,7 +52,8 @@ func playListedDevice(t *testing.T, playing *sync.WaitGroup, url, name string, m
 	return err
 }
 
-func dashboardFleet(chromium context.Context, t *testing.T) {
+func TestDashboardFleetInChromium(t *testing.T) {
+	t.Parallel()
 	const size, mute = 1000, 10
 	name := func(i int) string { return fmt.Sprint("node-", i) } // and its credential
 	relay := rig.NewRelay(t)
@@ -77,14 +78,14 @@ func dashboardFleet(chromium context.Context, t *testing.T) {
 	}
 	rig.Must(t, dialling.Wait())
 
-	tab := newOwnerTab(chromium, t)
+	tab := browser.NewTab(t)
 	began := time.Now()
-	tab.open(relay.URL)
-	tab.sees("#bar", "1,000 of 1,000 devices online, 990 running")
+	tab.Open(relay.URL)
+	tab.Sees("#bar", "1,000 of 1,000 devices online, 990 running")
 	t.Logf("every device that answers was shown after %v", time.Since(began))
-	tab.counts(".device", 20)
-	tab.look("fleet")
-	tab.set("#search", "JOB-of-node-987")
-	tab.counts(".device", 1)
-	tab.sees(".device h2", "node-987")
+	tab.Counts(".device", 20)
+	tab.Look("fleet")
+	tab.Set("#search", "JOB-of-node-987")
+	tab.Counts(".device", 1)
+	tab.Sees(".device h2", "node-987")
 }

@@ -5,11 +5,16 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/holdfast/holdfast/deploy/qualify/browser"
 	"github.com/holdfast/holdfast/deploy/qualify/rig"
 	"github.com/holdfast/holdfast/protocol"
 )
 
-func TestMain(m *testing.M) { rig.Main(m) }
+func TestMain(m *testing.M) {
+	defer rig.RemoveBuilds()
+	defer browser.Close()
+	m.Run()
+}
 
 // wantError checks an error in both of the forms that clients show a model.
 func wantError(t *testing.T, reply rig.Reply, code protocol.Code) {

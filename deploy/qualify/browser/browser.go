@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -28,25 +29,61 @@ const unneeded = "Translate,BlinkGenPropertyTrees," +
 
 // Start returns the chromedp context of a tab in a new browser, which has an
 // empty profile and ends with the test. It can reach loopback only. The test
-// is skipped if chromium is not on PATH.
+// is skipped if chromium is not on PATH. [NewTab] costs less.
 func Start(t testing.TB, extra ...chromedp.ExecAllocatorOption) context.Context {
 	t.Helper()
+	// Not t.Context, which would kill the browser before it could close.
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	t.Cleanup(cancel)
+	ctx, stop := launch(ctx, need.Program(t, "chromium"), extra...)
+	t.Cleanup(stop)
+	Do(ctx, t)
+	return ctx
+}
+
+// launch returns the context of a browser that starts with its first action.
+func launch(ctx context.Context, program string, extra ...chromedp.ExecAllocatorOption) (_ context.Context, stop func()) {
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(need.Program(t, "chromium")), chromedp.DisableGPU, chromedp.WSURLReadTimeout(patience),
+		chromedp.ExecPath(program), chromedp.DisableGPU, chromedp.WSURLReadTimeout(patience),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("no-proxy-server", true), chromedp.Flag("disable-features", unneeded),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost, EXCLUDE *.localhost"),
 		// Chromium refuses to start as root with its sandbox.
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0))
-	// Not t.Context, which would kill the browser before it could close.
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
-	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewExecAllocator(ctx, append(options, extra...)...)
-	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewContext(ctx)
-	t.Cleanup(cancel)
-	Do(ctx, t)
-	return ctx
+	ctx, stopProcess := chromedp.NewExecAllocator(ctx, append(options, extra...)...)
+	ctx, closeTab := chromedp.NewContext(ctx)
+	return ctx, func() {
+		closeTab()
+		stopProcess()
+	}
+}
+
+// shared is the browser of every [Tab] in this process.
+var shared struct {
+	sync.Once
+	ctx  context.Context
+	err  error
+	stop func()
+}
+
+func sharedBrowser(t testing.TB) context.Context {
+	t.Helper()
+	program := need.Program(t, "chromium")
+	shared.Do(func() {
+		shared.ctx, shared.stop = launch(context.Background(), program)
+		shared.err = chromedp.Do(shared.ctx)
+	})
+	if shared.err != nil {
+		t.Fatalf("browser: %v", shared.err)
+	}
+	return shared.ctx
+}
+
+// Close ends the browser that tabs share. Call it from TestMain.
+func Close() {
+	if shared.stop != nil {
+		shared.stop()
+	}
 }
 
 // Do runs steps, and ends the test if one fails.
@@ -67,9 +104,9 @@ func Get[T any](ctx context.Context, t testing.TB, action chromedp.Action[T]) T 
 	return result
 }
 
-// Phone gives the tab a small phone's screen.
+// Phone gives the tab a small phone's touch screen.
 func Phone() chromedp.Action[chromedp.Void] {
-	return chromedp.EmulateViewport(360, 740, chromedp.EmulateMobile, chromedp.EmulateScale(2))
+	return chromedp.EmulateViewport(360, 740, chromedp.EmulateMobile, chromedp.EmulateTouch, chromedp.EmulateScale(2))
 }
 
 // Desktop gives the tab a laptop's screen.

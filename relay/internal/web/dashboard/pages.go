@@ -1,19 +1,17 @@
 package dashboard
 
 import (
-	_ "embed"
+	"embed"
 	"net/http"
 
 	"github.com/holdfast/holdfast/relay/internal/page"
 	"github.com/holdfast/holdfast/relay/internal/signin"
 )
 
-//go:embed pages.html
-var bodies string
+//go:embed pages
+var templates embed.FS
 
-var frame = page.New[frameData](bodies)
-
-// view is one page. Its name picks its part of pages.html, and its script.
+// view is one page. Its name picks its template in pages, and its script in web.
 type view struct {
 	name, title, path string
 }
@@ -33,7 +31,17 @@ type frameData struct {
 	Device, Session string
 }
 
+// template puts the view's own markup inside the frame that all pages share.
+func (v view) template() *page.Template[frameData] {
+	read := func(name string) string {
+		text, _ := templates.ReadFile("pages/" + name + ".html") // they are embedded
+		return string(text)
+	}
+	return page.New[frameData](read("parts") + `{{define "view"}}` + read(v.name) + `{{end}}` + read("frame"))
+}
+
 func (d *Dashboard) page(v view) http.HandlerFunc {
+	frame := v.template()
 	return func(w http.ResponseWriter, r *http.Request) {
 		p := page.Page{
 			Title: v.title, Site: d.config.Site, Wide: true, CSRF: signin.CSRFToken(r),

@@ -23,11 +23,11 @@ const (
 	ControlApprove = "approvals.approve"
 	// ControlDeny takes a Target and answers with a Decided.
 	ControlDeny = "approvals.deny"
-	// ControlGrant takes an Unlock and answers with a Period. Nothing need be
+	// ControlStartPeriod takes a NewPeriod and answers with a Period. Nothing need be
 	// waiting; what the client does have waiting is approved.
-	ControlGrant = "approvals.grant"
-	// ControlRevoke takes a Revocation and ends that client's Period, if it has one.
-	ControlRevoke = "approvals.revoke"
+	ControlStartPeriod = "approvals.grant"
+	// ControlEndPeriod takes a Revocation and ends that client's Period, if it has one.
+	ControlEndPeriod = "approvals.revoke"
 )
 
 // The controls that only local control serves. Each takes nothing and answers
@@ -143,7 +143,7 @@ type Target struct {
 // Approval approves a Request.
 type Approval struct {
 	ID string `json:"id"`
-	// Seconds, unless 0, also grants the request's client a Period.
+	// Seconds, unless 0, also starts a Period for the request's client.
 	Seconds int64 `json:"seconds,omitempty"`
 }
 
@@ -153,8 +153,8 @@ type Decided struct {
 	Period *Period `json:"period,omitempty"`
 }
 
-// Unlock grants a client a Period, in place of any that it has.
-type Unlock struct {
+// NewPeriod starts a Period for a client, in place of any that it has.
+type NewPeriod struct {
 	Grant  string `json:"grant"`
 	Client string `json:"client"`
 	// Seconds is DefaultPeriod if 0.

@@ -250,11 +250,11 @@ func TestStopAndPauseAreEachLiftedWhereTheyWereSet(t *testing.T) {
 			if g.want(c, "failed FORBIDDEN"); strings.Contains(c.lastText, "dashboard") != dashboard || strings.Contains(c.lastText, "console") != console {
 				t.Errorf("the refusal says: %s", c.lastText)
 			}
-			if _, err := send(g, approval.ViaRelay, owner.ControlGrant, owner.Unlock{Grant: "chat"}); err == nil {
+			if _, err := send(g, approval.ViaRelay, owner.ControlStartPeriod, owner.NewPeriod{Grant: "chat"}); err == nil {
 				t.Error("a period was granted")
 			}
 		}
-		tell(g, owner.ControlGrant, owner.Unlock{Grant: "chat"})
+		tell(g, owner.ControlStartPeriod, owner.NewPeriod{Grant: "chat"})
 		g.act("free block")
 		queued := g.act("free queued")
 		hear(g, owner.EventStop, owner.Stop{Stopped: true})
@@ -297,7 +297,7 @@ func TestPeriods(t *testing.T) {
 				t.Fatalf("a period of %d seconds was granted", seconds)
 			}
 		}
-		tell(g, owner.ControlGrant, owner.Unlock{Grant: "chat"})
+		tell(g, owner.ControlStartPeriod, owner.NewPeriod{Grant: "chat"})
 		g.want(waiting, "awaiting_approval pending done")
 		g.want(others, "awaiting_approval")
 		time.Sleep(owner.DefaultPeriod - time.Second)
@@ -308,14 +308,14 @@ func TestPeriods(t *testing.T) {
 
 		g.act("free block")
 		queued := g.act("queued")
-		tell(g, owner.ControlRevoke, owner.Revocation{Grant: "chat"})
+		tell(g, owner.ControlEndPeriod, owner.Revocation{Grant: "chat"})
 		g.unblock()
 		g.want(queued, "failed APPROVAL_CANCELLED")
 
-		tell(g, owner.ControlGrant, owner.Unlock{Grant: "chat"})
+		tell(g, owner.ControlStartPeriod, owner.NewPeriod{Grant: "chat"})
 		g.gate.Reconfigure(owner.Policy{Default: owner.Ask, Profiles: map[string]owner.Mode{"shut": owner.ReadOnly}}, redefining(false))
 		g.want(g.act("after the change"), "awaiting_approval")
-		tell(g, owner.ControlGrant, owner.Unlock{Grant: "chat"})
+		tell(g, owner.ControlStartPeriod, owner.NewPeriod{Grant: "chat"})
 		g.want(g.act("shut away"), "failed FORBIDDEN")
 		g.wantRan("waiting", "just in time", "late", "free block", "after the change")
 	})

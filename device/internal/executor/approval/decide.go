@@ -22,9 +22,9 @@ func (g *Gate) Controls(via Via) map[string]action.Control {
 		owner.ControlApprove: typed(func(a owner.Approval) (owner.Decided, error) {
 			return g.approve(byID(a.ID), a.Seconds, via)
 		}),
-		owner.ControlDeny:  typed(func(t owner.Target) (owner.Decided, error) { return owner.Decided{}, g.deny(byID(t.ID), via) }),
-		owner.ControlGrant: typed(func(u owner.Unlock) (owner.Period, error) { return g.unlock(u, via) }),
-		owner.ControlRevoke: typed(func(r owner.Revocation) (control.None, error) {
+		owner.ControlDeny:        typed(func(t owner.Target) (owner.Decided, error) { return owner.Decided{}, g.deny(byID(t.ID), via) }),
+		owner.ControlStartPeriod: typed(func(u owner.NewPeriod) (owner.Period, error) { return g.startPeriod(u, via) }),
+		owner.ControlEndPeriod: typed(func(r owner.Revocation) (control.None, error) {
 			g.mu.Lock()
 			defer g.mu.Unlock()
 			g.endPeriodsLocked(func(p owner.Period) bool { return r.All || p.Grant == r.Grant }, via)
@@ -56,7 +56,7 @@ func (g *Gate) show(target owner.Target) (owner.Request, error) {
 	return ticket.request.Request, nil
 }
 
-// approve lets a request run and, unless seconds is 0, grants its client a period.
+// approve lets a request run and, unless seconds is 0, starts a period for its client.
 func (g *Gate) approve(matches func(*Ticket) bool, seconds int64, via Via) (owner.Decided, error) {
 	if err := checkPeriod(seconds); err != nil {
 		return owner.Decided{}, err
@@ -72,7 +72,7 @@ func (g *Gate) approve(matches func(*Ticket) bool, seconds int64, via Via) (owne
 	if seconds == 0 {
 		return owner.Decided{}, nil
 	}
-	return owner.Decided{Period: new(g.grantLocked(ticket.grant, ticket.request.Client, seconds, via))}, nil
+	return owner.Decided{Period: new(g.startPeriodLocked(ticket.grant, ticket.request.Client, seconds, via))}, nil
 }
 
 func (g *Gate) deny(matches func(*Ticket) bool, via Via) error {
@@ -85,7 +85,7 @@ func (g *Gate) deny(matches func(*Ticket) bool, via Via) error {
 	return err
 }
 
-func (g *Gate) unlock(u owner.Unlock, via Via) (owner.Period, error) {
+func (g *Gate) startPeriod(u owner.NewPeriod, via Via) (owner.Period, error) {
 	if u.Seconds == 0 {
 		u.Seconds = int64(owner.DefaultPeriod.Seconds())
 	}
@@ -94,7 +94,7 @@ func (g *Gate) unlock(u owner.Unlock, via Via) (owner.Period, error) {
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.tidyLocked()
+	g.sweepLocked()
 	switch {
 	case u.Grant == "":
 		return owner.Period{}, protocol.Errorf(protocol.InvalidArgument, "Name the client to allow.")
@@ -105,7 +105,7 @@ func (g *Gate) unlock(u owner.Unlock, via Via) (owner.Period, error) {
 	case !g.policy.Asks():
 		return owner.Period{}, protocol.Errorf(protocol.Forbidden, "%s does not ask for approval, so a period would change nothing.", g.config.Device)
 	}
-	return g.grantLocked(u.Grant, name(u.Client), u.Seconds, via), nil
+	return g.startPeriodLocked(u.Grant, shortName(u.Client), u.Seconds, via), nil
 }
 
 // checkPeriod accepts 0, which is no period.
@@ -116,8 +116,8 @@ func checkPeriod(seconds int64) error {
 	return nil
 }
 
-// grantLocked also approves what the client has waiting, which would pass if it were sent now.
-func (g *Gate) grantLocked(grant, client string, seconds int64, via Via) owner.Period {
+// startPeriodLocked also approves what the client has waiting, which would pass if it were sent now.
+func (g *Gate) startPeriodLocked(grant, client string, seconds int64, via Via) owner.Period {
 	length := time.Duration(seconds) * time.Second
 	period := owner.Period{Grant: grant, Client: client, Until: now().Add(length)}
 	g.periods[grant] = period
@@ -132,9 +132,9 @@ func (g *Gate) grantLocked(grant, client string, seconds int64, via Via) owner.P
 	return period
 }
 
-func everyone(owner.Period) bool { return true }
+func anyPeriod(owner.Period) bool { return true }
 
-// endPeriodsLocked also voids what those periods let in and has not started.
+// endPeriodsLocked also cancels the effects that those periods admitted and that have not started.
 // via is empty where the owner did not name the period.
 func (g *Gate) endPeriodsLocked(matches func(owner.Period) bool, via Via) {
 	for grant, period := range g.periods {
@@ -144,7 +144,7 @@ func (g *Gate) endPeriodsLocked(matches func(owner.Period) bool, via Via) {
 		delete(g.periods, grant)
 		g.record(audit.Entry{Action: "end-grant", Client: period.Client, Grant: grant}, via)
 		if via != "" {
-			g.voidLocked(func(t *Ticket) bool { return t.grant == grant && t.verdict.Decision == Granted }, cancellation("the user ended this client's period"))
+			g.cancelLocked(func(t *Ticket) bool { return t.grant == grant && t.verdict.Decision == InPeriod }, cancellation("the user ended this client's period"))
 		}
 	}
 }
@@ -167,6 +167,6 @@ func (g *Gate) Hear(event link.Message) {
 func (g *Gate) revoked(r owner.Revocation) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.voidLocked(func(t *Ticket) bool { return r.All || t.grant == r.Grant }, cancellation("the client's access was revoked"))
+	g.cancelLocked(func(t *Ticket) bool { return r.All || t.grant == r.Grant }, cancellation("the client's access was revoked"))
 	g.endPeriodsLocked(func(p owner.Period) bool { return r.All || p.Grant == r.Grant }, ViaRelay)
 }

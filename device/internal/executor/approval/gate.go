@@ -1,12 +1,12 @@
 // Package approval decides whether an effect may run: by the device's policy,
 // by Stop and pause, and by what the owner says about each request.
 //
-// The executor takes a [Ticket] for every effect with [Gate.Admit], and hands it
-// in with [Gate.Start] at the last moment. Until then the ticket can be voided,
-// so nothing that was waiting, for the owner or for its turn, slips past a Stop.
+// The executor takes a [Ticket] for every effect with [Gate.Admit], and checks it
+// again with [Gate.Start] just before the effect begins. Until then the ticket can
+// be cancelled, so a Stop also covers effects that wait for the owner or in a queue.
 //
 //	Admit ──▶ cleared ──▶ Start
-//	  │          ▲  └───▶ void
+//	  │          ▲  └───▶ cancelled
 //	  └────▶ waiting ───▶ denied | expired | cancelled
 //
 // This guards against accidents. An approved shell can do whatever its user can.
@@ -87,7 +87,7 @@ type Decision string
 // The decisions.
 const (
 	Allowed   Decision = "allowed" // approval is off
-	Granted   Decision = "granted" // within a period
+	InPeriod  Decision = "granted" // within a period
 	Waiting   Decision = "waiting"
 	Approved  Decision = "approved"
 	Denied    Decision = "denied"
@@ -107,14 +107,14 @@ const (
 	ViaCode    Via = "code"
 )
 
-// Verdict is how a Ticket stands. Err is set if its effect must not run.
+// Verdict is the present state of a Ticket. Err is set if its effect must not run.
 type Verdict struct {
 	Decision Decision
 	Via      Via
 	Err      error
 }
 
-// Ticket is an effect's standing with the gate.
+// Ticket tracks one effect from Admit to Finish.
 type Ticket struct {
 	grant, profile string
 	capability     protocol.Capability
@@ -122,21 +122,21 @@ type Ticket struct {
 	verdict        Verdict  // under the gate's lock
 }
 
-// Admit judges an effect. There is a ticket unless the verdict has an error. If
+// Admit applies the policy to an effect. There is a ticket unless the verdict has an error. If
 // the decision is Waiting, the caller goes on with Await, and the request is
 // cancelled when ctx ends.
 func (g *Gate) Admit(ctx context.Context, effect Effect) (*Ticket, Verdict) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	ticket := &Ticket{grant: effect.Caller.Grant, profile: effect.Profile, capability: effect.Entry.Capability, verdict: Verdict{Decision: Allowed}}
-	err := g.haltedLocked()
+	err := g.enforceHaltLocked()
 	switch mode := g.policy.For(effect.Profile); {
 	case err != nil, mode == owner.Off:
 	case mode != owner.Ask:
 		err = protocol.Errorf(protocol.Forbidden, `%s is read-only here ("approval" in its config.json), so nothing was done. `+
 			"Reading still works. Only the user can change that, at the machine.", g.config.Device)
 	case now().Before(g.periods[ticket.grant].Until):
-		ticket.verdict.Decision = Granted
+		ticket.verdict.Decision = InPeriod
 	default:
 		err = g.holdLocked(ctx, ticket, effect)
 	}
@@ -158,22 +158,22 @@ func (g *Gate) Await(ticket *Ticket) (verdict Verdict, approved bool) {
 	return ticket.verdict, ticket.request.approved
 }
 
-// Start gives the last word on a ticket that was cleared.
+// Start makes the last check of a cleared ticket, just before its effect.
 func (g *Gate) Start(ticket *Ticket) Verdict {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if err := g.haltedLocked(); err != nil && ticket.verdict.Err == nil {
+	if err := g.enforceHaltLocked(); err != nil && ticket.verdict.Err == nil {
 		ticket.verdict = Verdict{Decision: Refused, Err: err}
 	}
 	delete(g.cleared, ticket)
 	return ticket.verdict
 }
 
-// Overtake voids an approved ticket whose target changed before its turn came.
+// Overtake cancels an approved ticket whose target changed before its turn came.
 func (g *Gate) Overtake(ticket *Ticket) Verdict {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.voidLocked(func(t *Ticket) bool { return t == ticket }, overtaking())
+	g.cancelLocked(func(t *Ticket) bool { return t == ticket }, sessionChanged())
 	return ticket.verdict
 }
 
@@ -204,9 +204,9 @@ func (g *Gate) Reconfigure(policy owner.Policy, redefined func(capability protoc
 	defer g.mu.Unlock()
 	newPolicy := policy.Default != g.policy.Default || !maps.Equal(policy.Profiles, g.policy.Profiles)
 	if g.policy = policy; newPolicy {
-		g.endPeriodsLocked(everyone, "")
+		g.endPeriodsLocked(anyPeriod, "")
 	}
-	g.voidLocked(func(t *Ticket) bool {
+	g.cancelLocked(func(t *Ticket) bool {
 		return (t.request != nil || policy.For(t.profile) != owner.Off) && (newPolicy || redefined(t.capability, t.profile))
 	}, cancellation("the device's configuration changed"))
 	g.Touch()
@@ -216,7 +216,7 @@ func (g *Gate) Reconfigure(policy owner.Policy, redefined func(capability protoc
 func (g *Gate) State() owner.State {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.tidyLocked()
+	g.sweepLocked()
 	state := owner.State{Policy: g.policy, Paused: g.pausedLocked(), Stopped: g.stopped, Requests: []owner.Request{}, Periods: []owner.Period{}}
 	for _, ticket := range g.waiting {
 		state.Requests = append(state.Requests, shorten(ticket.request.Request))
@@ -237,7 +237,7 @@ func (g *Gate) Touch() {
 	time.AfterFunc(announceDelay, func() {
 		g.announcing.Store(false)
 		g.mu.Lock()
-		g.tidyLocked()
+		g.sweepLocked()
 		g.mu.Unlock()
 		if g.config.Announce != nil {
 			g.config.Announce()
@@ -248,7 +248,7 @@ func (g *Gate) Touch() {
 // now has no monotonic reading, which would stand still while a laptop sleeps.
 func now() time.Time { return time.Now().UTC() }
 
-// record logs something that the owner did. It stands even if it cannot be logged.
+// record logs something that the owner did. A failure to log it does not undo it.
 func (g *Gate) record(entry audit.Entry, via Via) {
 	entry.Event, entry.Via = audit.EventOwner, string(via)
 	if err := g.config.Audit.Append(entry); err != nil {

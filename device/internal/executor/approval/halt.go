@@ -37,9 +37,9 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// haltedLocked says why no effect may run, if that is so, and then also ends
+// enforceHaltLocked says why no effect may run, if that is so, and then also ends
 // every request and period.
-func (g *Gate) haltedLocked() error {
+func (g *Gate) enforceHaltLocked() error {
 	const stillWorks = " Nothing was done. Reading, Ctrl-C and close still work."
 	var err error
 	cause := "Stop was pressed"
@@ -57,8 +57,8 @@ func (g *Gate) haltedLocked() error {
 	}
 	why := cancellation(cause)
 	why.Err = err
-	g.endPeriodsLocked(everyone, "")
-	g.voidLocked(func(*Ticket) bool { return true }, why)
+	g.endPeriodsLocked(anyPeriod, "")
+	g.cancelLocked(func(*Ticket) bool { return true }, why)
 	return err
 }
 
@@ -102,5 +102,5 @@ func (g *Gate) switchedLocked(action string, on bool, via Via) {
 		action = "resume"
 	}
 	g.record(audit.Entry{Action: action}, via)
-	_ = g.haltedLocked() // for what it ends
+	_ = g.enforceHaltLocked() // it cancels requests and periods; the refusal is not needed here
 }

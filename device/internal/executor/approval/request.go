@@ -43,9 +43,9 @@ type request struct {
 	// nonce lets a card decide, once.
 	nonce string
 	// These are dropped at the decision, since they hold the call's arguments.
-	unchanged func() bool
-	release   func()
-	disarm    func()
+	unchanged  func() bool
+	onApproved func()
+	stopTimers func()
 
 	decided, finished chan struct{}
 	approved          bool
@@ -58,7 +58,7 @@ func (g *Gate) holdLocked(ctx context.Context, ticket *Ticket, effect Effect) er
 	if err != nil {
 		return err
 	}
-	g.tidyLocked()
+	g.sweepLocked()
 	held := r.size
 	for _, other := range g.waiting {
 		if other.grant == ticket.grant && other.request.payload == r.payload {
@@ -70,14 +70,14 @@ func (g *Gate) holdLocked(ctx context.Context, ticket *Ticket, effect Effect) er
 	if len(g.waiting) >= maxWaiting || held > maxWaitingBytes {
 		return protocol.Errorf(protocol.Capacity, "%d requests are already waiting for the user's approval. Ask the user to decide those first.", len(g.waiting))
 	}
-	end := func(why ending) {
+	end := func(why resolution) {
 		g.mu.Lock()
 		defer g.mu.Unlock()
-		g.voidLocked(func(t *Ticket) bool { return t == ticket && t.verdict.Decision == Waiting }, why)
+		g.cancelLocked(func(t *Ticket) bool { return t == ticket && t.verdict.Decision == Waiting }, why)
 	}
 	timer := time.AfterFunc(owner.RequestLifetime, func() { end(expiry()) })
 	unwatch := context.AfterFunc(ctx, func() { end(cancellation("the device stopped or took a new epoch")) })
-	r.disarm = func() { timer.Stop(); unwatch() }
+	r.stopTimers = func() { timer.Stop(); unwatch() }
 
 	ticket.request, ticket.verdict = r, Verdict{Decision: Waiting}
 	g.waiting = append(g.waiting, ticket)
@@ -98,12 +98,12 @@ func (g *Gate) newRequestLocked(effect Effect) (*request, error) {
 	asked := now()
 	return &request{
 		Request: owner.Request{
-			ID: g.newIDLocked(), OperationID: effect.ID, Device: name(g.config.Device), Client: name(effect.Caller.Client), Grant: effect.Caller.Grant,
-			Action: effect.Action, Session: name(effect.Session), Profile: name(effect.Profile), Text: text,
+			ID: g.newIDLocked(), OperationID: effect.ID, Device: shortName(g.config.Device), Client: shortName(effect.Caller.Client), Grant: effect.Caller.Grant,
+			Action: effect.Action, Session: shortName(effect.Session), Profile: shortName(effect.Profile), Text: text,
 			AskedAt: asked, ExpiresAt: asked.Add(owner.RequestLifetime),
 		},
 		payload: sha256.Sum256(effect.Entry.Payload(args)), size: len(text) + len(effect.Text) + len(effect.Args), nonce: rand.Text(),
-		unchanged: effect.Unchanged, release: effect.Approved, decided: make(chan struct{}), finished: make(chan struct{}),
+		unchanged: effect.Unchanged, onApproved: effect.Approved, decided: make(chan struct{}), finished: make(chan struct{}),
 	}, nil
 }
 
@@ -116,7 +116,8 @@ func (g *Gate) newIDLocked() string {
 	}
 }
 
-// notify quotes only a text that is Short, so that the owner never takes a part for the whole.
+// notify tells consoles of a new request. It quotes the text only if it is Short,
+// so that the owner never mistakes a part of it for the whole.
 func (g *Gate) notify(r *request, effect Effect) {
 	what := strings.TrimPrefix(effect.Action, "terminal_")
 	if effect.Session != "" {
@@ -139,7 +140,7 @@ func Short(r owner.Request) bool {
 	return r.Omitted == 0 && len(r.Text) <= longest && !strings.Contains(r.Text, "\n")
 }
 
-func name(text string) string { return visible.Line(fmt.Sprintf("%.*s", maxName, text)) }
+func shortName(text string) string { return visible.Line(fmt.Sprintf("%.*s", maxName, text)) }
 
 func shorten(r owner.Request) owner.Request {
 	if len(r.Text) > listedText {
@@ -165,7 +166,7 @@ func (g *Gate) findLocked(matches func(*Ticket) bool) *Ticket {
 
 // waitingLocked finds a request that can still be decided, or says what became of it.
 func (g *Gate) waitingLocked(matches func(*Ticket) bool) (*Ticket, error) {
-	g.tidyLocked()
+	g.sweepLocked()
 	ticket := g.findLocked(matches)
 	switch {
 	case ticket == nil:
@@ -180,56 +181,56 @@ func errNoRequest() error {
 	return protocol.Errorf(protocol.NotFound, "No such request is waiting. It may have ended, or Holdfast may have restarted since.")
 }
 
-// ending is a decision, with its reason in words for the owner.
-type ending struct {
+// resolution is a decision, with its reason in words for the owner.
+type resolution struct {
 	Verdict
 	reason string
 }
 
-func approval(via Via) ending {
-	return ending{Verdict{Decision: Approved, Via: via}, "It was approved " + via.phrase() + "."}
+func approval(via Via) resolution {
+	return resolution{Verdict{Decision: Approved, Via: via}, "It was approved " + via.phrase() + "."}
 }
 
-func denial(via Via) ending {
+func denial(via Via) resolution {
 	err := protocol.Errorf(protocol.ApprovalDenied, "the user denied this, so nothing ran. Do not try it another way; ask them what they want instead.")
-	return ending{Verdict{Denied, via, err}, "It was denied " + via.phrase() + ", so nothing ran."}
+	return resolution{Verdict{Denied, via, err}, "It was denied " + via.phrase() + ", so nothing ran."}
 }
 
-func expiry() ending {
+func expiry() resolution {
 	minutes := owner.RequestLifetime.Minutes()
 	err := protocol.Errorf(protocol.ApprovalExpired, "the user did not decide within %.0f minutes, so nothing ran. Send it again when they are there.", minutes)
-	return ending{Verdict{Decision: Expired, Err: err}, fmt.Sprintf("It expired after %.0f minutes, so nothing ran.", minutes)}
+	return resolution{Verdict{Decision: Expired, Err: err}, fmt.Sprintf("It expired after %.0f minutes, so nothing ran.", minutes)}
 }
 
-func cancellation(cause string) ending {
+func cancellation(cause string) resolution {
 	err := protocol.Errorf(protocol.ApprovalCancelled, "%s while this waited, so nothing ran. If it is still wanted, send it again as a new operation.", cause)
-	return ending{Verdict{Decision: Cancelled, Err: err}, "Nothing ran, because " + cause + " while it waited."}
+	return resolution{Verdict{Decision: Cancelled, Err: err}, "Nothing ran, because " + cause + " while it waited."}
 }
 
-func overtaking() ending { return cancellation("its session had other input or moved on") }
+func sessionChanged() resolution { return cancellation("its session had other input or moved on") }
 
 func (via Via) phrase() string {
 	return cmp.Or(map[Via]string{ViaCard: "in the chat", ViaCode: "with a code", ViaConsole: "in the console"}[via], "on the "+string(via))
 }
 
-// decideLocked is the only way out of Waiting, so one decision wins.
-func (g *Gate) decideLocked(ticket *Ticket, why ending) {
+// decideLocked ends a request's wait. Nothing else does, so only one decision takes effect.
+func (g *Gate) decideLocked(ticket *Ticket, why resolution) {
 	r := ticket.request
-	r.disarm()
+	r.stopTimers()
 	if r.approved = why.Err == nil; r.approved {
 		g.cleared[ticket] = struct{}{}
-		r.release()
+		r.onApproved()
 	}
 	ticket.verdict, r.reason = why.Verdict, why.reason
-	r.Request, r.nonce, r.unchanged, r.release, r.disarm = shorten(r.Request), "", nil, nil, nil
+	r.Request, r.nonce, r.unchanged, r.onApproved, r.stopTimers = shorten(r.Request), "", nil, nil, nil
 	g.waiting = slices.DeleteFunc(g.waiting, func(other *Ticket) bool { return other == ticket })
 	g.decided = append(g.decided[max(0, len(g.decided)+1-keptDecided):], ticket)
 	close(r.decided)
 	g.Touch()
 }
 
-// voidLocked ends the matching tickets, whether they wait for the owner or for their turn.
-func (g *Gate) voidLocked(matches func(*Ticket) bool, why ending) {
+// cancelLocked ends the matching tickets, whether they wait for the owner or for their turn.
+func (g *Gate) cancelLocked(matches func(*Ticket) bool, why resolution) {
 	for _, ticket := range slices.Clone(g.waiting) {
 		if matches(ticket) {
 			g.decideLocked(ticket, why)
@@ -245,10 +246,10 @@ func (g *Gate) voidLocked(matches func(*Ticket) bool, why ending) {
 	}
 }
 
-// tidyLocked ends what should have ended with nobody calling: by a clock that
-// has jumped, by another process's pause, or by input to a session.
-func (g *Gate) tidyLocked() {
-	if len(g.waiting)+len(g.periods) == 0 || g.haltedLocked() != nil {
+// sweepLocked ends the requests and periods that no call or timer has ended: those
+// affected by a jump of the clock, another process's pause, or input to a session.
+func (g *Gate) sweepLocked() {
+	if len(g.waiting)+len(g.periods) == 0 || g.enforceHaltLocked() != nil {
 		return
 	}
 	g.endPeriodsLocked(func(p owner.Period) bool { return !now().Before(p.Until) }, "")
@@ -256,7 +257,7 @@ func (g *Gate) tidyLocked() {
 		if r := ticket.request; !now().Before(r.ExpiresAt) {
 			g.decideLocked(ticket, expiry())
 		} else if r.unchanged != nil && !r.unchanged() {
-			g.decideLocked(ticket, overtaking())
+			g.decideLocked(ticket, sessionChanged())
 		}
 	}
 }

@@ -18,7 +18,7 @@ import (
 const (
 	// cardKey is where a result's _meta holds the card's data.
 	cardKey = "holdfast/card"
-	// cardWait is how long a card's call waits for news.
+	// cardWait is how long a card's call waits for a change.
 	cardWait = 25 * time.Second
 )
 
@@ -77,11 +77,11 @@ type card struct {
 func (g *Gate) card(c toolCall) card {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.tidyLocked()
+	g.sweepLocked()
 	r := c.ticket.request
 	shown := card{State: c.ticket.verdict.Decision, Request: r.Request, Note: r.reason}
 	if shown.State == Approved {
-		shown.Outcome, shown.Until = name(r.outcome), g.periods[c.ticket.grant].Until
+		shown.Outcome, shown.Until = shortName(r.outcome), g.periods[c.ticket.grant].Until
 	}
 	// A client that knows nothing of cards may show the model app-only tools and
 	// their _meta alike.
@@ -113,19 +113,19 @@ func (g *Gate) offerCard(_ context.Context, c toolCall) (*protocol.Result, error
 	case c.caller.Cards:
 		hint = "The user now sees the card. " + collect
 	default:
-		hint = "This client has not said that it shows cards. " + g.ways(c.caller, shown.Request.ID)
+		hint = "This client has not said that it shows cards. " + g.whereToDecide(c.caller, shown.Request.ID)
 	}
 	return answer(shown.Request.OperationID, shown.State, hint)
 }
 
 func (g *Gate) viewCard(ctx context.Context, c toolCall) (*protocol.Result, error) {
 	if c.Wait {
-		news := c.ticket.request.finished
+		changed := c.ticket.request.finished
 		if g.card(c).State == Waiting {
-			news = c.ticket.request.decided
+			changed = c.ticket.request.decided
 		}
 		select {
-		case <-news:
+		case <-changed:
 		case <-ctx.Done():
 		case <-time.After(cardWait):
 		}
@@ -188,7 +188,7 @@ func (g *Gate) Held(ticket *Ticket, caller protocol.Caller) (*protocol.Result, e
 	if caller.Cards {
 		hint += "approval_card with this operationId lets them decide in this chat. "
 	}
-	hint += g.ways(caller, r.ID)
+	hint += g.whereToDecide(caller, r.ID)
 	return protocol.NewResult(struct {
 		RequestID string    `json:"requestId"`
 		ExpiresAt time.Time `json:"expiresAt"`
@@ -196,8 +196,8 @@ func (g *Gate) Held(ticket *Ticket, caller protocol.Caller) (*protocol.Result, e
 	}{r.ID, r.ExpiresAt.Truncate(time.Second), hint}, hint)
 }
 
-// ways tells the model where the owner can decide, other than on a card.
-func (g *Gate) ways(caller protocol.Caller, id string) string {
+// whereToDecide tells the model where the owner can decide, other than on a card.
+func (g *Gate) whereToDecide(caller protocol.Caller, id string) string {
 	ways := []string{fmt.Sprintf("type `approve %s` in `holdfast console` on %s", id, g.config.Device)}
 	if caller.Remote {
 		ways = append(ways, "decide on the relay's dashboard or its /unlock page")

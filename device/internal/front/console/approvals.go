@@ -171,7 +171,7 @@ func (c *console) revoke(ctx context.Context, name string) error {
 				continue
 			}
 			found = true
-			_, err := call[control.None](ctx, g.client, owner.ControlRevoke, owner.Revocation{Grant: period.Grant})
+			_, err := call[control.None](ctx, g.client, owner.ControlEndPeriod, owner.Revocation{Grant: period.Grant})
 			if failures = append(failures, err); err == nil {
 				c.screen.printf("%s must ask again.", period.Client)
 			}

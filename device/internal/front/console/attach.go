@@ -20,11 +20,11 @@ import (
 	"github.com/holdfast/holdfast/protocol/owner"
 )
 
-// Ctrl-] must work even when the session's program is not reading.
+// Keys are queued, because Ctrl-] must work even when the session's program is not reading.
 const (
-	// queuedKeys is how many reads of the keyboard may wait for it.
+	// queuedKeys is how many reads of the keyboard the queue holds.
 	queuedKeys = 1024
-	// detachTimeout is how long they may wait after Ctrl-].
+	// detachTimeout is how long queued keys may take to leave after Ctrl-].
 	detachTimeout = 2 * time.Second
 )
 
@@ -84,8 +84,8 @@ func (c *console) mirror(stream io.Reader, id string) error {
 	if err := decoder.Decode(&frame); err != nil {
 		return err
 	}
-	// The console scrolls away, since the session's programs need the alternate
-	// screen. The reminder lasts until they draw over it; the title, throughout.
+	// Scroll the console's text out of view, since the session's programs need the
+	// alternate screen. They may overwrite the reminder, so the title repeats it.
 	const reminder = " Ctrl-] detaches "
 	cols, rows := c.screen.size()
 	fmt.Fprint(out, strings.Repeat("\n", rows), pushTitle, ansi.SetWindowTitle(visible.Line(id)+":"+reminder), string(filter.frame(frame)),

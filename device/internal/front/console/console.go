@@ -31,7 +31,7 @@ const (
 	// callTimeout keeps a suspended process from hanging the console.
 	callTimeout = 15 * time.Second
 	// leaveTimeout keeps a terminal that takes no output, such as one behind a
-	// dead SSH link, from holding up the process's shutdown.
+	// dead SSH connection, from holding up the process's shutdown.
 	leaveTimeout = 2 * time.Second
 )
 
@@ -186,7 +186,7 @@ func call[R, A any](ctx context.Context, client *control.Client, name string, ar
 	return control.Call[R](ctx, client, name, args)
 }
 
-// confirm asks a question to which only yes is yes.
+// confirm asks a question, and takes any answer but y or yes as no.
 func (c *console) confirm(ctx context.Context, question string) bool {
 	answer, err := c.screen.ask(c.keyboard.editing(ctx), question+" [y/N] ")
 	answer = strings.ToLower(strings.TrimSpace(answer))

@@ -36,8 +36,8 @@ func (s *screen) event(event control.Event, source string) {
 	}
 }
 
-// format lays an event out. The end of an operation that follows its own start
-// needs no more than its outcome.
+// format lays an event out. An operation's end shows only the outcome when
+// it directly follows that operation's start.
 func (s *screen) format(event control.Event, source string, cols int, followsStart bool) string {
 	stamp := pad(s.paint(faint, cmp.Or(event.Time, time.Now()).Local().Format(time.TimeOnly)), timeWidth)
 	text := visible.Line(event.Text)
@@ -86,8 +86,8 @@ func (s *screen) outcome(event control.Event) string {
 	return s.paint(faint, "└ ") + s.paint(pick(event.Problem, red, green), outcome) + s.paint(faint, " · "+brief(event.Elapsed))
 }
 
-// hang wraps text under its own first column, so that no amount of padding lets
-// remote text begin a line, and says how much it leaves out.
+// hang wraps text with a hanging indent, so that remote text can never begin a
+// line. It says how much it leaves out.
 func hang(head, text string, cols int) string {
 	indent := ansi.StringWidth(head)
 	if cols-1-indent < leastText {

@@ -21,8 +21,8 @@ var modeDefaults = [...]struct {
 	on   bool
 }{{1, false}, {6, false}, {7, true}, {25, true}, {1000, false}, {1002, false}, {1003, false}, {1006, false}, {2004, false}, {2026, false}}
 
-// filter stands between a session and the operator's terminal. It copies
-// nothing: it parses the output and writes anew the parts that only draw. So no
+// filter stands between a session and the operator's terminal. It parses
+// the output and encodes again only the parts that draw. So no
 // query is answered a second time, and no string sequence (clipboard, title,
 // link, file transfer) gets through, however it is spelt or cut into reads.
 type filter struct {
@@ -46,7 +46,7 @@ func (f *filter) pass(data []byte) []byte {
 	return f.out
 }
 
-// frame is pass for a frame, which starts from a blank screen if it has a size.
+// frame filters a frame, and starts from a blank screen if the frame has a size.
 func (f *filter) frame(frame owner.Frame) []byte {
 	if frame.Cols == 0 {
 		return f.pass(frame.Data)

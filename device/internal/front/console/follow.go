@@ -80,7 +80,7 @@ func (c *console) follow(ctx context.Context, client *control.Client) {
 	}
 }
 
-// showWaiting makes up for the backlog, which has no requests for a secret.
+// showWaiting shows the sessions that wait for a password, which past events leave out.
 func (c *console) showWaiting(ctx context.Context, client *control.Client) {
 	listing, err := call[owner.Listing](ctx, client, owner.ControlSessions, control.None{})
 	if err != nil {

@@ -18,7 +18,7 @@ const (
 )
 
 // keyboard is the only reader of the console's input. The line editor, hidden
-// input and attach take turns at it, and none takes a byte meant for the next.
+// input and attach use it in turn, and none consumes a byte meant for the next.
 type keyboard struct {
 	chunks  <-chan []byte // closed when the input ends
 	pending []byte

@@ -127,7 +127,7 @@ func (s *screen) ask(keys io.Reader, prompt string) (string, error) {
 	return s.edit(term.NewTerminal(readWriter{keys, s.out}, prompt))
 }
 
-// edit takes an editor for one line only, because one that has seen Ctrl-C
+// edit makes a new editor for each line, because one that has seen Ctrl-C
 // keeps the abandoned text.
 func (s *screen) edit(editor *term.Terminal) (string, error) {
 	_ = editor.SetSize(s.size())

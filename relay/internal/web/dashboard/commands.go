@@ -117,18 +117,18 @@ func (d *Dashboard) deny(ctx context.Context, r onDevice[owner.Target]) (owner.D
 	return control[owner.Decided](ctx, d.config.Broker, r.Device, owner.ControlDeny, r.Args)
 }
 
-func (d *Dashboard) unlock(ctx context.Context, r onDevice[owner.Unlock]) (owner.Period, error) {
+func (d *Dashboard) unlock(ctx context.Context, r onDevice[owner.NewPeriod]) (owner.Period, error) {
 	grants := d.config.Clients.Grants()
 	at := slices.IndexFunc(grants, func(grant oauth.Grant) bool { return grant.ID == r.Args.Grant })
 	if at < 0 {
 		return owner.Period{}, errClientGone
 	}
 	r.Args.Client = grants[at].ClientName
-	return control[owner.Period](ctx, d.config.Broker, r.Device, owner.ControlGrant, r.Args)
+	return control[owner.Period](ctx, d.config.Broker, r.Device, owner.ControlStartPeriod, r.Args)
 }
 
 func (d *Dashboard) lock(ctx context.Context, r onDevice[owner.Revocation]) (none, error) {
-	return control[none](ctx, d.config.Broker, r.Device, owner.ControlRevoke, r.Args)
+	return control[none](ctx, d.config.Broker, r.Device, owner.ControlEndPeriod, r.Args)
 }
 
 func (d *Dashboard) closeSession(ctx context.Context, r onDevice[owner.SessionTarget]) (none, error) {

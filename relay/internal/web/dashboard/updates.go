@@ -31,7 +31,7 @@ type update struct {
 // viewer is how far one page has been told. One goroutine owns it.
 type viewer struct {
 	*Dashboard
-	inquiry  *inquiry
+	details  *detailPoller
 	revision uint64
 	reports  uint64
 
@@ -44,7 +44,7 @@ func (d *Dashboard) serveUpdates(w http.ResponseWriter, r *http.Request) {
 	}
 	ctx, out, done := d.openStream(w, r)
 	defer done()
-	v := &viewer{Dashboard: d, inquiry: newInquiry(d.config.Broker)}
+	v := &viewer{Dashboard: d, details: newDetailPoller(d.config.Broker)}
 	for send(out, v.collect(ctx)) == nil && v.wait(ctx) {
 	}
 }
@@ -56,7 +56,7 @@ func (v *viewer) collect(ctx context.Context) update {
 	if u.Calls, v.reports, v.callsChanged = v.activity.since(v.reports); len(u.Calls) > 0 {
 		u.Actions = v.config.Calls.Summaries()
 	}
-	u.Details = v.inquiry.advance(ctx, changes)
+	u.Details = v.details.advance(ctx, changes)
 	return u
 }
 
@@ -65,16 +65,16 @@ func (v *viewer) wait(ctx context.Context) bool {
 	select {
 	case <-v.devicesChanged:
 	case <-v.callsChanged:
-	case answer := <-v.inquiry.answers:
-		v.inquiry.take(answer)
+	case answer := <-v.details.answers:
+		v.details.take(answer)
 	case <-time.After(heartbeat):
 	case <-ctx.Done():
 		return false
 	}
 	for due := time.After(pace); ; {
 		select {
-		case answer := <-v.inquiry.answers:
-			v.inquiry.take(answer)
+		case answer := <-v.details.answers:
+			v.details.take(answer)
 		case <-due:
 			return ctx.Err() == nil
 		}

@@ -14,8 +14,8 @@ import (
 // largestFrame holds a repaint of the largest screen.
 const largestFrame = 16 << 20
 
-// ending is the last event of a live view that is over. One that was only cut has none.
-type ending struct {
+// streamEnd is the last event of a live view that is over. One that was only cut has none.
+type streamEnd struct {
 	Ended   bool   `json:"ended"`
 	Problem string `json:"problem,omitempty"`
 }
@@ -43,7 +43,7 @@ func (d *Dashboard) serveWatch(w http.ResponseWriter, r *http.Request) {
 			err = out.beat()
 		case cause := <-ended:
 			if ctx.Err() == nil && !offline(cause) {
-				_ = send(out, ending{Ended: true, Problem: explain(cause)}) // a page that misses it asks again
+				_ = send(out, streamEnd{Ended: true, Problem: explain(cause)}) // a page that misses it asks again
 			}
 			return
 		}

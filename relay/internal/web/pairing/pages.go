@@ -44,22 +44,22 @@ func (s *Server) takeForm(w http.ResponseWriter, r *http.Request) {
 		s.deciding.Lock()
 		defer s.deciding.Unlock()
 	}
-	g := s.findGuest(w, r)
+	m := s.findMachine(w, r)
 	switch {
-	case g == nil:
+	case m == nil:
 	case decision == "pair":
-		s.confirm(w, r, g, strings.TrimSpace(r.PostFormValue("name")))
+		s.confirm(w, r, m, strings.TrimSpace(r.PostFormValue("name")))
 	case decision == "decline":
-		s.decline(g)
+		s.decline(m)
 		s.say(w, page.Message{Title: "Nothing was paired", Text: "The machine has been told, and its code no longer works.", Action: home})
 	default:
-		s.askName(w, r, g, http.StatusOK, g.Machine.Name, "")
+		s.askName(w, r, m, http.StatusOK, m.Machine.Name, "")
 	}
 }
 
-// findGuest returns the machine whose code the form holds, or says why not and
+// findMachine returns the machine whose code the form holds, or says why not and
 // returns nil.
-func (s *Server) findGuest(w http.ResponseWriter, r *http.Request) *guest {
+func (s *Server) findMachine(w http.ResponseWriter, r *http.Request) *waitingMachine {
 	code, wellFormed := parseCode(r.PostFormValue("code"))
 	if !wellFormed {
 		s.askCode(w, r, http.StatusBadRequest, "A code has eight letters and digits, like 7KQ2-M9XD.")
@@ -69,7 +69,7 @@ func (s *Server) findGuest(w http.ResponseWriter, r *http.Request) *guest {
 		s.askCode(w, r, http.StatusTooManyRequests, "Too many wrong codes. Wait ten seconds, then try again.")
 		return nil
 	}
-	g, err := s.room.find(r.Context(), code)
+	m, err := s.waitList.find(r.Context(), code)
 	switch {
 	case errors.Is(err, errSpent):
 		s.askCode(w, r, http.StatusGone, "That code has been used. If you have just paired the machine, it is on the dashboard.")
@@ -77,24 +77,24 @@ func (s *Server) findGuest(w http.ResponseWriter, r *http.Request) *guest {
 		s.misses.Reserve() // unlike Allow, this counts guesses made at the same moment too
 		s.askCode(w, r, http.StatusNotFound, "No machine is waiting with that code. Check it, or run the command again for a new one.")
 	}
-	return g
+	return m
 }
 
-func (s *Server) confirm(w http.ResponseWriter, r *http.Request, g *guest, name string) {
+func (s *Server) confirm(w http.ResponseWriter, r *http.Request, m *waitingMachine, name string) {
 	if protocol.CheckDeviceName(name) != nil {
-		s.askName(w, r, g, http.StatusBadRequest, protocol.SuggestDeviceName(cmp.Or(name, g.Machine.Name)),
+		s.askName(w, r, m, http.StatusBadRequest, protocol.SuggestDeviceName(cmp.Or(name, m.Machine.Name)),
 			"A name has only the letters A to Z, digits, dots, dashes and underscores. This one would do.")
 		return
 	}
 	again := page.Link{Label: "Enter a code", Href: pairapi.PagePath}
-	switch err := s.approve(g, name); {
+	switch err := s.approve(m, name); {
 	case err == nil:
 		s.say(w, page.Message{
 			Title: name + " is paired", Text: "Your clients can use it whenever Holdfast is running there. To add ChatGPT or another client, give it this URL:",
 			Detail: s.config.URL + "/mcp", Action: home,
 		})
 	case errors.Is(err, broker.ErrNameTaken):
-		s.askName(w, r, g, http.StatusConflict, name, "")
+		s.askName(w, r, m, http.StatusConflict, name, "")
 	case errors.Is(err, errLeft):
 		s.say(w, page.Message{
 			Status: http.StatusConflict, Title: "Nothing was paired", Text: "The machine did not confirm that it had stored its credential.",
@@ -113,8 +113,8 @@ func (s *Server) askCode(w http.ResponseWriter, r *http.Request, status int, pro
 	codePage.Render(w, s.frame(r, status), codeForm{CSRF: signin.CSRFToken(r), Typed: r.PostFormValue("code"), Problem: problem, URL: s.config.URL})
 }
 
-func (s *Server) askName(w http.ResponseWriter, r *http.Request, g *guest, status int, name, problem string) {
-	form := confirmForm{CSRF: signin.CSRFToken(r), Code: g.code.String(), Machine: g.Machine, Proposed: s.freeName(name), Problem: problem}
+func (s *Server) askName(w http.ResponseWriter, r *http.Request, m *waitingMachine, status int, name, problem string) {
+	form := confirmForm{CSRF: signin.CSRFToken(r), Code: m.code.String(), Machine: m.Machine, Proposed: s.freeName(name), Problem: problem}
 	if form.Proposed != name {
 		form.Taken = name
 	}

@@ -53,7 +53,7 @@ type Server struct {
 	config   Config
 	lifetime time.Duration
 	signer   signer
-	room     *room
+	waitList *waitList
 	misses   *rate.Limiter
 	deciding sync.Mutex // held while one of the owner's answers is carried out
 }
@@ -61,7 +61,7 @@ type Server struct {
 // New returns a Server. It needs no closing.
 func New(config Config) *Server {
 	return &Server{
-		config: config, lifetime: lifetime, signer: newSigner(), room: newRoom(),
+		config: config, lifetime: lifetime, signer: newSigner(), waitList: newWaitList(),
 		misses: rate.NewLimiter(rate.Every(missEvery), missBurst),
 	}
 }
@@ -115,11 +115,11 @@ func (s *Server) wait(w http.ResponseWriter, r *http.Request) {
 		reply(w, http.StatusGone, ended(expired))
 		return
 	}
-	g := &guest{ticket: ticket, ready: make(chan struct{}), stored: make(chan struct{})}
-	g.life, g.leave = context.WithDeadline(context.Background(), ticket.Expires)
-	defer g.leave()
-	switch err := s.room.enter(g); {
-	case errors.Is(err, errCrowded):
+	m := &waitingMachine{ticket: ticket, ready: make(chan struct{}), stored: make(chan struct{})}
+	m.life, m.leave = context.WithDeadline(context.Background(), ticket.Expires)
+	defer m.leave()
+	switch err := s.waitList.enter(m); {
+	case errors.Is(err, errListFull):
 		w.Header().Set("Connection", "close")
 		reply(w, http.StatusServiceUnavailable, pairapi.Message{Step: pairapi.Busy})
 		return
@@ -127,7 +127,7 @@ func (s *Server) wait(w http.ResponseWriter, r *http.Request) {
 		reply(w, http.StatusGone, ended(err.Error()))
 		return
 	}
-	defer s.room.exit(g)
+	defer s.waitList.exit(m)
 
 	socket, err := websocket.Accept(w, r, nil)
 	if err != nil {
@@ -135,39 +135,39 @@ func (s *Server) wait(w http.ResponseWriter, r *http.Request) {
 	}
 	defer socket.CloseNow()
 	socket.SetReadLimit(pairapi.MaxBytes)
-	g.socket = socket
-	close(g.ready)
+	m.socket = socket
+	close(m.ready)
 
-	// A read ends, and closes the socket, when the guest's life does.
+	// A read ends, and closes the socket, when m.life does.
 	var message pairapi.Message
-	if wsjson.Read(g.life, socket, &message) == nil && message.Step == pairapi.Stored {
-		close(g.stored)
-		_, _, _ = socket.Read(g.life) // until it has heard the last word and hung up
+	if wsjson.Read(m.life, socket, &message) == nil && message.Step == pairapi.Stored {
+		close(m.stored)
+		_, _, _ = socket.Read(m.life) // until it has received Done and closed the socket
 	}
 }
 
 var errLeft = errors.New("the machine stopped waiting")
 
-// approve pairs a guest under a name. If the machine does not confirm that it
+// approve pairs a machine under a name. If the machine does not confirm that it
 // has stored the credential, the device is removed again.
-func (s *Server) approve(g *guest, name string) error {
+func (s *Server) approve(m *waitingMachine, name string) error {
 	credential, err := s.config.Broker.AddDevice(name)
 	if err != nil {
 		return err
 	}
-	s.room.spend(g)
+	s.waitList.spend(m)
 	// Not the owner's request: closing the page must not leave this half done.
-	ctx, cancel := context.WithTimeout(g.life, answerTimeout)
+	ctx, cancel := context.WithTimeout(m.life, answerTimeout)
 	defer cancel()
-	if g.send(ctx, pairapi.Message{Step: pairapi.Approved, DeviceID: name, Credential: credential}) == nil {
+	if m.send(ctx, pairapi.Message{Step: pairapi.Approved, DeviceID: name, Credential: credential}) == nil {
 		select {
-		case <-g.stored:
-			_ = g.send(ctx, pairapi.Message{Step: pairapi.Done}) // it is paired, whether or not it hears so
+		case <-m.stored:
+			_ = m.send(ctx, pairapi.Message{Step: pairapi.Done}) // it is paired, whether or not it hears so
 			return nil
 		case <-ctx.Done():
 		}
 	}
-	g.leave()
+	m.leave()
 	s.config.Log.Info("pairing abandoned", "device", name)
 	if err := s.config.Broker.RemoveDevice(name); err != nil {
 		return err
@@ -175,18 +175,18 @@ func (s *Server) approve(g *guest, name string) error {
 	return errLeft
 }
 
-func (s *Server) decline(g *guest) {
-	s.room.spend(g)
-	ctx, cancel := context.WithTimeout(g.life, answerTimeout)
+func (s *Server) decline(m *waitingMachine) {
+	s.waitList.spend(m)
+	ctx, cancel := context.WithTimeout(m.life, answerTimeout)
 	defer cancel()
-	_ = g.send(ctx, ended("the relay's owner declined")) // its code is spent either way
-	g.leave()
+	_ = m.send(ctx, ended("the relay's owner declined")) // its code is spent either way
+	m.leave()
 }
 
-func (g *guest) send(ctx context.Context, message pairapi.Message) error {
+func (m *waitingMachine) send(ctx context.Context, message pairapi.Message) error {
 	select {
-	case <-g.ready:
-		return wsjson.Write(ctx, g.socket, message)
+	case <-m.ready:
+		return wsjson.Write(ctx, m.socket, message)
 	case <-ctx.Done():
 		return ctx.Err()
 	}

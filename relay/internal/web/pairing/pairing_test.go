@@ -264,7 +264,7 @@ func TestNoDeviceIsLeftUnlessItsMachineStoredTheCredential(t *testing.T) {
 }
 
 func TestACutWaitCanBeResumed(t *testing.T) {
-	f := newFixture(t, func(s *Server) { s.room.capacity = 1 })
+	f := newFixture(t, func(s *Server) { s.waitList.capacity = 1 })
 	offer, _ := f.machine("laptop") // as a proxy leaves it: open at the relay's end
 	f.complete(offer.Code, "laptop", f.wantDial(offer.Ticket, http.StatusSwitchingProtocols))
 }

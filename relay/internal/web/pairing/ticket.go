@@ -53,7 +53,7 @@ type ticket struct {
 	code code
 }
 
-// A signer issues tickets. Its key ends with the process, and they with it.
+// A signer issues tickets. Its key is not stored, so a restart ends them all.
 type signer struct{ key string }
 
 func newSigner() signer { return signer{rand.Text()} }

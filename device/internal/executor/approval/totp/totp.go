@@ -40,11 +40,11 @@ const (
 
 // ledger is what the processes of a home share. Later releases only add fields.
 type ledger struct {
-	// UsedStep is the latest accepted. It and all before it are spent.
+	// UsedStep is the time step of the latest accepted code. Its code and all earlier ones are refused.
 	UsedStep    int64     `json:"usedStep"`
 	Failures    int       `json:"failures,omitempty"`
 	LockedUntil time.Time `json:"lockedUntil,omitzero"`
-	// PeriodSeconds is the period that a code grants, or 0 if it approves once.
+	// PeriodSeconds is the period that a code starts, or 0 if it approves once.
 	PeriodSeconds int64 `json:"periodSeconds,omitempty"`
 }
 

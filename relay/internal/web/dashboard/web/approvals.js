@@ -1,4 +1,4 @@
-// Requests that wait for the owner, and timed grants.
+// Requests that wait for the owner, and periods.
 import { badge, button, options, toast } from "./controls.js";
 import { h } from "./dom.js";
 import { count, joined, left, visible } from "./format.js";
@@ -73,12 +73,12 @@ async function approve(device, request, seconds) {
 }
 
 /** @param {Device} device @param {Request} request */
-const approveOnce = (device, request) => button("primary.approve", "Approve once", () => approve(device, request, 0), { "data-grants": request.id });
+const approveOnce = (device, request) => button("primary.approve", "Approve once", () => approve(device, request, 0), { "data-decides": request.id });
 
 /** @param {Device} device @param {Request} request */
 const approveFor = (device, request) =>
   h("div.pair", {},
-    button("approve-for", "Approve all for", (self) => approve(device, request, Number(self.parentElement?.querySelector("select")?.value)), { "data-grants": request.id }),
+    button("approve-for", "Approve all for", (self) => approve(device, request, Number(self.parentElement?.querySelector("select")?.value)), { "data-decides": request.id }),
     h("select", { "aria-label": "How long" }, ...options(lengths, usualLength)));
 
 /** @param {{device: Device, period: Period}} granted */

@@ -11,7 +11,7 @@ import { periods, state } from "./state.js";
 
 /** @param {Client} client */
 async function revoke({ id, clientName }) {
-  const consequence = "Its next call is refused, and its waiting requests and timed grants end. Commands that it has started carry on.";
+  const consequence = "Its next call is refused, and its waiting requests and periods end. Commands that it has started carry on.";
   if (!(await confirmed(`Revoke ${visible(clientName)}?`, consequence, "Revoke"))) return;
   await command("revoke-client", { grant: id });
   toast("Revoked. It must sign in again.");

@@ -19,7 +19,7 @@ export function toast(text, tone = "ok") {
  * @param {string} classes
  * @param {string} label
  * @param {(button: HTMLElement) => unknown} act
- * @param {Attributes} attributes "data-grants" names what it would let run: see settle
+ * @param {Attributes} attributes "data-decides" names what it would let run: see settle
  */
 export function button(classes, label, act, attributes = {}) {
   /** @param {Event} event */
@@ -45,8 +45,8 @@ const places = new WeakMap();
  * changed its meaning, so that a tap meant for one request never approves another.
  */
 export function settle() {
-  for (const each of document.querySelectorAll("[data-grants]")) {
-    const place = `${Math.round(each.getBoundingClientRect().top + scrollY)} ${each.getAttribute("data-grants")}`;
+  for (const each of document.querySelectorAll("[data-decides]")) {
+    const place = `${Math.round(each.getBoundingClientRect().top + scrollY)} ${each.getAttribute("data-decides")}`;
     const before = places.get(each);
     if (before?.place === place) continue;
     clearTimeout(before?.timer);

@@ -19,11 +19,11 @@ export function redraw() {
   requestAnimationFrame(() => {
     planned = false;
     drawBar();
-    if (state.link === "connecting") return;
+    if (state.connection === "connecting") return;
     const pending = requests().length;
     document.title = pending ? `(${pending}) ${title}` : title;
-    byId("page").hidden = state.link === "signedout";
-    byId("page").classList.toggle("stale", state.link === "lost");
+    byId("page").hidden = state.connection === "signedout";
+    byId("page").classList.toggle("stale", state.connection === "lost");
     fill(byId("waiting"), ...waiting(redraw));
     drawPage();
     settle();
@@ -34,9 +34,9 @@ export function redraw() {
 export function start(draw) {
   drawPage = draw;
   let first = true;
-  /** @param {typeof state.link} link */
+  /** @param {typeof state.connection} link */
   const become = (link) => {
-    state.link = link;
+    state.connection = link;
     redraw();
   };
   addEventListener("signedout", () => become("signedout"));
@@ -69,9 +69,9 @@ async function copy(box) {
 
 /** @returns {[tone: string, headline: string, text: string]} */
 function summary() {
-  if (state.link === "connecting") return ["", "Connecting…", ""];
-  if (state.link === "signedout") return ["warn", "Signed out", "This page no longer updates."];
-  if (state.link === "lost") return ["warn", "Reconnecting…", "What you see may be out of date."];
+  if (state.connection === "connecting") return ["", "Connecting…", ""];
+  if (state.connection === "signedout") return ["warn", "Signed out", "This page no longer updates."];
+  if (state.connection === "lost") return ["warn", "Reconnecting…", "What you see may be out of date."];
   if (state.stopped) return ["bad", "Stopped", "Nothing new can start. Running commands carry on."];
   const online = state.devices.filter((device) => device.online);
   const running = online.flatMap((device) => device.detail?.sessions ?? []).filter(({ state }) => state !== "idle" && state !== "exited");
@@ -83,9 +83,9 @@ function drawBar() {
   const [tone, headline, text] = summary();
   byId("bar").className = `bar ${tone}`;
   let control = button("stop", "Stop", () => command("stop", { stopped: true }), {
-    id: "stop", title: "Refuse all new commands, cancel waiting approvals and end timed grants",
+    id: "stop", title: "Refuse all new commands, cancel waiting approvals and end periods",
   });
-  if (state.stopped) control = button("primary", "Resume", () => command("stop", { stopped: false }), { id: "resume", "data-grants": "resume" });
-  if (state.link === "signedout") control = button("primary", "Sign in", () => location.reload());
+  if (state.stopped) control = button("primary", "Resume", () => command("stop", { stopped: false }), { id: "resume", "data-decides": "resume" });
+  if (state.connection === "signedout") control = button("primary", "Sign in", () => location.reload());
   fill(byId("bar"), h("span.dot"), h("p", { role: "status" }, h("strong", {}, headline), " ", h("span", {}, text)), control);
 }

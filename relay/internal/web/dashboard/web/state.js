@@ -7,7 +7,7 @@ const keptCalls = 500;
 
 export const state = {
   /** @type {"connecting" | "live" | "lost" | "signedout"} */
-  link: "connecting",
+  connection: "connecting",
   /** True where a local token stands in for OAuth. */
   local: document.getElementById("bar")?.dataset.local === "true",
   stopped: false,

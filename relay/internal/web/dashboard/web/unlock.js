@@ -75,7 +75,7 @@ function form(asking) {
     h("div", {}, client.field, place.field, length.field),
     (client.substitute || place.substitute) && h("p.notice.warn", {}, "The client or device that you picked earlier is not available. Check the ones above."),
     readFirst(devices, client.value, "big", redraw) || button("primary.big", `Unlock for ${length.text}`, tap, {
-      id: "unlock-now", disabled: state.stopped, "data-grants": [client.value, place.value, ...covered.map(({ request }) => request.id)].join(" "),
+      id: "unlock-now", disabled: state.stopped, "data-decides": [client.value, place.value, ...covered.map(({ request }) => request.id)].join(" "),
     }),
     state.stopped && h("p.notice.bad", {}, "Stop is on. Resume first."),
     covered.length > 0 && h("p.notice.warn", {},

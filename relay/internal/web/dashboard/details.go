@@ -27,9 +27,9 @@ type detail struct {
 	Problem string `json:"problem,omitempty"`
 }
 
-// inquiry asks devices for their details as they change. Each has one question
+// detailPoller asks devices for their details as they change. Each has one question
 // out at most, so answers keep their order and a slow device delays no other.
-type inquiry struct {
+type detailPoller struct {
 	broker  *broker.Broker
 	answers chan detail
 
@@ -39,44 +39,44 @@ type inquiry struct {
 	answered []detail
 }
 
-func newInquiry(b *broker.Broker) *inquiry {
-	return &inquiry{
+func newDetailPoller(b *broker.Broker) *detailPoller {
+	return &detailPoller{
 		broker: b, answers: make(chan detail, askedAtOnce),
 		names: map[string]string{}, due: map[string]time.Time{}, asking: map[string]bool{},
 	}
 }
 
 // advance asks the questions that changes call for, and hands over the answers taken so far.
-func (q *inquiry) advance(ctx context.Context, changes broker.Changes) []detail {
+func (p *detailPoller) advance(ctx context.Context, changes broker.Changes) []detail {
 	if changes.Whole {
-		clear(q.names)
+		clear(p.names)
 	}
 	for _, device := range changes.Devices {
-		if delete(q.names, device.Key); device.Online {
-			q.names[device.Key], q.due[device.Key] = device.ID, time.Time{}
+		if delete(p.names, device.Key); device.Online {
+			p.names[device.Key], p.due[device.Key] = device.ID, time.Time{}
 		}
 	}
 	now := time.Now()
-	for key, due := range q.due {
-		switch name, online := q.names[key]; {
+	for key, due := range p.due {
+		switch name, online := p.names[key]; {
 		case !online:
-			delete(q.due, key)
-		case !q.asking[key] && len(q.asking) < askedAtOnce && due.Before(now):
-			delete(q.due, key)
-			q.asking[key] = true
-			go func() { q.answers <- describe(ctx, q.broker, key, name) }()
+			delete(p.due, key)
+		case !p.asking[key] && len(p.asking) < askedAtOnce && due.Before(now):
+			delete(p.due, key)
+			p.asking[key] = true
+			go func() { p.answers <- describe(ctx, p.broker, key, name) }()
 		}
 	}
-	answered := q.answered
-	q.answered = nil
+	answered := p.answered
+	p.answered = nil
 	return answered
 }
 
-func (q *inquiry) take(answer detail) {
-	delete(q.asking, answer.Key)
-	q.answered = append(q.answered, answer)
-	if _, planned := q.due[answer.Key]; answer.Problem != "" && !planned {
-		q.due[answer.Key] = time.Now().Add(retryAfter)
+func (p *detailPoller) take(answer detail) {
+	delete(p.asking, answer.Key)
+	p.answered = append(p.answered, answer)
+	if _, planned := p.due[answer.Key]; answer.Problem != "" && !planned {
+		p.due[answer.Key] = time.Now().Add(retryAfter)
 	}
 }
 

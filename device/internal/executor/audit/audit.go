@@ -10,13 +10,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/holdfast/holdfast/protocol"
+	"github.com/holdfast/holdfast/sessions/mask"
 )
 
 const (
@@ -88,7 +88,7 @@ func Open(home string) *Log {
 // Append writes one line.
 func (l *Log) Append(entry Entry) error {
 	entry.Version, entry.Time = formatVersion, time.Now().UTC().Truncate(time.Microsecond)
-	entry.Text, entry.Omitted = keep(entry.Text)
+	entry.Text, entry.Omitted = mask.Head(entry.Text, maxText)
 	for _, name := range []*string{&entry.Client, &entry.Grant, &entry.Action, &entry.Session, &entry.Profile, &entry.Detail} {
 		*name = (*name)[:min(len(*name), maxName)]
 	}
@@ -119,13 +119,4 @@ func (l *Log) Close() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.files.release()
-}
-
-// keep returns the masked part of text that is logged. It cuts between words,
-// where no piece of a token is left to go unrecognised.
-func keep(text string) (kept string, omitted int) {
-	if kept = text; len(text) > maxText {
-		kept = text[:strings.LastIndexAny(text[:maxText], " \t\n")+1]
-	}
-	return Mask(kept), len(text) - len(kept)
 }

@@ -103,11 +103,11 @@ func TestDamageCostsOnlyItsOwnLine(t *testing.T) {
 	}
 }
 
-func TestALongTextIsCutBetweenWordsAndSaysSo(t *testing.T) {
+func TestALongTextIsMaskedBeforeItIsCut(t *testing.T) {
 	home := t.TempDir()
 	head, tail := strings.Repeat("x ", maxText/2-5), "ghp_"+strings.Repeat("a", 36)
-	add(t, openLog(t, home, fileBytes, 1), Entry{Text: head + tail})
-	if entries, _ := readAll(t, home); entries[0].Text != head || entries[0].Omitted != len(tail) {
+	add(t, openLog(t, home, fileBytes, 1), Entry{Text: head + tail + " rest"})
+	if entries, _ := readAll(t, home); entries[0].Text != head+"[masked]" || entries[0].Omitted != len(" rest") {
 		t.Errorf("kept %d bytes, and omitted %d", len(entries[0].Text), entries[0].Omitted)
 	}
 }

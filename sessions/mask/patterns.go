@@ -1,0 +1,115 @@
+package mask
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+)
+
+// A rule finds secrets by what stands around them. Its pattern is compiled and
+// run only for text that holds one of its cues, which few commands do.
+type rule struct {
+	cues    []string // in lower case
+	pattern func() *regexp.Regexp
+	// add is given the first group that took part in a match.
+	add func(f *finder, group span)
+}
+
+func newRule(add func(*finder, span), pattern string, cues ...string) rule {
+	return rule{cues, sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) }), add}
+}
+
+// inside is a rule whose group is the secret.
+func inside(pattern string, cues ...string) rule {
+	return newRule(func(f *finder, group span) {
+		if !isCode(f.text[group.start:group.end]) {
+			f.add(group)
+		}
+	}, pattern, cues...)
+}
+
+// after is a rule for a secret that is the shell word after the pattern.
+func after(pattern string, cues ...string) rule {
+	return newRule(func(f *finder, group span) { f.addValue(group.start) }, `(?:`+pattern+`)([^\s-])`, cues...)
+}
+
+// option is a rule for the value of an option of the programs that are named.
+func option(pattern string, programs ...string) rule {
+	return after(`\b(?i:`+strings.Join(programs, "|")+`)\b`+arguments+`\s(?:`+pattern+`)`, programs...)
+}
+
+const (
+	// arguments stays within one command, which may have continued lines.
+	arguments = `(?:[^\n|;]|[\\\x60]\r?\n)*?`
+	quoted    = `'[^']*'|"(?:[^"\\]|\\.)*"`
+	// printer is a command that prints its arguments, which are the group.
+	printer = `\b(?i:echo|printf|yes|write-output)\s+(?:-[neE]+\s+)*((?:` + quoted + `|[^\n|;&'">])*?)\s*`
+	// reader is a command that takes a secret on its standard input.
+	reader = `(?:\bsudo\s+(?:-[a-zA-Z]+\s+(?:(?:'[^']*'|"[^"]*")\s+)?|-u\s+\S+\s+)*(?:-[a-zA-Z]*S|--stdin)|` +
+		`\b(?:(?:ch|smb|ht|vnc)?passwd|kinit|cryptsetup|su|secrets?\s+(?:set|put|create)|secret-tool\s+store|(?i:ConvertTo-SecureString))(?:\s|$|["'])|` +
+		`--(?:password-stdin|passwd-on-stdin|with-token|passphrase-fd)|-pass(?:in)?\s+stdin)`
+	// wrapper is what may stand before a reader in its command, such as sudo or ssh host.
+	wrapper = `(?:[^\n|;&]*?[\s"'])??(?:(?:/usr)?/s?bin/)?`
+)
+
+var readerCues = []string{"sudo", "passw", "kinit", "cryptsetup", "su ", "secret", "securestring", "with-token", "passphrase-fd", "stdin"}
+
+var rules = []rule{
+	inside(`-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----([\w\s+/=:,\\-]*)`, "private key"),
+	inside(`(?i)(?:\bbearer\s+|\bauthorization:\s*(?:(?:bearer|basic|token|bot|apikey)\s+)?)([\w.~+/=$\[\]-]+)`, "bearer", "authorization"),
+	inside(`(?i)["']cookie:\s*([^\n"']+)`, "cookie"),
+	inside(`://[^\s/:@]*:([^\s/]+)@|https?://([\w.~-]{16,})@`, "://"),
+	inside(`\bcurl\b`+arguments+`\s(?:-[a-zA-Z]*[uU]|--user|--proxy-user)[ =]?(?:'[^':]*:([^']+)|"[^":]*:([^"]+)|[^\s:]*:([^\s'"]+))`, "curl"),
+
+	// SQL
+	after(`(?i)\bidentified\s+(?:with\s+\S+\s+)?by\s+(?:password\s+)?|\bpassword\s+for\s+\S+\s*=\s*`, "identified", "password for"),
+	newRule(func(f *finder, group span) { f.addValue(group.start) }, `(?i)\b(?:password|secret)(?:\s+|\s*\(\s*)(E?\\?['"])`, "password", "secret"),
+
+	// Standard input
+	inside(printer+`(?:\|\s*base64[^\n|;&]*)?\|`+wrapper+reader, readerCues...),
+	inside(`(`+quoted+`)\s*\|\s*(?:(?i:ConvertTo-SecureString)|[^\n|;&]*--(?:password-stdin|with-token))`, "securestring", "password-stdin", "with-token"),
+	inside(printer+`>>?\s*[^\s;&|]*(?i:password|passwd|secret|token|pgpass|api[-_]?key)(?:\.txt)?(?:[\s;&"']|$)`, "pass", "secret", "token", "key"),
+	after(reader+`[^\n|;&]*?<<<\s*`, "<<<"),
+	newRule((*finder).addHereDocument, reader+`[^\n|;&<]*<<-?\s*['"]?(\w+)`, "<<"),
+
+	// Options
+	after(`\bsshpass\s+-p\s*`, "sshpass"),
+	after(`(?i)\bConvertTo-SecureString\s+(?:-(?:String|AsPlainText|Force)\s+)*`, "convertto-securestring"),
+	after(`\b(?:mysql\w*|mariadb[\w-]*|7z[az]?|rar|unrar)\b`+arguments+`\s-p`, "mysql", "mariadb", "7z", "rar "),
+	option(`-p\s+`, "login", "mongo", "mongosh", "mongodump", "mongorestore", "useradd", "usermod", "unlock-keychain"),
+	option(`-P\s*`, "sqlcmd", "bcp", "zip", "unzip", "ipmitool", "mosquitto_pub", "mosquitto_sub"),
+	option(`-w\s+`, "ldapsearch", "ldapadd", "ldapmodify", "ldapdelete", "ldapwhoami", "add-generic-password"),
+	option(`(?:-a|(?i:auth))\s+`, "redis-cli", "valkey-cli"),
+	option(`-[NP]\s+`, "ssh-keygen"),
+	option(`-[kK]\s+`, "openssl"),
+	option(`(?:-U\s*|--user=)[^\s%]+%`, "smbclient", "rpcclient"),
+	option(`password\s+`, "nmcli", "login"),
+	option(`(?:-b|--body|--value|--secret-string)[\s=]+`, "secret", "secrets", "secretsmanager", "put-parameter"),
+	after(`\bhtpasswd\s+(?:-\w+\s+)*-\w*b\w*\s+(?:-\w+\s+)*(?:[^\s;&|]+ +){1,2}`, "htpasswd"),
+	inside(`(?i)\bnet\s+user\s+\S+ +(`+quoted+`|[^\s/*;&|][^\s;&|]*)`, "net user"),
+	after(`\bvault\s+login\s+|\b(?:add-)?authtoken\s+`, "vault login", "authtoken"),
+}
+
+func (f *finder) findByPattern() {
+	for _, rule := range rules {
+		if !containsAny(f.lower, rule.cues) {
+			continue
+		}
+		for _, match := range rule.pattern().FindAllStringSubmatchIndex(f.text, -1) {
+			for group := 2; group < len(match); group += 2 {
+				if match[group] >= 0 {
+					rule.add(f, span{match[group], match[group+1]})
+					break
+				}
+			}
+		}
+	}
+}
+
+// addHereDocument adds the lines between a delimiter's line and its repetition.
+func (f *finder) addHereDocument(delimiter span) {
+	_, body, _ := strings.Cut(f.text[delimiter.end:], "\n")
+	start := len(f.text) - len(body)
+	body, _, _ = strings.Cut(body, "\n"+f.text[delimiter.start:delimiter.end])
+	f.add(span{start, start + len(body)})
+}

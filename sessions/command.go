@@ -6,6 +6,7 @@ import (
 	"unicode"
 
 	"github.com/holdfast/holdfast/sessions/internal/hook"
+	"github.com/holdfast/holdfast/sessions/mask"
 )
 
 // maxSummary is how much of a command is kept to describe it.
@@ -115,7 +116,7 @@ func (s *Session) typedLocked() {
 		return
 	}
 	if c.text == "" {
-		c.text = clip(strings.TrimSpace(s.log.Tail(s.prompt.end, 4<<10)), 2*maxSummary)
+		c.text = s.describeLocked(strings.TrimSpace(s.log.Tail(s.prompt.end, 4<<10)))
 	}
 	s.startedLocked(c)
 }
@@ -213,6 +214,12 @@ func (s *Session) finishLocked(c *command, code *int) {
 	s.queue.dropInterrupts()
 	s.exitCode = code
 	s.setStateLocked(StateIdle)
+}
+
+// describeLocked returns the start of a command, with its secrets hidden. It is
+// the only form in which a session repeats a command.
+func (s *Session) describeLocked(text string) string {
+	return mask.Short(s.redactor.String(text), 2*maxSummary)
 }
 
 // summaryLocked returns the latest command on one line.

@@ -82,7 +82,7 @@ func (s *Session) StartInput(in Input, wait Wait) (*Operation, error) {
 		op.command, op.entered, op.atPrompt, op.settle = s.command, true, false, commandSettleTime
 		op.lines = strings.Contains(strings.TrimRight(data, "\r"), "\r") && strokes[0].data == data
 		if wasClean && !op.lines && !strings.ContainsAny(data, "\x1b\t") && len(parsed) <= 1 {
-			s.command.text = clip(data, 2*maxSummary)
+			s.command.text = s.describeLocked(data)
 		}
 	}
 	if probe.EchoOff != pty.Yes || probe.Canonical != pty.Yes {

@@ -43,7 +43,7 @@ func (s *Session) StartRunIn(cwd, text string, wait Wait) (*Operation, error) {
 	}
 	s.runs++
 	s.inputs++
-	c := &command{id: s.runs, text: clip(text, 2*maxSummary)}
+	c := &command{id: s.runs, text: s.describeLocked(text)}
 	s.enterLocked(c)
 	if s.prompt.seen {
 		if s.prompt.dirty {

@@ -121,7 +121,7 @@ type Info struct {
 	Profile string `json:"profile"`
 	State   State  `json:"state"`
 	Cwd     string `json:"cwd,omitempty"`
-	// Command is the latest command, redacted and cut short.
+	// Command is the latest command, with its secrets masked, and cut short.
 	Command  string    `json:"command,omitempty"`
 	ExitCode *int      `json:"exitCode,omitempty"`
 	OpenedAt time.Time `json:"openedAt"`

@@ -84,10 +84,14 @@ func find(text string) []span {
 	f.findNamed()
 	f.findByPattern()
 	f.findTokens()
+	return merge(f.secrets)
+}
 
-	slices.SortFunc(f.secrets, func(a, b span) int { return cmp.Compare(a.start, b.start) })
-	merged := f.secrets[:0]
-	for _, next := range f.secrets {
+// merge sorts spans, and joins those that touch.
+func merge(spans []span) []span {
+	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
+	merged := spans[:0]
+	for _, next := range spans {
 		if last := len(merged) - 1; last >= 0 && next.start <= merged[last].end {
 			merged[last].end = max(merged[last].end, next.end)
 		} else {

@@ -81,6 +81,8 @@ var maskCases = []string{
 	`echo «x» | sudo -S apt update`,
 	`ssh host "echo «'a;b|c'» | sudo -k -S reboot"`,
 	`cd /; printf «'%s\n' x» | sudo -kS true`,
+	"echo «'a:x\nb:y'» |\n  chpasswd",
+	"docker login \\\n  -u me \\\n  -p «x» example.com",
 	`sudo -S true <<< «x»`,
 	"sudo -S true <<'END'\n«x»\nEND\nls",
 	`echo -n «x» | docker login -u me --password-stdin`,

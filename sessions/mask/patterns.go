@@ -55,7 +55,7 @@ const (
 var readerCues = []string{"sudo", "passw", "kinit", "cryptsetup", "su ", "secret", "securestring", "with-token", "passphrase-fd", "stdin"}
 
 var rules = []rule{
-	inside(`-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----([\w\s+/=:,\\-]*)`, "private key"),
+	newRule((*finder).addKeyBlock, `(-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----)`, "private key"),
 	inside(`(?i)(?:\bbearer\s+|\bauthorization:\s*(?:(?:bearer|basic|token|bot|apikey)\s+)?)([\w.~+/=$\[\]-]+)`, "bearer", "authorization"),
 	inside(`(?i)["']cookie:\s*([^\n"']+)`, "cookie"),
 	inside(`://[^\s/:@]*:([^\s/]+)@|https?://([\w.~-]{16,})@`, "://"),
@@ -66,7 +66,7 @@ var rules = []rule{
 	newRule(func(f *finder, group span) { f.addValue(group.start) }, `(?i)\b(?:password|secret)(?:\s+|\s*\(\s*)(E?\\?['"])`, "password", "secret"),
 
 	// Standard input
-	inside(printer+`(?:\|\s*base64[^\n|;&]*)?\|`+wrapper+reader, readerCues...),
+	inside(printer+`(?:\|\s*base64[^\n|;&]*)?\|\s*`+wrapper+reader, readerCues...),
 	inside(`(`+quoted+`)\s*\|\s*(?:(?i:ConvertTo-SecureString)|[^\n|;&]*--(?:password-stdin|with-token))`, "securestring", "password-stdin", "with-token"),
 	inside(printer+`>>?\s*[^\s;&|]*(?i:password|passwd|secret|token|pgpass|api[-_]?key)(?:\.txt)?(?:[\s;&"']|$)`, "pass", "secret", "token", "key"),
 	after(reader+`[^\n|;&]*?<<<\s*`, "<<<"),
@@ -92,18 +92,67 @@ var rules = []rule{
 
 func (f *finder) findByPattern() {
 	for _, rule := range rules {
-		if !containsAny(f.lower, rule.cues) {
-			continue
-		}
-		for _, match := range rule.pattern().FindAllStringSubmatchIndex(f.text, -1) {
-			for group := 2; group < len(match); group += 2 {
-				if match[group] >= 0 {
-					rule.add(f, span{match[group], match[group+1]})
-					break
+		for _, part := range f.around(rule.cues) {
+			for _, match := range rule.pattern().FindAllStringSubmatchIndex(f.text[part.start:part.end], -1) {
+				groups := match[2:]
+				for groups[0] < 0 {
+					groups = groups[2:]
 				}
+				rule.add(f, span{part.start + groups[0], part.start + groups[1]})
 			}
 		}
 	}
+}
+
+// around returns the whole lines that are near a cue. Patterns are slow, and
+// most of a long script needs none of them.
+func (f *finder) around(cues []string) []span {
+	const near = 200
+	var parts []span
+	for _, cue := range cues {
+		for from := 0; ; {
+			at := strings.Index(f.lower[from:], cue)
+			if at < 0 {
+				break
+			}
+			part := span{f.lineStart(max(0, from+at-near)), f.lineEnd(from + at + len(cue))}
+			parts, from = append(parts, part), part.end
+		}
+	}
+	return merge(parts)
+}
+
+func (f *finder) lineStart(at int) int {
+	for at > 0 && !f.endsLine(at-1) {
+		at--
+	}
+	return at
+}
+
+func (f *finder) lineEnd(at int) int {
+	for at < len(f.text) && !f.endsLine(at) {
+		at++
+	}
+	return at
+}
+
+// endsLine reports whether there is a line feed at a position, and the command
+// does not go on after it.
+func (f *finder) endsLine(at int) bool {
+	if f.text[at] != '\n' {
+		return false
+	}
+	line := strings.TrimSuffix(f.text[:at], "\r")
+	return line == "" || strings.IndexByte("\\`|", line[len(line)-1]) < 0
+}
+
+// addKeyBlock adds the lines of a private key, which follow its header.
+func (f *finder) addKeyBlock(header span) {
+	end := header.end
+	for end < len(f.text) && (classOf(f.text[end]) != other || strings.IndexByte("_ \t\r\n+/=:,\\-", f.text[end]) >= 0) {
+		end++
+	}
+	f.add(span{header.end, end})
 }
 
 // addHereDocument adds the lines between a delimiter's line and its repetition.

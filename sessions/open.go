@@ -187,7 +187,7 @@ func newID() string { return strings.ToLower(rand.Text()[:8]) }
 
 // launch starts the session's shell, with a hook if it is of a kind that takes one.
 func (s *Session) launch(ctx context.Context, req launchRequest) error {
-	link, err := hook.NewLink(s.manager.painted)
+	link, err := hook.NewChannel(s.manager.painted)
 	if err != nil {
 		return err
 	}

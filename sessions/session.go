@@ -35,7 +35,7 @@ type Session struct {
 	done              chan struct{} // closed by the reader once the process tree is gone
 
 	mu       sync.Mutex
-	link     *hook.Link
+	link     *hook.Channel
 	scanner  *escape.Scanner // terminal → scanner → redactor → log
 	redactor *redact.Filter
 	log      *transcript.Log

@@ -28,7 +28,7 @@ func FuzzParseMark(f *testing.F) {
 }
 
 func TestAProfilesArguments(t *testing.T) {
-	l, err := NewLink(false)
+	l, err := NewChannel(false)
 	if err != nil {
 		t.Fatal(err)
 	}

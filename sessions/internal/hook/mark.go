@@ -37,7 +37,7 @@ type Mark struct {
 	Wants string
 }
 
-// InFile as a mark's Folder means that Link.Folder has it.
+// InFile as a mark's Folder means that Channel.Folder has it.
 const InFile = "-"
 
 // ParseMark reads a mark's body: its kind, serial and arguments, between semicolons.

@@ -40,8 +40,8 @@ type Shell struct {
 // insert mode and without an editor, and the space keeps the bell quiet.
 const eraseLine = " \x05\x15"
 
-// Bash installs the hook for bash, which sees the link's folder as dir.
-func (l *Link) Bash(dir string, args []string) (*Shell, error) {
+// Bash installs the hook for bash, which sees the channel's folder as dir.
+func (c *Channel) Bash(dir string, args []string) (*Shell, error) {
 	rc, login, profile := "~/.bashrc", false, true
 	kept := []string{"--rcfile", path.Join(dir, "hook.bash")}
 	for i := 0; i < len(args); i++ {
@@ -67,12 +67,12 @@ func (l *Link) Bash(dir string, args []string) (*Shell, error) {
 	if login {
 		rc = ""
 	}
-	return &Shell{Args: append(kept, "-i"), Erase: eraseLine}, l.installUnix(dir, assign("rc", rc)+assign("login", flag(login && profile)))
+	return &Shell{Args: append(kept, "-i"), Erase: eraseLine}, c.installUnix(dir, assign("rc", rc)+assign("login", flag(login && profile)))
 }
 
-// Zsh installs the hook for zsh, which sees the link's folder as dir. zdotdir
+// Zsh installs the hook for zsh, which sees the channel's folder as dir. zdotdir
 // is the user's own ZDOTDIR, if any.
-func (l *Link) Zsh(dir string, args []string, zdotdir string) (*Shell, error) {
+func (c *Channel) Zsh(dir string, args []string, zdotdir string) (*Shell, error) {
 	var kept []string
 	rc := true
 	for i, arg := range args {
@@ -92,24 +92,24 @@ func (l *Link) Zsh(dir string, args []string, zdotdir string) (*Shell, error) {
 		kept = append(kept, "-d")
 	}
 	shell := &Shell{Args: append(kept, "-i"), Env: []string{"ZDOTDIR=" + dir}, Erase: eraseLine, Pastes: true}
-	return shell, l.installUnix(dir, assign("rc", flag(rc))+assign("zdotdir", zdotdir))
+	return shell, c.installUnix(dir, assign("rc", flag(rc))+assign("zdotdir", zdotdir))
 }
 
 // installUnix writes the hooks of both bash and zsh, since either may exec the
 // other. settings are for the first shell; one that follows makes its own.
-func (l *Link) installUnix(dir, settings string) error {
+func (c *Channel) installUnix(dir, settings string) error {
 	load := func(file string) string { return "__hf_file=" + file + "\neval \"$__hf_load\"\n" }
-	return l.install(map[string]string{
-		"hook.bash": l.header(dir, `\[`, `\]`) + settings + unix(bashScript),
+	return c.install(map[string]string{
+		"hook.bash": c.header(dir, `\[`, `\]`) + settings + unix(bashScript),
 		"follow.sh": unix(followScript),
-		".zshenv":   l.header(dir, "%{", "%}") + settings + unix(zshScript),
+		".zshenv":   c.header(dir, "%{", "%}") + settings + unix(zshScript),
 		".zprofile": load(".zprofile") + "ZDOTDIR=$__hf_dir\n",
 		".zshrc":    load(".zshrc") + "__hf_start\neval \"$__hf_traps\"\n",
 	})
 }
 
-// PowerShell installs the hook for PowerShell, which sees the link's folder as dir.
-func (l *Link) PowerShell(dir string, args []string) (*Shell, error) {
+// PowerShell installs the hook for PowerShell, which sees the channel's folder as dir.
+func (c *Channel) PowerShell(dir string, args []string) (*Shell, error) {
 	for _, arg := range args {
 		name := strings.ToLower(strings.TrimLeft(arg, "-/"))
 		isOption := func(option string) bool {
@@ -120,24 +120,24 @@ func (l *Link) PowerShell(dir string, args []string) (*Shell, error) {
 		}
 	}
 	quote := strings.NewReplacer("'", "''", "‘", "‘‘", "’", "’’", "‚", "‚‚", "‛", "‛‛").Replace
-	open, end := escape.Envelope(l.Nonce, l.Painted)
+	open, end := escape.Envelope(c.Nonce, c.Painted)
 	// The first character is kept apart, so that the script holds no mark.
 	header := fmt.Sprintf("$settings = @{ dir = '%s'; painted = $%t; open = [char]%d + '%s'; close = [char]%d }\n",
-		quote(dir), l.Painted, []rune(open)[0], string([]rune(open)[1:]), []rune(end)[0])
+		quote(dir), c.Painted, []rune(open)[0], string([]rune(open)[1:]), []rune(end)[0])
 	// Reading the script as text keeps the execution policy out of it.
 	load := fmt.Sprintf("& ([scriptblock]::Create([IO.File]::ReadAllText('%s/hook.ps1')))", quote(dir))
 	return &Shell{Args: slices.Concat(args, []string{"-NoLogo", "-NoExit", "-Command", load}), Cancel: " " + Trigger + "_cancel\r"},
-		l.install(map[string]string{"hook.ps1": header + powerShellScript})
+		c.install(map[string]string{"hook.ps1": header + powerShellScript})
 }
 
 // header sets the variables that the bash and zsh scripts start from. in and
 // out enclose what takes no room in a prompt.
-func (l *Link) header(dir, in, out string) string {
-	if l.Painted {
+func (c *Channel) header(dir, in, out string) string {
+	if c.Painted {
 		in, out = "", ""
 	}
-	open, end := escape.Envelope(l.Nonce, l.Painted)
-	return assign("dir", dir) + assign("painted", flag(l.Painted)) +
+	open, end := escape.Envelope(c.Nonce, c.Painted)
+	return assign("dir", dir) + assign("painted", flag(c.Painted)) +
 		assign("open", octal(open)) + assign("close", octal(end)) + assign("in", in) + assign("out", out)
 }
 

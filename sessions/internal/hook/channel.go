@@ -27,9 +27,9 @@ const (
 	folderFile  = "cwd"
 )
 
-// Link is the folder that one shell shares with this process. It is not safe
+// Channel is the folder that one shell shares with this process. It is not safe
 // for concurrent use.
-type Link struct {
+type Channel struct {
 	// Dir is the folder.
 	Dir string
 	// Nonce sets this shell's marks apart from output that looks like them.
@@ -46,8 +46,8 @@ type Link struct {
 	typing   bool
 }
 
-// NewLink makes a private folder in the system's temporary one.
-func NewLink(painted bool) (*Link, error) {
+// NewChannel makes a private folder in the system's temporary one.
+func NewChannel(painted bool) (*Channel, error) {
 	dir, err := os.MkdirTemp("", "holdfast-")
 	if err != nil {
 		return nil, fmt.Errorf("make the shell's private folder: %w", err)
@@ -56,57 +56,57 @@ func NewLink(painted bool) (*Link, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("open the shell's private folder: %w", err), os.Remove(dir))
 	}
-	return &Link{Dir: dir, Nonce: rand.Text()[:8], Painted: painted, root: root}, nil
+	return &Channel{Dir: dir, Nonce: rand.Text()[:8], Painted: painted, root: root}, nil
 }
 
 // Close removes the folder.
-func (l *Link) Close() error {
-	return errors.Join(l.closeCommand(), l.root.Close(), os.RemoveAll(l.Dir))
+func (c *Channel) Close() error {
+	return errors.Join(c.closeCommand(), c.root.Close(), os.RemoveAll(c.Dir))
 }
 
 // Hand leaves a command for the next trigger. A folder is entered first.
-func (l *Link) Hand(id int, folder, command string) error {
+func (c *Channel) Hand(id int, folder, command string) error {
 	record := strconv.Itoa(id) + "\x00" + folder + "\x00" + command + "\x00"
-	if l.command != nil && !l.commandInPlace() {
-		_ = l.closeCommand() // the shell would not find it
+	if c.command != nil && !c.commandInPlace() {
+		_ = c.closeCommand() // the shell would not find it
 	}
-	if err := l.writeCommand([]byte(record)); err != nil {
+	if err := c.writeCommand([]byte(record)); err != nil {
 		return fmt.Errorf("hand the command to the shell: %w", err)
 	}
-	l.written = len(record)
+	c.written = len(record)
 	return nil
 }
 
 // Withdraw wipes the hand-over, so that it neither runs later nor stays on disk.
-func (l *Link) Withdraw() {
+func (c *Channel) Withdraw() {
 	const small = 4 << 10
-	if l.written > small {
-		_ = l.closeCommand()
-		_ = l.root.Remove(commandFile) // the id guards against a second run anyway
-	} else if l.written > 0 {
-		_ = l.writeCommand(make([]byte, l.written))
+	if c.written > small {
+		_ = c.closeCommand()
+		_ = c.root.Remove(commandFile) // the id guards against a second run anyway
+	} else if c.written > 0 {
+		_ = c.writeCommand(make([]byte, c.written))
 	}
-	l.written = 0
+	c.written = 0
 }
 
 // Drain makes the shell throw away unread typing before its next prompt. It goes
 // on doing so until Typed, so that none can arrive just too late.
-func (l *Link) Drain() error {
-	return errors.Join(l.raise(typingFile, &l.typing), l.raise(drainFile, &l.draining))
+func (c *Channel) Drain() error {
+	return errors.Join(c.raise(typingFile, &c.typing), c.raise(drainFile, &c.draining))
 }
 
 // Typed says that the terminal has been given all the typing that Drain was for.
-func (l *Link) Typed() { l.lower(typingFile, &l.typing) }
+func (c *Channel) Typed() { c.lower(typingFile, &c.typing) }
 
 // Drained ends what Drain began.
-func (l *Link) Drained() { l.lower(drainFile, &l.draining) }
+func (c *Channel) Drained() { c.lower(drainFile, &c.draining) }
 
 // raise makes a file whose presence is the message.
-func (l *Link) raise(name string, raised *bool) error {
+func (c *Channel) raise(name string, raised *bool) error {
 	if *raised {
 		return nil
 	}
-	f, err := l.open(name)
+	f, err := c.open(name)
 	if err != nil {
 		return err
 	}
@@ -114,79 +114,79 @@ func (l *Link) raise(name string, raised *bool) error {
 	return f.Close()
 }
 
-func (l *Link) lower(name string, raised *bool) {
+func (c *Channel) lower(name string, raised *bool) {
 	if *raised {
-		*raised = l.root.Remove(name) != nil && l.exists(name)
+		*raised = c.root.Remove(name) != nil && c.exists(name)
 	}
 }
 
-func (l *Link) exists(name string) bool {
-	_, err := l.root.Stat(name)
+func (c *Channel) exists(name string) bool {
+	_, err := c.root.Stat(name)
 	return err == nil
 }
 
 // Folder returns the working folder that was too long for a painted mark.
-func (l *Link) Folder() string {
-	folder, _ := l.root.ReadFile(folderFile) // unknown is a fair answer
+func (c *Channel) Folder() string {
+	folder, _ := c.root.ReadFile(folderFile) // unknown is a fair answer
 	return string(folder)
 }
 
 // writeCommand overwrites the start of the hand-over's file. Truncating first
 // would make some file systems flush it to disk.
-func (l *Link) writeCommand(content []byte) (err error) {
-	if l.command == nil {
-		if l.command, err = l.open(commandFile); err != nil {
+func (c *Channel) writeCommand(content []byte) (err error) {
+	if c.command == nil {
+		if c.command, err = c.open(commandFile); err != nil {
 			return err
 		}
-		l.opened, _ = l.command.Stat() // without it, the next hand-over opens the file again
+		c.opened, _ = c.command.Stat() // without it, the next hand-over opens the file again
 	}
-	_, err = l.command.WriteAt(content, 0)
+	_, err = c.command.WriteAt(content, 0)
 	if runtime.GOOS == "windows" { // PowerShell cannot read a file that is open for writing
-		err = errors.Join(err, l.closeCommand())
+		err = errors.Join(err, c.closeCommand())
 	}
 	return err
 }
 
-func (l *Link) commandInPlace() bool {
-	named, err := l.root.Stat(commandFile)
-	return err == nil && os.SameFile(named, l.opened)
+func (c *Channel) commandInPlace() bool {
+	named, err := c.root.Stat(commandFile)
+	return err == nil && os.SameFile(named, c.opened)
 }
 
-func (l *Link) closeCommand() (err error) {
-	if l.command != nil {
-		err = l.command.Close()
+func (c *Channel) closeCommand() (err error) {
+	if c.command != nil {
+		err = c.command.Close()
 	}
-	l.command, l.opened = nil, nil
+	c.command, c.opened = nil, nil
 	return err
 }
 
-func (l *Link) open(name string) (*os.File, error) {
-	f, err := l.root.OpenFile(name, os.O_WRONLY|os.O_CREATE, 0o600)
-	if errors.Is(err, fs.ErrNotExist) && l.remake() == nil {
-		f, err = l.root.OpenFile(name, os.O_WRONLY|os.O_CREATE, 0o600)
+func (c *Channel) open(name string) (*os.File, error) {
+	f, err := c.root.OpenFile(name, os.O_WRONLY|os.O_CREATE, 0o600)
+	if errors.Is(err, fs.ErrNotExist) && c.remake() == nil {
+		f, err = c.root.OpenFile(name, os.O_WRONLY|os.O_CREATE, 0o600)
 	}
 	return f, err
 }
 
 // remake restores a folder that a clean-up of temporary files has removed. It
 // never adopts one that someone else made in its place.
-func (l *Link) remake() error {
-	if err := os.Mkdir(l.Dir, 0o700); err != nil {
+func (c *Channel) remake() error {
+	if err := os.Mkdir(c.Dir, 0o700); err != nil {
 		return err
 	}
-	root, err := os.OpenRoot(l.Dir)
+	root, err := os.OpenRoot(c.Dir)
 	if err != nil {
 		return err
 	}
-	_ = l.root.Close() // it leads nowhere
-	l.root = root
-	return l.install(l.scripts)
+	_ = c.root.Close() // it leads nowhere
+	c.root = root
+	return c.install(c.scripts)
 }
 
-func (l *Link) install(scripts map[string]string) error {
-	l.scripts = scripts
+func (c *Channel) install(scripts map[string]string) error {
+	c.scripts = scripts
 	for name, content := range scripts {
-		if err := l.root.WriteFile(name, []byte(content), 0o600); err != nil {
+		if err := c.root.WriteFile(name, []byte(content), 0o600); err != nil {
 			return fmt.Errorf("write the shell's hook: %w", err)
 		}
 	}

@@ -2,7 +2,6 @@ package control
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/holdfast/holdfast/device/internal/action"
 	"github.com/holdfast/holdfast/protocol"
+	"github.com/holdfast/holdfast/protocol/localrpc"
 )
 
 // TestMain doubles as a second process, which serves or calls.
@@ -109,10 +109,10 @@ func wantCode(t *testing.T, err error, code protocol.Code) {
 func TestControlsAndStreams(t *testing.T) {
 	bothWays(t, testConfig, func(t *testing.T, _ *Server, client *Client) {
 		ctx := t.Context()
-		if text, err := Call[string](ctx, client, "repeat", maxFrameBytes); err != nil || text != strings.Repeat("é", maxFrameBytes) {
-			t.Errorf("an answer of several frames: %d bytes, %v", len(text), err)
+		if text, err := Call[string](ctx, client, "repeat", 1<<20); err != nil || text != strings.Repeat("é", 1<<20) {
+			t.Errorf("a large answer: %d bytes, %v", len(text), err)
 		}
-		for name, args := range map[string]string{"absent": "", "repeat": "hunter2", Reload: strings.Repeat("x", maxFrameBytes)} {
+		for name, args := range map[string]string{"absent": "", "repeat": "hunter2", Reload: strings.Repeat("x", localrpc.MaxArgumentBytes)} {
 			_, err := Call[string](ctx, client, name, args)
 			if wantCode(t, err, protocol.InvalidArgument); strings.Contains(fmt.Sprint(err), "hunter2") {
 				t.Errorf("the error quotes the arguments: %v", err)
@@ -261,17 +261,6 @@ func TestOwnClientNeedsNoSocket(t *testing.T) {
 	if answer, err := Call[Reloaded](t.Context(), server.Client(), Reload, None{}); answer.Summary != "reloaded" {
 		t.Errorf("got %v, %v", answer, err)
 	}
-}
-
-func FuzzRequest(f *testing.F) {
-	f.Add([]byte("Q\x00\x00\x00\x15{\"name\":\"a\",\"args\":1}"))
-	f.Add([]byte("GET / HTTP/1.1\r\n\r\n"))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		parsed, err := readRequest(bytes.NewReader(data))
-		if err == nil && (data[0] != frameRequest || len(parsed.Args) > 0 && !json.Valid(parsed.Args)) {
-			t.Errorf("%q passed as %v", data, parsed)
-		}
-	})
 }
 
 func BenchmarkStartAndStop(b *testing.B) {

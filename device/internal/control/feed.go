@@ -8,7 +8,10 @@ import (
 	"sync"
 	"time"
 
+	"slices"
+
 	"github.com/holdfast/holdfast/protocol/clip"
+	"github.com/holdfast/holdfast/protocol/recent"
 )
 
 const (
@@ -62,12 +65,10 @@ type Event struct {
 // Feed holds a process's latest events. Subscribers read it at their own pace,
 // so publishing never waits for one. The zero value is ready to use.
 type Feed struct {
-	mu      sync.Mutex
-	ring    []Event // event n is at n % keptEvents
-	count   int
-	link    Event // the latest KindLink, which is event number linkAt
-	linkAt  int
-	changed chan struct{} // closed by Publish; nil while nobody waits
+	mu     sync.Mutex // keeps link in step with events
+	events recent.Log[Event]
+	link   Event // the latest KindLink, which is event number linkAt
+	linkAt int
 }
 
 // Publish adds an event. It does not block.
@@ -80,18 +81,8 @@ func (f *Feed) Publish(event Event) {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if event.Kind == KindLink {
-		f.link, f.linkAt = event, f.count
-	}
-	if f.count < keptEvents {
-		f.ring = append(f.ring, event)
-	} else {
-		f.ring[f.count%keptEvents] = event
-	}
-	f.count++
-	if f.changed != nil {
-		close(f.changed)
-		f.changed = nil
+	if number := f.events.Add(event, keptEvents); event.Kind == KindLink {
+		f.link, f.linkAt = event, number
 	}
 }
 
@@ -136,36 +127,27 @@ func (f *Feed) follow(ctx context.Context, events []Event, next int, show func(E
 func (f *Feed) backlog() (events []Event, next int) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	first := max(0, f.count-backlogEvents)
-	if f.link.Kind != "" && f.linkAt < first {
+	kept, next, _ := f.events.Since(0)
+	kept = kept[max(0, len(kept)-backlogEvents):]
+	if f.link.Kind != "" && f.linkAt < next-len(kept) {
 		events = append(events, f.link)
 	}
-	for n := first; n < f.count; n++ {
-		if event := f.ring[n%keptEvents]; event.Kind != KindSecret {
-			events = append(events, event)
-		}
-	}
-	return events, f.count
+	return append(events, slices.DeleteFunc(kept, func(event Event) bool { return event.Kind == KindSecret })...), next
 }
 
+// since says so if events were missed, and then gives the link's state if that was among them.
 func (f *Feed) since(first int) (events []Event, next int, changed <-chan struct{}) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if oldest := f.count - keptEvents; first < oldest {
+	kept, next, changed := f.events.Since(first)
+	if oldest := next - len(kept); first < oldest {
 		text := fmt.Sprintf("%d events were not shown.", oldest-first)
-		events = append(events, Event{Kind: KindNotice, Time: f.ring[oldest%keptEvents].Time, Text: text, Problem: true})
+		events = append(events, Event{Kind: KindNotice, Time: kept[0].Time, Text: text, Problem: true})
 		if f.link.Kind != "" && first <= f.linkAt && f.linkAt < oldest {
 			events = append(events, f.link)
 		}
-		first = oldest
 	}
-	for n := first; n < f.count; n++ {
-		events = append(events, f.ring[n%keptEvents])
-	}
-	if f.changed == nil {
-		f.changed = make(chan struct{})
-	}
-	return events, f.count, f.changed
+	return append(events, kept...), next, changed
 }
 
 func (f *Feed) stream(ctx context.Context, out io.Writer) error {

@@ -9,7 +9,10 @@ import (
 	"syscall"
 	"testing"
 
+	"context"
+
 	"github.com/holdfast/holdfast/protocol"
+	"github.com/holdfast/holdfast/protocol/localrpc"
 )
 
 // asNobody runs a function on a throwaway thread that has another effective
@@ -46,14 +49,9 @@ func TestBothEndsCheckTheUser(t *testing.T) {
 	var stranger net.Conn
 	asNobody(t, func() { stranger = must(net.Dial("unix", client.Address)) })
 	defer stranger.Close()
-	if err := writeFrame(stranger, frameRequest, []byte(`{"name":"reload"}`)); err != nil {
-		t.Fatal(err)
-	}
-	kind, payload, err := readFrame(stranger)
-	if err != nil || kind != frameEnd {
-		t.Fatalf("another user was sent %q, %v", payload, err)
-	}
-	wantCode(t, parseEnd(payload), protocol.Forbidden)
+	asStranger := localrpc.NewClient(func(context.Context) (net.Conn, error) { return stranger, nil }, 0)
+	_, err := localrpc.Call[Reloaded](t.Context(), asStranger, Reload, None{})
+	wantCode(t, err, protocol.Forbidden)
 
 	var impostor net.Listener
 	asNobody(t, func() { impostor = must(net.Listen("unix", filepath.Join(home, "s"))) })

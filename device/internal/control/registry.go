@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"github.com/fsnotify/fsnotify"
+
+	"github.com/holdfast/holdfast/protocol/localrpc"
 )
 
 const (
@@ -58,7 +60,7 @@ func register(home string, process Process) (listener net.Listener, withdraw fun
 		return nil, nil, err
 	}
 	name := strings.ToLower(rand.Text()[:12])
-	if listener, err = listen(folder, name); err != nil {
+	if listener, err = localrpc.Listen(folder, name); err != nil {
 		return nil, nil, err
 	}
 	process.Address = listener.Addr().String()
@@ -66,7 +68,7 @@ func register(home string, process Process) (listener net.Listener, withdraw fun
 	withdraw = func() {
 		os.Remove(entry)
 		listener.Close()
-		removeSocket(process.Address)
+		localrpc.Remove(process.Address)
 	}
 	data, err := json.Marshal(process)
 	if err == nil {
@@ -112,14 +114,11 @@ func entries(home string) (map[string]Process, error) {
 func (p Process) connect(ctx context.Context) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	conn, err := dial(ctx, p.Address)
-	if nobodyListens(err) {
-		return nil, ErrGone
-	}
+	conn, err := localrpc.Dial(ctx, p.Address)
 	if err != nil {
 		return nil, err
 	}
-	if err := checkServer(conn); err != nil {
+	if err := localrpc.CheckServer(conn); err != nil {
 		conn.Close()
 		return nil, err
 	}
@@ -137,13 +136,13 @@ func (p Process) present(ctx context.Context, entry string) bool {
 	gone := errors.Is(err, ErrGone)
 	if gone && !alive(p.PID) {
 		os.Remove(entry)
-		removeSocket(p.Address)
+		localrpc.Remove(p.Address)
 	}
 	return !gone
 }
 
-// sweep removes what killed processes left behind, without waking live ones.
-func sweep(ctx context.Context, home string) {
+// removeDeadEntries removes what killed processes left behind, without waking live ones.
+func removeDeadEntries(ctx context.Context, home string) {
 	found, _ := entries(home) // List reports the same error to someone who asked
 	for entry, process := range found {
 		if !alive(process.PID) {
@@ -158,7 +157,7 @@ func List(ctx context.Context, home string) ([]*Client, error) {
 	var clients []*Client
 	for entry, process := range found {
 		if process.present(ctx, entry) {
-			clients = append(clients, &Client{Process: process, dial: process.connect})
+			clients = append(clients, &Client{Process: process, rpc: localrpc.NewClient(process.connect, 0)})
 		}
 	}
 	slices.SortFunc(clients, func(a, b *Client) int { return a.Started.Compare(b.Started) })

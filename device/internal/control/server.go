@@ -8,7 +8,6 @@
 package control
 
 import (
-	"bufio"
 	"context"
 	"encoding/json"
 	"errors"
@@ -21,6 +20,7 @@ import (
 
 	"github.com/holdfast/holdfast/device/internal/action"
 	"github.com/holdfast/holdfast/protocol"
+	"github.com/holdfast/holdfast/protocol/localrpc"
 )
 
 // The controls that every process's runtime supplies. Neither takes arguments.
@@ -36,15 +36,6 @@ type Reloaded struct {
 	// Summary is one line for the owner, such as the profiles now on offer.
 	Summary string `json:"summary"`
 }
-
-const (
-	// requestTimeout drops a peer that connects and says nothing.
-	requestTimeout = 10 * time.Second
-	// farewellTimeout lets last answers, such as Quit's, reach their callers.
-	farewellTimeout = time.Second
-	// acceptPause keeps a process that is out of descriptors from spinning.
-	acceptPause = 250 * time.Millisecond
-)
 
 // Duplex is a stream that also reads from its caller. Reads of in fail once the
 // caller has gone or the Duplex has returned.
@@ -63,96 +54,52 @@ type Config struct {
 	Refuse func(pid int) bool
 }
 
-// Server answers the owner's requests, one on each connection.
+// Server answers the owner's requests.
 type Server struct {
 	config  Config
 	process Process
-	ctx     context.Context
-	cancel  context.CancelFunc
-	tasks   sync.WaitGroup
+	rpc     *localrpc.Server
 
-	mu       sync.Mutex // orders new tasks before Close, and guards withdraw
+	// Set by Listen.
 	withdraw func()
+	sweeping sync.WaitGroup
 }
 
 // NewServer makes a server that only its own Client reaches until Listen.
 func NewServer(config Config) *Server {
-	ctx, cancel := context.WithCancel(context.Background())
-	process := Process{PID: os.Getpid(), Role: config.Role, Started: time.Now()}
-	return &Server{config: config, process: process, ctx: ctx, cancel: cancel}
+	s := &Server{config: config, withdraw: func() {}}
+	s.process = Process{PID: os.Getpid(), Role: config.Role, Started: time.Now()}
+	s.rpc = localrpc.NewServer(s.handle, s.admit)
+	return s
 }
 
 // Listen opens the server to the user's other processes that share home. Call
-// it once. If it fails, the server's own Client still works.
+// it once, before Close. If it fails, the server's own Client still works.
 func (s *Server) Listen(home string) error {
 	listener, withdraw, err := register(home, s.process)
 	if err != nil {
 		return fmt.Errorf("open local control: %w", err)
 	}
-	s.mu.Lock()
 	s.withdraw = withdraw
-	s.mu.Unlock()
-	if !s.spawn(func() { s.accept(listener) }) {
-		withdraw()
-		return net.ErrClosed
-	}
-	s.spawn(func() { sweep(s.ctx, home) })
+	s.rpc.Serve(listener)
+	s.sweeping.Go(func() { removeDeadEntries(context.Background(), home) })
 	return nil
 }
 
 // Client returns a client that is joined to s in memory.
 func (s *Server) Client() *Client {
-	return &Client{Process: s.process, dial: func(context.Context) (net.Conn, error) {
-		near, far := net.Pipe()
-		if !s.spawn(func() { s.serve(far, nil) }) {
-			return nil, ErrGone
-		}
-		return near, nil
-	}}
+	return &Client{Process: s.process, rpc: localrpc.NewClient(s.rpc.Dial, 0)}
 }
 
 // Close withdraws the server, cancels its requests and waits for them.
 func (s *Server) Close() {
-	s.mu.Lock()
-	s.cancel()
-	withdraw := s.withdraw
-	s.withdraw = nil
-	s.mu.Unlock()
-	if withdraw != nil {
-		withdraw()
-	}
-	s.tasks.Wait()
-}
-
-func (s *Server) spawn(task func()) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.ctx.Err() != nil {
-		return false
-	}
-	s.tasks.Go(task)
-	return true
-}
-
-func (s *Server) accept(listener net.Listener) {
-	for {
-		conn, err := listener.Accept()
-		if err == nil {
-			if !s.spawn(func() { s.serve(conn, s.admit(conn)) }) {
-				conn.Close()
-			}
-			continue
-		}
-		select {
-		case <-s.ctx.Done():
-			return
-		case <-time.After(acceptPause):
-		}
-	}
+	s.withdraw()
+	s.rpc.Close()
+	s.sweeping.Wait()
 }
 
 func (s *Server) admit(conn net.Conn) error {
-	pid, err := checkClient(conn)
+	pid, err := localrpc.CheckClient(conn)
 	if err != nil {
 		return protocol.Errorf(protocol.Forbidden, "%v.", err)
 	}
@@ -163,55 +110,20 @@ func (s *Server) admit(conn net.Conn) error {
 	return nil
 }
 
-// serve answers one request, with the refusal if there is one. Even then it
-// reads the request, since closing on unread data can lose the answer.
-func (s *Server) serve(conn net.Conn, refusal error) {
-	defer conn.Close()
-	hangUp := func() { conn.Close() }
-	silence := time.AfterFunc(requestTimeout, hangUp)
-	defer context.AfterFunc(s.ctx, func() { time.AfterFunc(farewellTimeout, hangUp) })()
-
-	in := bufio.NewReader(conn)
-	request, err := readRequest(in)
-	silence.Stop()
-	if err == nil {
-		err = refusal
-	}
-	if err == nil {
-		err = s.handle(request, in, dataWriter{conn})
-	}
-	_ = writeEnd(conn, err) // fails only if the caller has gone
-}
-
-func (s *Server) handle(request request, in io.Reader, out io.Writer) error {
-	ctx, cancel := context.WithCancel(s.ctx)
-	defer cancel()
-	// The caller's hanging up is seen only by reading.
-	input, relay := io.Pipe()
-	defer input.Close()
-	go func() {
-		_, err := io.Copy(relay, in)
-		relay.CloseWithError(err)
-		cancel()
-	}()
-
+func (s *Server) handle(ctx context.Context, request localrpc.Request) ([]byte, error) {
 	if duplex := s.config.Duplexes[request.Name]; duplex != nil {
-		return duplex(ctx, request.Args, input, out)
+		return nil, duplex(ctx, request.Args, request.In, request.Out)
 	}
 	if stream := s.config.Streams[request.Name]; stream != nil {
-		return stream(ctx, request.Args, out)
+		return nil, stream(ctx, request.Args, request.Out)
 	}
 	if control := s.config.Controls[request.Name]; control != nil {
-		answer, err := control(ctx, request.Args)
-		if err == nil {
-			_, err = out.Write(answer)
-		}
-		return err
+		return control(ctx, request.Args)
 	}
 	if request.Name == eventStream && s.config.Events != nil {
-		return s.config.Events.stream(ctx, out)
+		return nil, s.config.Events.stream(ctx, request.Out)
 	}
-	return protocol.Errorf(protocol.InvalidArgument,
+	return nil, protocol.Errorf(protocol.InvalidArgument,
 		"%s has no control %.40q. If Holdfast was upgraded, restart that process.", s.process, request.Name)
 }
 

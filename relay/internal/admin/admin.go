@@ -4,16 +4,17 @@
 package admin
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
 	"time"
 
 	"go.etcd.io/bbolt"
 
+	"context"
+
 	"github.com/holdfast/holdfast/protocol"
+	"github.com/holdfast/holdfast/protocol/localrpc"
 	"github.com/holdfast/holdfast/relay/internal/broker"
 	"github.com/holdfast/holdfast/relay/internal/oauth"
 	"github.com/holdfast/holdfast/relay/internal/store"
@@ -60,8 +61,9 @@ type Service struct {
 
 // Do performs a request on the relay whose data is in dir, running or not.
 func Do(dir string, request Request) (response Response, err error) {
-	err = reach(dir, func(conn net.Conn) error {
-		return unfinished(errors.Join(json.NewEncoder(conn).Encode(request), json.NewDecoder(conn).Decode(&response)))
+	err = reach(dir, func(client *localrpc.Client) (err error) {
+		response, err = localrpc.Call[Response](context.Background(), client, string(request.Verb), request)
+		return unfinished(err)
 	}, func(db *store.Store) error {
 		devices, err := broker.New(broker.Config{Store: db, Log: slog.New(slog.DiscardHandler)})
 		if err != nil {
@@ -79,13 +81,11 @@ func Do(dir string, request Request) (response Response, err error) {
 
 // reach calls running if a relay answers in dir, and otherwise stopped. A relay
 // holds the database for some time before it answers, so reach waits for either.
-func reach(dir string, running func(net.Conn) error, stopped func(*store.Store) error) error {
+func reach(dir string, running func(*localrpc.Client) error, stopped func(*store.Store) error) error {
 	for deadline := time.Now().Add(startTimeout); ; {
-		conn, silence := dial(dir)
+		client, silence := connect(dir)
 		if silence == nil {
-			err := running(patient{conn})
-			_ = conn.Close()
-			return err
+			return running(client)
 		}
 		if time.Now().After(deadline) {
 			return fmt.Errorf("another process holds the database in %s, and no relay answers there (%w). "+

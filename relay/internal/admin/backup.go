@@ -1,24 +1,23 @@
 package admin
 
 import (
-	"bufio"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
-	"net"
 	"os"
 	"path/filepath"
-	"time"
 
 	"go.etcd.io/bbolt"
 
+	"context"
+
+	"github.com/holdfast/holdfast/protocol/localrpc"
 	"github.com/holdfast/holdfast/relay/internal/oauth"
 	"github.com/holdfast/holdfast/relay/internal/store"
 )
 
-// backup is answered with an empty Response and then the snapshot. The caller
+// backup is answered with a stream of the snapshot. The caller
 // writes the file, so the relay's user needs no access to where it goes.
 const backup Verb = "backup"
 
@@ -28,42 +27,21 @@ func Backup(dir, file string) error {
 		return fmt.Errorf("%w. Set HOLDFAST_DATA to the relay's data folder", err)
 	}
 	return store.SaveBackup(file, func(out io.Writer) error {
-		return reach(dir, func(conn net.Conn) error { return receiveSnapshot(conn, out) },
+		return reach(dir, func(client *localrpc.Client) error { return receiveSnapshot(client, out) },
 			func(db *store.Store) error { return db.Snapshot(out) })
 	})
 }
 
-func receiveSnapshot(conn net.Conn, out io.Writer) error {
-	if err := json.NewEncoder(conn).Encode(Request{Verb: backup}); err != nil {
-		return unfinished(err)
-	}
-	in := bufio.NewReader(conn)
-	var response Response
-	line, err := in.ReadBytes('\n')
-	if err == nil {
-		err = json.Unmarshal(line, &response)
-	}
+func receiveSnapshot(client *localrpc.Client, out io.Writer) error {
+	snapshot, err := localrpc.Open(context.Background(), client, string(backup), Request{Verb: backup})
 	if err != nil {
 		return unfinished(err)
 	}
-	if response.Error != "" {
-		return errors.New(response.Error)
+	defer snapshot.Close()
+	if _, err = io.Copy(out, snapshot); errors.Is(err, localrpc.ErrGone) {
+		return unfinished(err)
 	}
-	_, err = io.Copy(out, in)
 	return err
-}
-
-// patient allows each read and write requestTimeout, however many there are.
-type patient struct{ net.Conn }
-
-func (c patient) Read(data []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(requestTimeout)) // fails only if the read will
-	return c.Conn.Read(data)
-}
-
-func (c patient) Write(data []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(requestTimeout)) // fails only if the write will
-	return c.Conn.Write(data)
 }
 
 // Unmerged tells the operator what a restore that is not Merged has lost.

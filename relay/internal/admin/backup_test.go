@@ -10,11 +10,11 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"go.etcd.io/bbolt"
 
+	"github.com/holdfast/holdfast/protocol/localrpc"
 	"github.com/holdfast/holdfast/relay/internal/broker"
 	"github.com/holdfast/holdfast/relay/internal/store"
 )
@@ -80,9 +80,6 @@ func (f folder) wantDevices(want ...string) {
 
 // serve runs the folder's relay until stop is called.
 func (f folder) serve() (service Service, stop func()) {
-	if _, err := dial(f.dir); errors.Is(err, syscall.Errno(10047)) {
-		f.t.Skip("Wine has no Unix sockets (WSAEAFNOSUPPORT)")
-	}
 	db, err := store.Open(f.dir)
 	must(f.t, err)
 	devices, err := broker.New(broker.Config{Store: db, Log: quiet})
@@ -203,11 +200,11 @@ func TestAStalledBackupHoldsUpNeitherWritesNorTheExit(t *testing.T) {
 		}))
 	}
 	grow("before")
-	conn, err := dial(f.dir)
+	client, err := connect(f.dir)
+	must(t, err)
+	conn, err := localrpc.Open(t.Context(), client, string(backup), Request{Verb: backup})
 	must(t, err)
 	defer conn.Close()
-	_, err = io.WriteString(conn, `{"verb":"backup"}`)
-	must(t, err)
 	_, err = io.ReadFull(conn, make([]byte, 1000))
 	must(t, err)
 	grow("during")

@@ -3,111 +3,88 @@ package admin
 import (
 	"context"
 	"encoding/json"
-	"errors"
-	"io"
 	"net"
 	"os"
 	"path/filepath"
-	"sync"
 	"time"
+
+	"github.com/holdfast/holdfast/protocol"
+	"github.com/holdfast/holdfast/protocol/localrpc"
 )
 
 const (
-	socketName = "admin.sock"
-	// longestSocketPath fits a socket address on every system.
-	longestSocketPath = 100
-	requestTimeout    = 30 * time.Second
-	exitGrace         = time.Second
-	acceptRetry       = 100 * time.Millisecond
-	maxRequestBytes   = 64 << 10
+	socketName = "admin"
+	// addressFile, in the data folder, holds the address of the socket. That is
+	// beside it, unless the folder's path is too long for one or this is Windows.
+	addressFile = "admin.address"
+	// silenceTimeout is how long a command waits for a relay that has stopped answering.
+	silenceTimeout = 30 * time.Second
 )
 
 // Listen serves requests until stop is called. The caller holds the database's
 // lock, so a socket that is already there is a dead relay's. Only the relay's
 // user, and root, may open the socket.
 func Listen(dir string, service Service) (stop func(), err error) {
-	listener, cleanUp, err := listen(filepath.Join(dir, socketName))
+	file := filepath.Join(dir, addressFile)
+	localrpc.Remove(filepath.Join(dir, socketName+".sock"))
+	listener, err := localrpc.Listen(dir, socketName)
 	if err != nil {
 		return nil, err
 	}
-	life, end := context.WithCancel(context.Background())
-	var serving sync.WaitGroup
-	serving.Go(func() {
-		accept(listener, func(conn net.Conn) { serving.Go(func() { service.answer(life, patient{conn}) }) })
-	})
-	return func() {
-		_ = listener.Close()
-		end()
-		serving.Wait()
-		cleanUp()
-	}, nil
+	server := localrpc.NewServer(service.handle, nil)
+	server.Serve(listener)
+	address := listener.Addr().String()
+	stop = func() {
+		os.Remove(file)
+		server.Close()
+		localrpc.Remove(address)
+	}
+	// Beside the file it is named without its folder, which may be mounted elsewhere too.
+	recorded := address
+	if filepath.Dir(address) == filepath.Clean(dir) {
+		recorded = filepath.Base(address)
+	}
+	if err := os.WriteFile(file, []byte(recorded), 0o600); err != nil {
+		stop()
+		return nil, err
+	}
+	return stop, nil
 }
 
-// accept outlasts any failure but the listener's closing: a relay that ran out
-// of descriptors for a moment must still be able to revoke.
-func accept(listener net.Listener, serve func(net.Conn)) {
-	for {
-		conn, err := listener.Accept()
-		switch {
-		case err == nil:
-			serve(conn)
-		case errors.Is(err, net.ErrClosed):
-			return
-		default:
-			time.Sleep(acceptRetry)
-		}
-	}
-}
-
-// listen puts a socket at path or, if path is too long for one, a link to it.
-func listen(path string) (listener net.Listener, cleanUp func(), err error) {
-	_ = os.Remove(path)
-	address, cleanUp := path, func() {}
-	if len(path) > longestSocketPath {
-		private, err := os.MkdirTemp("", "holdfast-")
-		if err != nil {
-			return nil, nil, err
-		}
-		address = filepath.Join(private, socketName)
-		cleanUp = func() { _, _ = os.Remove(path), os.RemoveAll(private) }
-		if err := os.Symlink(address, path); err != nil {
-			cleanUp()
-			return nil, nil, err
-		}
-	}
-	if listener, err = net.Listen("unix", address); err == nil {
-		if err = os.Chmod(address, 0o600); err != nil {
-			_ = listener.Close()
-		}
-	}
-	if err != nil {
-		cleanUp()
-		return nil, nil, err
-	}
-	return listener, cleanUp, nil
-}
-
-// answer serves one request. A caller that has gone needs no answer, and one
-// whose snapshot is cut short finds that it does not verify.
-func (s Service) answer(life context.Context, conn net.Conn) {
-	defer conn.Close()
-	// A caller that is silent or slow must not hold up the relay's exit.
-	defer context.AfterFunc(life, func() { time.AfterFunc(exitGrace, func() { _ = conn.Close() }) })()
+func (s Service) handle(_ context.Context, call localrpc.Request) ([]byte, error) {
 	var request Request
-	if json.NewDecoder(io.LimitReader(conn, maxRequestBytes)).Decode(&request) != nil {
-		return
+	if err := json.Unmarshal(call.Args, &request); err != nil {
+		return nil, err
 	}
-	if request.Verb != backup {
-		_ = json.NewEncoder(conn).Encode(s.serve(request))
-	} else if json.NewEncoder(conn).Encode(Response{}) == nil {
-		_ = s.Store.Snapshot(conn)
+	if request.Verb == backup {
+		return nil, s.Store.Snapshot(call.Out)
 	}
+	return protocol.Marshal(s.serve(request))
 }
 
-func dial(dir string) (net.Conn, error) {
-	address := filepath.Join(dir, socketName)
-	if target, err := os.Readlink(address); err == nil {
-		address = target
+// connect returns a client for one request to the relay that runs in dir.
+func connect(dir string) (*localrpc.Client, error) {
+	recorded, err := os.ReadFile(filepath.Join(dir, addressFile))
+	if err != nil {
+		return nil, err
 	}
-	return net.DialTimeout("unix", address, requestTimeout)
+	address := string(recorded)
+	if !filepath.IsAbs(address) {
+		address = filepath.Join(dir, address)
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), silenceTimeout)
+	defer cancel()
+	conn, err := localrpc.Dial(ctx, address)
+	if err != nil {
+		return nil, err
+	}
+	return localrpc.NewClient(func(context.Context) (net.Conn, error) { return deadlineConn{conn}, nil }, 0), nil
+}
+
+// deadlineConn allows each read silenceTimeout, however many there are.
+type deadlineConn struct{ net.Conn }
+
+func (c deadlineConn) Read(data []byte) (int, error) {
+	_ = c.SetReadDeadline(time.Now().Add(silenceTimeout)) // fails only if the read will
+	return c.Conn.Read(data)
 }

@@ -2,11 +2,11 @@ package dashboard
 
 import (
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/holdfast/holdfast/protocol"
 	"github.com/holdfast/holdfast/protocol/clip"
+	"github.com/holdfast/holdfast/protocol/recent"
 	"github.com/holdfast/holdfast/relay/internal/mcpserver"
 	"github.com/holdfast/holdfast/relay/internal/web/dashboard/metrics"
 )
@@ -19,12 +19,7 @@ const (
 )
 
 // activity is the latest reports of tool calls, in memory only.
-type activity struct {
-	mu      sync.Mutex
-	ring    []mcpserver.Report
-	count   uint64        // of all reports so far
-	changed chan struct{} // closed at the next report; nil while nobody waits
-}
+type activity struct{ reports recent.Log[mcpserver.Report] }
 
 // call is a report as a page gets it.
 type call struct {
@@ -56,32 +51,14 @@ func shortWord[T ~string](word T) T {
 	return T(strings.Clone(string(clip.Head(word, longestWord))))
 }
 
-func (a *activity) add(report mcpserver.Report) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if len(a.ring) < keptReports {
-		a.ring = append(a.ring, report)
-	} else {
-		a.ring[a.count%keptReports] = report
-	}
-	a.count++
-	if a.changed != nil {
-		close(a.changed)
-		a.changed = nil
-	}
-}
+func (a *activity) add(report mcpserver.Report) { a.reports.Add(report, keptReports) }
 
 // since returns what is kept of the reports after the first seen, the count to
 // ask with next, and a channel that is closed when there are more.
 func (a *activity) since(seen uint64) (calls []call, count uint64, more <-chan struct{}) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	for n := max(seen, a.count-uint64(len(a.ring))); n < a.count; n++ {
-		r := &a.ring[n%keptReports]
+	reports, next, more := a.reports.Since(int(seen))
+	for _, r := range reports {
 		calls = append(calls, call{r.Serial, r.Began, r.Client, r.Device, r.Action, r.Answered, r.Status, r.Code, r.Replayed, metrics.Milliseconds(r.Took)})
 	}
-	if a.changed == nil {
-		a.changed = make(chan struct{})
-	}
-	return calls, a.count, a.changed
+	return calls, uint64(next), more
 }

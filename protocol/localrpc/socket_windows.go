@@ -1,4 +1,4 @@
-package control
+package localrpc
 
 import (
 	"context"
@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"net"
 	"strings"
+
+	"crypto/rand"
 
 	"github.com/Microsoft/go-winio"
 	"golang.org/x/sys/windows"
@@ -17,44 +19,38 @@ const (
 	pipeBufferBytes = 64 << 10
 )
 
-// listen makes a pipe that only this user can open, and only on this machine.
-func listen(_, name string) (net.Listener, error) {
+// Listen makes a pipe that only this user can open, and only on this machine.
+// Pipes are in no folder, so its address is made unique by a random part.
+func Listen(_, name string) (net.Listener, error) {
 	user, err := windows.GetCurrentProcessToken().GetTokenUser()
 	if err != nil {
 		return nil, err
 	}
-	return winio.ListenPipe(pipePrefix+name, &winio.PipeConfig{
+	return winio.ListenPipe(pipePrefix+name+"-"+rand.Text(), &winio.PipeConfig{
 		SecurityDescriptor: "D:P(A;;GA;;;" + user.User.Sid.String() + ")",
 		InputBufferSize:    pipeBufferBytes,
 		OutputBufferSize:   pipeBufferBytes,
 	})
 }
 
-// removeSocket has nothing to do: a pipe goes with its last handle.
-func removeSocket(string) {}
+// Remove has nothing to do: a pipe goes with its last handle.
+func Remove(string) {}
 
-func dial(ctx context.Context, path string) (net.Conn, error) {
-	if !strings.HasPrefix(path, pipePrefix) {
-		return nil, fs.ErrNotExist // an entry from another system that shares the home
+// Dial connects to the address of a listener. It gives ErrGone if nothing listens there.
+func Dial(ctx context.Context, address string) (net.Conn, error) {
+	if !strings.HasPrefix(address, pipePrefix) {
+		return nil, ErrGone // the address is from another system that shares the folder
 	}
-	return winio.DialPipeContext(ctx, path)
+	conn, err := winio.DialPipeContext(ctx, address)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, ErrGone
+	}
+	return conn, err
 }
 
-func nobodyListens(err error) bool { return errors.Is(err, fs.ErrNotExist) }
-
-func alive(pid int) bool {
-	process, err := windows.OpenProcess(windows.SYNCHRONIZE, false, uint32(pid))
-	if err != nil {
-		return errors.Is(err, windows.ERROR_ACCESS_DENIED)
-	}
-	defer windows.CloseHandle(process)
-	state, err := windows.WaitForSingleObject(process, 0)
-	return err != nil || state != windows.WAIT_OBJECT_0
-}
-
-// checkClient returns the pid at the other end, if that is this user's process.
+// CheckClient returns the pid at the other end, if that is this user's process.
 // An elevated server also needs an elevated client, or attach would bypass UAC.
-func checkClient(conn net.Conn) (pid int, err error) {
+func CheckClient(conn net.Conn) (pid int, err error) {
 	pid, elevated, err := checkPeer(conn, windows.GetNamedPipeClientProcessId)
 	if err == nil && !elevated && windows.GetCurrentProcessToken().IsElevated() {
 		err = errors.New("this Holdfast process is elevated, so its console must be too")
@@ -62,7 +58,8 @@ func checkClient(conn net.Conn) (pid int, err error) {
 	return pid, err
 }
 
-func checkServer(conn net.Conn) error {
+// CheckServer fails unless the other end is this user's process.
+func CheckServer(conn net.Conn) error {
 	_, _, err := checkPeer(conn, windows.GetNamedPipeServerProcessId)
 	return err
 }

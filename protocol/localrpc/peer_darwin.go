@@ -1,4 +1,4 @@
-package control
+package localrpc
 
 import "golang.org/x/sys/unix"
 

@@ -1,6 +1,6 @@
 //go:build unix
 
-package control
+package localrpc
 
 import (
 	"context"
@@ -22,9 +22,9 @@ const (
 	sparePrefix = "holdfast-control-"
 )
 
-// listen makes a socket beside the entry. Where the path is too long or the
+// Listen makes a socket in folder that only this user and root can open. Where the path is too long or the
 // file system has no sockets, it goes in a private folder of its own.
-func listen(folder, name string) (net.Listener, error) {
+func Listen(folder, name string) (net.Listener, error) {
 	listener, err := listenIn(folder, name)
 	for _, parent := range []string{os.Getenv("XDG_RUNTIME_DIR"), os.TempDir(), "/tmp"} {
 		if err == nil || !filepath.IsAbs(parent) {
@@ -45,10 +45,19 @@ func listenIn(folder, name string) (net.Listener, error) {
 	if len(path) > maxSocketPath {
 		return nil, fmt.Errorf("%s is too long for a socket's path", path)
 	}
-	return net.Listen("unix", path)
+	listener, err := net.Listen("unix", path)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Chmod(path, 0o600); err != nil {
+		listener.Close()
+		return nil, err
+	}
+	return listener, nil
 }
 
-func removeSocket(path string) {
+// Remove deletes what is left at the address of a listener that has closed or died.
+func Remove(path string) {
 	if info, err := os.Lstat(path); err == nil && info.Mode().Type() == fs.ModeSocket {
 		os.Remove(path)
 	}
@@ -57,18 +66,17 @@ func removeSocket(path string) {
 	}
 }
 
-func dial(ctx context.Context, path string) (net.Conn, error) {
-	return new(net.Dialer).DialContext(ctx, "unix", path)
+// Dial connects to the address of a listener. It gives ErrGone if nothing listens there.
+func Dial(ctx context.Context, address string) (net.Conn, error) {
+	conn, err := new(net.Dialer).DialContext(ctx, "unix", address)
+	if errors.Is(err, unix.ECONNREFUSED) || errors.Is(err, fs.ErrNotExist) {
+		return nil, ErrGone
+	}
+	return conn, err
 }
 
-func nobodyListens(err error) bool {
-	return errors.Is(err, unix.ECONNREFUSED) || errors.Is(err, fs.ErrNotExist)
-}
-
-func alive(pid int) bool { return pid > 0 && unix.Kill(pid, 0) == nil }
-
-// checkClient returns the pid at the other end, if that is this user's process.
-func checkClient(conn net.Conn) (pid int, err error) {
+// CheckClient returns the pid at the other end, if that is this user's process.
+func CheckClient(conn net.Conn) (pid int, err error) {
 	raw, err := conn.(*net.UnixConn).SyscallConn()
 	if err != nil {
 		return 0, err
@@ -85,7 +93,8 @@ func checkClient(conn net.Conn) (pid int, err error) {
 	return pid, nil
 }
 
-func checkServer(conn net.Conn) error {
-	_, err := checkClient(conn)
+// CheckServer fails unless the other end is this user's process.
+func CheckServer(conn net.Conn) error {
+	_, err := CheckClient(conn)
 	return err
 }

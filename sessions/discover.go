@@ -11,7 +11,8 @@ import (
 
 // Discover returns a profile for each shell that is installed: windows-pwsh,
 // windows-powershell and wsl-<distribution> on Windows; bash, zsh and pwsh
-// elsewhere, or sh if there is none of those. It starts no shell.
+// elsewhere, or sh if there is none of those. Under WSL and on macOS they are login
+// shells. It starts no shell.
 func Discover() map[string]Profile { return discover() }
 
 // DefaultProfile names the profile to use when a caller names none:

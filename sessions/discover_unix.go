@@ -5,6 +5,7 @@ package sessions
 import (
 	"os"
 	"path/filepath"
+	"runtime"
 )
 
 func discover() map[string]Profile {
@@ -15,13 +16,22 @@ func discover() map[string]Profile {
 			command = login
 		}
 		if path, err := findProgram(command); err == nil {
-			profiles[name] = Profile{Command: path}
+			profiles[name] = Profile{Command: path, Args: loginArguments()}
 		}
 	}
 	if len(profiles) == 0 && isProgram("/bin/sh") {
-		profiles["sh"] = Profile{Command: "/bin/sh"}
+		profiles["sh"] = Profile{Command: "/bin/sh", Args: loginArguments()}
 	}
 	return profiles
+}
+
+// loginArguments makes a login shell on macOS and inside WSL, as their terminals
+// do. No desktop session has read ~/.profile or ~/.zprofile there.
+func loginArguments() []string {
+	if runtime.GOOS == "darwin" || os.Getenv("WSL_DISTRO_NAME") != "" {
+		return []string{"-l"}
+	}
+	return nil
 }
 
 // usualPlaces lists where to look for a program, in order. The folders are for

@@ -2,7 +2,6 @@ package sessions
 
 import (
 	"context"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -23,9 +22,9 @@ func discover() map[string]Profile {
 	return profiles
 }
 
-// distributions asks wsl.exe only if the registry has none and it is not the
-// one in Windows's own folder. That one is present without WSL too, and may
-// then wait for an answer to its offer to install it.
+// distributions lists WSL's distributions from the registry. If that has none
+// it asks wsl.exe, unless that is the copy in Windows's own folder: that copy is
+// present without WSL too, and may then offer to install it and wait for an answer.
 func distributions() []string {
 	if names := wsl.Registered(); len(names) > 0 {
 		return names
@@ -50,12 +49,19 @@ func usualPlaces(name string) []string {
 	case "powershell":
 		return []string{under("SystemRoot", `System32\WindowsPowerShell\v1.0\powershell.exe`), name}
 	}
-	return []string{name, under("SystemRoot", `System32\`+name)}
+	places := []string{name}
+	// The user's PATH may have grown since this process started.
+	for _, folder := range filepath.SplitList(lookupVariable(userEnviron(), "PATH")) {
+		if filepath.IsAbs(folder) {
+			places = append(places, filepath.Join(folder, name))
+		}
+	}
+	return append(places, under("SystemRoot", `System32\`+name))
 }
 
 // under returns a path in the folder that a variable names, or "" if it is unset.
 func under(variable, path string) string {
-	if folder := os.Getenv(variable); folder != "" {
+	if folder := lookupVariable(userEnviron(), variable); folder != "" {
 		return filepath.Join(folder, path)
 	}
 	return ""

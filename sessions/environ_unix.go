@@ -16,6 +16,10 @@ import (
 // administrator's elevated token. Its shells have the same rights.
 func Elevated() bool { return os.Geteuid() == 0 }
 
+// userEnviron is this process's environment. The rest of the user's comes from
+// the shell's start-up files.
+func userEnviron() []string { return os.Environ() }
+
 // withUTF8 keeps the user's locale if it is a UTF-8 one that is installed,
 // and otherwise replaces it with one that is.
 func withUTF8(ctx context.Context, env []string) []string {

@@ -40,6 +40,14 @@ func launchWSL(ctx context.Context, req launchRequest, hook launchHook) (pty.Ter
 }
 
 func startInWSL(link *wsl.Link, target wsl.Target, req launchRequest, hook launchHook) (pty.Terminal, error) {
+	profileArgs := req.profile.Args
+	if req.profile.Command == "" && len(profileArgs) == 0 {
+		// As plain wsl.exe does. But bash serves better than a shell that cannot run commands for a caller.
+		if link.UserShell != "" && (kindOf(link.UserShell) != shellOther || link.Shell == "") {
+			link.Shell, target.Shell = link.UserShell, link.UserShell
+		}
+		profileArgs = []string{"-l"}
+	}
 	kind := kindOf(target.Shell)
 	switch {
 	case link.Root && !req.allowElevated:
@@ -56,7 +64,7 @@ func startInWSL(link *wsl.Link, target wsl.Target, req launchRequest, hook launc
 		env = append(env, "LANG=C.UTF-8")
 	}
 	env = append(env, req.profile.variables()...)
-	args, extra, err := hook(shellInfo{kind: kind, args: req.profile.Args, dir: link.Shared, wsl: true, env: env})
+	args, extra, err := hook(shellInfo{kind: kind, args: profileArgs, dir: link.Shared, wsl: true, env: env})
 	if err != nil {
 		return nil, err
 	}

@@ -12,14 +12,15 @@ import (
 // never an executable or a user.
 type Profile struct {
 	// Command is a program on PATH, or the path of one. With WSL it is looked
-	// up inside the distribution, and defaults to bash.
+	// up inside the distribution. With neither Command nor Args, WSL starts the
+	// user's own shell as a login shell; with only Args, bash.
 	Command string `json:"command,omitempty"`
 	// Args are passed to Command.
 	Args []string `json:"args,omitempty"`
 	// Cwd is the folder to start in. It defaults to the home folder, which ~
 	// also names and at which relative paths start.
 	Cwd string `json:"cwd,omitempty"`
-	// PassEnv names variables of this process that the shell gets besides
+	// PassEnv names variables of the user's that the shell gets besides
 	// those of [Environ]. HOLDFAST_ variables are never passed.
 	PassEnv []string `json:"passEnv,omitempty"`
 	// Env sets variables, overriding all others.

@@ -50,6 +50,37 @@ func TestWSLShellIsIntegrated(t *testing.T) {
 	}
 }
 
+func TestWSLStartsTheUsersLoginShell(t *testing.T) {
+	zsh := need.Program(t, "zsh")
+	for usersShell, want := range map[string]string{zsh: "zprofile", "/bin/bash": "profile", "/bin/sh": "profile", "/gone/zsh": "profile"} {
+		m, home := newWSLManager(t, "bash")
+		must(t, os.Symlink(usersShell, filepath.Join(home, ".shell")))
+		for _, file := range []string{"profile", "zprofile"} {
+			must(t, os.WriteFile(filepath.Join(home, "."+file), []byte("PATH=/"+file+":$PATH\n"), 0o600))
+		}
+		must(t, os.WriteFile(filepath.Join(home, ".zshrc"), nil, 0o600))
+		must(t, m.Reconfigure(Config{Profiles: wslProfiles([]string{"kali-linux"})}))
+		openIn(t, m, home).check(`echo "${PATH%%:*}"`, "/"+want+"\n", 0)
+	}
+}
+
+// macOS takes the same branch.
+func TestShellsDiscoveredInsideWSLAreLoginShells(t *testing.T) {
+	home := t.TempDir()
+	t.Setenv("HOME", home)
+	t.Setenv("WSL_DISTRO_NAME", "Ubuntu")
+	for _, file := range []string{".profile", ".zprofile", ".zshrc"} {
+		must(t, os.WriteFile(filepath.Join(home, file), []byte("export FROM=${FROM-"+file+"}\n"), 0o600))
+	}
+	for shell, want := range map[string]string{"bash": ".profile\n", "zsh": ".zprofile\n", "pwsh": ".profile\n"} {
+		need.Program(t, shell)
+		m, err := NewManager(Config{Profiles: Discover(), DefaultProfile: shell})
+		must(t, err)
+		t.Cleanup(func() { must(t, m.Shutdown(context.WithoutCancel(t.Context()))) })
+		openIn(t, m, home).check("/usr/bin/printenv FROM", want, 0)
+	}
+}
+
 // The daemon has left wsl.exe's own process tree, so only the guard can find it.
 func TestWSLCloseEndsTheLinuxSide(t *testing.T) {
 	need.Program(t, "setsid")

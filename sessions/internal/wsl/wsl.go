@@ -23,13 +23,14 @@ const sweepTimeout = 10 * time.Second
 
 // survey runs ahead of the guard and reports what starting a shell needs to
 // know. Its arguments follow the guard's: the folder to start in and the shell.
+// WSL sets SHELL from the user's entry in /etc/passwd, also under --exec.
 const survey = `case $2 in
 '~' | '~/'*) folder=$HOME${2#?} ;;
 [A-Za-z]:* | '\\'*) folder=$(wslpath -u "$2") ;;
 *) folder=$2 ;;
 esac
 printf '%s\n' '' holdfast-survey "$(id -u)" "$HOLDFAST_SHARED" "$(locale charmap 2>/dev/null)" \
-	"$([ -n "$folder" ] && cd -- "$folder" 2>/dev/null && pwd)" "$(command -v -- "$3")"
+	"$([ -n "$folder" ] && cd -- "$folder" 2>/dev/null && pwd)" "$(command -v -- "$3")" "$(command -v -- "$SHELL")"
 `
 
 // enter puts the mark $1 in the limit on file locks, whose option differs
@@ -55,6 +56,8 @@ type Link struct {
 	Shared string // Target.Shared as a Linux path; empty if it has none
 	Folder string // Target.Folder as a Linux path; empty if it cannot be entered
 	Shell  string // Target.Shell as a Linux path; empty if it is not installed
+	// UserShell is the user's login shell; empty if that is not installed.
+	UserShell string
 
 	target Target
 	mark   guard.Mark
@@ -105,7 +108,7 @@ func (l *Link) readSurvey(output io.Reader) (said []byte, ok bool) {
 		continue
 	}
 	var uid, charmap string
-	for _, field := range []*string{&uid, &l.Shared, &charmap, &l.Folder, &l.Shell} {
+	for _, field := range []*string{&uid, &l.Shared, &charmap, &l.Folder, &l.Shell, &l.UserShell} {
 		if !lines.Scan() {
 			return all.Bytes(), false
 		}

@@ -34,8 +34,8 @@ func FuzzSurveyAfterNotices(f *testing.F) {
 		if said, ok := l.readSurvey(strings.NewReader(notice)); ok || string(said) != notice {
 			t.Errorf("a notice alone gave %q, %v", said, ok)
 		}
-		_, ok := l.readSurvey(strings.NewReader(notice + "\nholdfast-survey\n1000\n/mnt/c/a b\nUTF-8\n/home/dev\n/bin/bash\n"))
-		if !ok || l.Root || !l.UTF8 || l.Shared != "/mnt/c/a b" || l.Folder != "/home/dev" || l.Shell != "/bin/bash" {
+		_, ok := l.readSurvey(strings.NewReader(notice + "\nholdfast-survey\n1000\n/mnt/c/a b\nUTF-8\n/home/dev\n/bin/bash\n/bin/zsh\n"))
+		if !ok || l.Root || !l.UTF8 || l.Shared != "/mnt/c/a b" || l.Folder != "/home/dev" || l.Shell != "/bin/bash" || l.UserShell != "/bin/zsh" {
 			t.Errorf("got %+v", l)
 		}
 	})

@@ -10,7 +10,8 @@ import (
 )
 
 // execute replaces this process with the command. A script named id makes it
-// seem to run as the distribution's user.
+// seem to run as the distribution's user. A link named .shell in the home
+// folder stands for the user's shell in /etc/passwd.
 func (c *Call) execute(dir string) error {
 	home := filepath.Join(dir, "home", c.User)
 	bin := filepath.Join(home, ".bin")
@@ -31,6 +32,11 @@ func (c *Call) execute(dir string) error {
 		return err
 	}
 	env := []string{"HOME=" + home, "USER=" + c.User, "WSL_DISTRO_NAME=" + c.Distribution, "PATH=" + bin + ":/usr/local/bin:/usr/bin:/bin"}
+	shell, err := os.Readlink(filepath.Join(home, ".shell"))
+	if err != nil {
+		shell = "/bin/bash"
+	}
+	env = append(env, "SHELL="+shell)
 	for name, value := range c.Env {
 		env = append(env, name+"="+value)
 	}

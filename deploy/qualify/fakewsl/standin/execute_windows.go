@@ -21,7 +21,7 @@ func (c *Call) execute(string) error {
 		if rest, ok := strings.CutPrefix(start, "~"); ok {
 			start = "/home/" + c.User + rest
 		}
-		answers := []string{"", "holdfast-survey", c.uid(), c.Env["HOLDFAST_SHARED"], "UTF-8", start, path.Join("/bin", path.Base(c.Command[shell])), ""}
+		answers := []string{"", "holdfast-survey", c.uid(), c.Env["HOLDFAST_SHARED"], "UTF-8", start, path.Join("/bin", path.Base(c.Command[shell])), "/bin/bash", ""}
 		_, _ = os.Stdout.WriteString(strings.Join(answers, "\n"))
 		_, err := io.Copy(os.Stdout, os.Stdin) // Each probe is an empty line, as is "unknown".
 		return err

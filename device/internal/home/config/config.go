@@ -26,6 +26,7 @@ const maxFileSize = 256 << 10
 type Config struct {
 	DefaultProfile string                 `json:"defaultProfile,omitempty"`
 	Profiles       map[string]Profile     `json:"profiles,omitempty"` // nil means discovery; see [Config.SessionProfiles]
+	PassEnv        []string               `json:"passEnv,omitempty"`  // added to every profile's
 	AllowElevated  bool                   `json:"allowElevated,omitempty"`
 	MaxSessions    int                    `json:"maxSessions,omitempty"` // 0 leaves the limit to package sessions
 	Terminals      bool                   `json:"terminals"`

@@ -53,6 +53,25 @@ func TestSample(t *testing.T) {
 	}
 }
 
+func TestTopLevelPassEnvAddsToEveryProfile(t *testing.T) {
+	discovered, _, err := mustParse(t, `{"passEnv": ["SSH_AUTH_SOCK"]}`).SessionProfiles()
+	if err != nil || len(discovered) != len(sessions.Discover()) {
+		t.Fatalf("got %v, %v", discovered, err)
+	}
+	for name, p := range discovered {
+		if !reflect.DeepEqual(p.PassEnv, []string{"SSH_AUTH_SOCK"}) {
+			t.Errorf("%s passes %q", name, p.PassEnv)
+		}
+	}
+	profiles, _, err := mustParse(t, `{"passEnv": ["A", "Path"], "profiles": {"kali": {"wsl": {}, "passEnv": ["B"]}}}`).SessionProfiles()
+	if kali := profiles["kali"]; err != nil || kali.Validate() != nil || !reflect.DeepEqual(kali.PassEnv, []string{"A", "B"}) {
+		t.Errorf("got %+v, %v", kali, err)
+	}
+	wantFault(t, `{"passEnv": ["HOLDFAST_HOME"]}`, "may hold credentials")
+	wantFault(t, `{"passEnv": ["$A"]}`, "stands alone")
+	wantFault(t, `{"passEnv": ["AWS_*"]}`, "whole name")
+}
+
 func TestDefaults(t *testing.T) {
 	want := Config{Terminals: true, Approval: owner.Off}
 	got, err := Load(t.TempDir())

@@ -3,6 +3,8 @@ package config
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/holdfast/holdfast/protocol/owner"
 	"github.com/holdfast/holdfast/sessions"
@@ -26,6 +28,13 @@ func (c Config) SessionProfiles() (profiles map[string]sessions.Profile, default
 	}
 	if c.Profiles == nil {
 		profiles = sessions.Discover()
+	}
+	for name, p := range profiles {
+		p.PassEnv = slices.Concat(c.PassEnv, p.PassEnv)
+		if p.WSL != nil { // WSL makes its own PATH
+			p.PassEnv = slices.DeleteFunc(p.PassEnv, func(name string) bool { return strings.EqualFold(name, "PATH") })
+		}
+		profiles[name] = p
 	}
 	if c.DefaultProfile == "" {
 		return profiles, sessions.DefaultProfile(profiles), nil

@@ -23,6 +23,9 @@ func (c Config) summary(home string) (string, error) {
 	for _, profile := range profiles {
 		row("profile", profile)
 	}
+	if len(c.PassEnv) > 0 {
+		row("passEnv", strings.Join(c.PassEnv, ", "))
+	}
 	for _, root := range c.Roots {
 		row("root", root.describe())
 	}

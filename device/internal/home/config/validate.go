@@ -11,6 +11,7 @@ import (
 
 	"github.com/holdfast/holdfast/device/internal/home/vault"
 	"github.com/holdfast/holdfast/protocol/owner"
+	"github.com/holdfast/holdfast/sessions"
 )
 
 const nameRule = "a name is 1 to 64 letters, digits, '.', '-' or '_', and starts with a letter or digit"
@@ -32,6 +33,7 @@ func (c *checker) config(config Config) {
 	if c.places["maxSessions"] != nil && config.MaxSessions < 1 {
 		c.fault("maxSessions", `must be at least 1; for a device without shells, set "terminals": false`)
 	}
+	c.passEnv(config.PassEnv)
 	c.profiles(config)
 	c.roots(config.Roots)
 	for _, name := range sortedKeys(config.Integrations) {
@@ -47,6 +49,20 @@ func (c *checker) approval(place string, approval owner.Mode) {
 	choices := []string{string(owner.Off), string(owner.Ask), string(owner.ReadOnly)}
 	if c.places[place] != nil && !slices.Contains(choices, string(approval)) {
 		c.fault(place, fmt.Sprintf("unknown value %q; %s", approval, suggest(string(approval), choices)))
+	}
+}
+
+// passEnv checks the top-level list, whose names must suit every kind of profile.
+func (c *checker) passEnv(names []string) {
+	for i, name := range names {
+		place := fmt.Sprintf("passEnv[%d]", i)
+		if strings.ContainsAny(name, ":/*") {
+			c.fault(place, "write each variable's whole name, without :, / or *")
+		} else if err := (sessions.Profile{Command: "sh", PassEnv: []string{name}}).Validate(); err != nil {
+			c.fault(place, err.Error())
+		} else {
+			c.variableName(place, name)
+		}
 	}
 }
 

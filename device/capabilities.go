@@ -45,8 +45,7 @@ func (d *Device) profiles() []string {
 	if !d.config.Load().Terminals {
 		return nil
 	}
-	names, _ := d.manager.Profiles()
-	return names
+	return d.terminals.Profiles()
 }
 
 // remoteControls are the owner's controls that the relay may call.

@@ -24,12 +24,11 @@ import (
 	"github.com/holdfast/holdfast/device/internal/executor/audit"
 	"github.com/holdfast/holdfast/device/internal/front/console"
 	"github.com/holdfast/holdfast/device/internal/front/uplink"
+	"github.com/holdfast/holdfast/device/internal/holder"
 	"github.com/holdfast/holdfast/device/internal/home/config"
 	"github.com/holdfast/holdfast/device/internal/home/vault"
 	"github.com/holdfast/holdfast/device/internal/tools/integrations"
 	"github.com/holdfast/holdfast/device/internal/tools/terminal"
-	"github.com/holdfast/holdfast/device/internal/tools/terminal/jobs"
-	"github.com/holdfast/holdfast/device/internal/tools/terminal/recordings"
 	"github.com/holdfast/holdfast/device/internal/tools/workspace"
 	"github.com/holdfast/holdfast/protocol"
 	"github.com/holdfast/holdfast/sessions"
@@ -69,7 +68,7 @@ type Device struct {
 	events    *control.Feed
 	log       *slog.Logger
 
-	manager   *sessions.Manager
+	holder    *holder.Holder
 	terminals *terminal.Service
 	workspace *workspace.Workspace
 	executor  *executor.Executor
@@ -77,9 +76,8 @@ type Device struct {
 
 	integrations *integrations.Manager
 
-	gate     *approval.Gate
-	audit    *audit.Log
-	recorder *recordings.Recorder
+	gate  *approval.Gate
+	audit *audit.Log
 
 	// life ends when the process should stop; quit ends it.
 	life context.Context
@@ -103,20 +101,22 @@ func Open(ctx context.Context, options Options) (*Device, error) {
 		return nil, err
 	}
 	d.config.Store(&settings)
-	if d.manager, err = sessions.NewManager(shells); err != nil {
+	d.startOversight(settings)
+	if d.holder, err = holder.New(holder.Options{Home: options.Home}); err != nil {
 		return nil, err
 	}
+	d.terminals = terminal.New(terminal.Config{Shells: d.holder, Events: d.events, NamesChanged: d.changed, SessionChanged: d.gate.Touch})
+	if err := d.terminals.Configure(ctx, shells); err != nil {
+		return nil, errors.Join(err, d.holder.Close(ctx))
+	}
 	d.life, d.quit = context.WithCancel(ctx)
-	d.terminals = terminal.New(d.manager, jobs.Open(options.Home), d.events)
-	d.terminals.OnChange(d.changed)
 	d.integrations = integrations.New(func() map[string]config.Integration { return d.config.Load().Integrations }, vault.Open(options.Home), d.log)
 	d.workspace = d.newWorkspace()
-	d.startOversight(settings)
 	d.executor = executor.New(executor.Config{
 		Catalogue: d.catalogue, Handlers: d.handlers(), Capabilities: d.capabilities, Gate: d.gate, Audit: d.audit, Events: d.events, Log: d.log,
 	})
 	d.control = control.NewServer(control.Config{
-		Role: options.Role, Events: d.events, Refuse: d.manager.OwnsProcess,
+		Role: options.Role, Events: d.events, Refuse: d.holder.OwnsProcess,
 		Controls: d.localControls(), Streams: d.terminals.Streams(), Duplexes: d.terminals.Duplexes(),
 	})
 	if err := d.control.Listen(options.Home); err != nil {
@@ -134,27 +134,31 @@ func (d *Device) Close() error {
 	d.control.Close()
 	ctx, cancel := context.WithTimeout(context.Background(), shutdownTimeout)
 	defer cancel()
-	err := d.manager.Shutdown(ctx)
+	err := d.holder.Close(ctx)
 	d.integrations.Close()
 	d.executor.Wait()
 	d.terminals.Close()
-	d.recorder.Close()
 	d.audit.Close()
 	return err
 }
 
 // load reads the configuration, and checks that this process may use it.
-func (d *Device) load() (config.Config, sessions.Config, error) {
+func (d *Device) load() (config.Config, holder.Config, error) {
 	settings, err := config.Load(d.options.Home)
 	if err != nil {
-		return settings, sessions.Config{}, err
+		return settings, holder.Config{}, err
 	}
 	if runtime.GOOS == "windows" && sessions.Elevated() && !settings.AllowElevated {
-		return settings, sessions.Config{}, fmt.Errorf("this process is elevated, so every caller would get an administrator's shell. "+
+		return settings, holder.Config{}, fmt.Errorf("this process is elevated, so every caller would get an administrator's shell. "+
 			`Start it from an ordinary window, or set "allowElevated": true in %s`, config.Path(d.options.Home))
 	}
-	shells := sessions.Config{MaxSessions: settings.MaxSessions, Machine: d.options.Name, AllowElevated: settings.AllowElevated}
-	shells.Profiles, shells.DefaultProfile, err = settings.SessionProfiles()
+	shells := holder.Config{Sessions: sessions.Config{MaxSessions: settings.MaxSessions, Machine: d.options.Name, AllowElevated: settings.AllowElevated}}
+	for name, profile := range settings.Profiles {
+		if profile.Record {
+			shells.Record = append(shells.Record, name)
+		}
+	}
+	shells.Sessions.Profiles, shells.Sessions.DefaultProfile, err = settings.SessionProfiles()
 	return settings, shells, err
 }
 

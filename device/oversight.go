@@ -5,22 +5,18 @@ import (
 
 	"github.com/holdfast/holdfast/device/internal/executor/approval"
 	"github.com/holdfast/holdfast/device/internal/executor/audit"
+	"github.com/holdfast/holdfast/device/internal/holder"
 	"github.com/holdfast/holdfast/device/internal/home/config"
-	"github.com/holdfast/holdfast/device/internal/tools/terminal/recordings"
 	"github.com/holdfast/holdfast/protocol"
 	"github.com/holdfast/holdfast/protocol/link"
 	"github.com/holdfast/holdfast/protocol/owner"
-	"github.com/holdfast/holdfast/sessions"
 )
 
-// startOversight sets up what lets the owner see and refuse: the audit log,
-// recordings and the approval gate.
+// startOversight sets up what lets the owner see and refuse: the audit log and
+// the approval gate.
 func (d *Device) startOversight(settings config.Config) {
 	home := d.options.Home
 	d.audit = audit.Open(home)
-	d.recorder = recordings.Start(d.manager, recordings.Config{
-		Home: home, Warn: d.events.Warn, Wanted: func(profile string) bool { return d.config.Load().Profiles[profile].Record },
-	})
 	d.gate = approval.New(approval.Config{
 		Home: home, Device: d.options.Name, Policy: policyOf(settings), Audit: d.audit, Events: d.events,
 		Announce: func() {
@@ -29,7 +25,6 @@ func (d *Device) startOversight(settings config.Config) {
 			}
 		},
 	})
-	d.manager.Subscribe(func(sessions.Event) { d.gate.Touch() })
 	if d.gate.State().Paused {
 		d.events.Warn("this machine is paused, so effects are refused. Type `resume` in `holdfast console`")
 	}
@@ -46,17 +41,21 @@ func policyOf(settings config.Config) owner.Policy {
 }
 
 // apply switches to a new configuration, for shells and gate at once.
-func (d *Device) apply(settings config.Config, shells sessions.Config) (err error) {
+func (d *Device) apply(settings config.Config, shells holder.Config) (err error) {
 	d.executor.Between(func() {
-		if err = d.manager.Reconfigure(shells); err != nil {
+		var listing owner.Listing
+		if listing, err = d.terminals.Listing(); err != nil {
+			return
+		}
+		if err = d.terminals.Configure(d.life, shells); err != nil {
 			return
 		}
 		before := d.config.Swap(&settings)
 		// A shell outlives the removal of its profile, and keeps that profile's guard.
 		policy, old := policyOf(settings), d.gate.Policy()
-		for _, session := range d.manager.List() {
+		for _, session := range listing.Sessions {
 			mode, guarded := old.Profiles[session.Profile]
-			if _, kept := shells.Profiles[session.Profile]; !kept && guarded && mode != owner.Off && policy.Default != owner.ReadOnly && session.State != sessions.StateExited {
+			if _, kept := shells.Sessions.Profiles[session.Profile]; !kept && guarded && mode != owner.Off && policy.Default != owner.ReadOnly && session.State != holder.StateExited {
 				policy.Profiles[session.Profile] = mode
 			}
 		}

@@ -25,6 +25,26 @@ type Call struct {
 	// Deadline is when a wait should end for the caller to be answered in time.
 	// Work that cannot be left running, such as a transfer, may go past it.
 	Deadline time.Time
+	// ApprovedVersion is set when a call is planned again after approval. It is
+	// the Version of the target that the owner decided on.
+	ApprovedVersion string
+	// Lanes tells what is waiting to start. It may be nil.
+	Lanes Lanes
+}
+
+// Lanes are the executor's queues.
+type Lanes interface {
+	// Last returns the profile of the last plan in a lane, if it has any.
+	Last(lane string) (profile string, found bool)
+}
+
+// Ahead returns the profile of the plan that would start just before this call's
+// in a lane, if any plan there has yet to finish starting.
+func (c Call) Ahead(lane string) (profile string, found bool) {
+	if c.Lanes == nil {
+		return "", false
+	}
+	return c.Lanes.Last(lane)
 }
 
 // Handler checks a call and plans it. It has no effect and does not block:
@@ -41,36 +61,31 @@ type Plan struct {
 	// Summary is the exact text that the owner is shown.
 	Summary string
 	// Audit is the text that may be logged: a command or a path, never typed
-	// input or a file's contents.
+	// input or a file's contents. If it is empty, an effect's Inspection gives it.
 	Audit string
-	// AuditAtStart, if set, replaces Audit just before Start, for text that is a
-	// command or not depending on what the plans ahead of it did. Audit still
-	// serves for a plan that is held or refused.
-	AuditAtStart func() string
 	// Urgent marks a way to stop something, such as Ctrl-C. It is never held for
 	// approval or refused under load.
 	Urgent bool
-	// Doomed, if set, is the error that Start is sure to give. The owner is not
-	// asked about such a plan.
-	Doomed error
-	// Unchanged, if set, reports whether the target has had no other input since
-	// the plan was made. A plan that was held for approval runs only if so.
-	Unchanged func() bool
+	// Inspect, if set, looks at the target as it is now. It is called when the
+	// owner may have to be asked, while they are, and for a missing Audit.
+	Inspect func() Inspection
 	// Prepare, if set, does whatever is slow and harmless before Start, such as
 	// starting a server. The gate has its last word after it, so Stop covers it.
 	Prepare func(context.Context) error
 	// Start begins the effect. An error means that nothing happened.
 	Start func(context.Context) (Wait, error)
-	// Release, if set, undoes any note that the handler keeps of a plan that has
-	// not started. It may be called more than once, and after Start.
-	Release func()
 }
 
-// Drop tells a plan's handler that it is not going to start, if it has not.
-func (p Plan) Drop() {
-	if p.Release != nil {
-		p.Release()
-	}
+// Inspection is the target of a plan at one moment.
+type Inspection struct {
+	// Version changes whenever the plan would mean something else, as after
+	// other input. A plan that was held for approval runs only if it has not.
+	Version string
+	// Audit is the text that may be logged if the plan starts now.
+	Audit string
+	// Err, if set, is the error that Start would give now. The owner is not asked
+	// about such a plan, unless one ahead of it in the lane may change that.
+	Err error
 }
 
 // Wait collects the result of a started plan. It holds no lane. An error means

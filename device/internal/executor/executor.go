@@ -58,28 +58,28 @@ func New(config Config) *Executor { return &Executor{config: config} }
 //
 // An effect that is held for the owner is first reported as awaiting_approval,
 // before Submit returns, and as pending if it is then approved.
-func (e *Executor) Submit(ctx context.Context, operation protocol.Operation, report func(protocol.Outcome)) {
-	job := &job{
-		Call:  action.Call{Operation: operation, Deadline: time.Now().Add(protocol.DeviceTimeout)},
-		entry: e.config.Catalogue.Lookup(operation.Action), serial: e.serial.Add(1), began: time.Now(), report: report,
+func (e *Executor) Submit(ctx context.Context, submitted protocol.Operation, report func(protocol.Outcome)) {
+	op := &operation{
+		Call:  action.Call{Operation: submitted, Deadline: time.Now().Add(protocol.DeviceTimeout), Lanes: &e.lanes},
+		entry: e.config.Catalogue.Lookup(submitted.Action), serial: e.serial.Add(1), began: time.Now(), report: report,
 	}
-	if err := e.admit(ctx, job); err != nil {
-		e.finish(job, protocol.Failure(err))
+	if err := e.admit(ctx, op); err != nil {
+		e.finish(op, protocol.Failure(err))
 		return
 	}
-	if job.held {
-		e.reportHeld(job)
+	if op.held {
+		e.reportHeld(op)
 	}
 	e.inFlight.Add(1)
 	e.running.Go(func() {
 		var outcome protocol.Outcome
-		if err := e.awaitOwner(job); err != nil {
+		if err := e.awaitOwner(op); err != nil {
 			outcome = protocol.Failure(err)
 		} else {
-			outcome = e.run(ctx, job)
+			outcome = e.run(ctx, op)
 		}
 		e.inFlight.Add(-1)
-		e.finish(job, outcome)
+		e.finish(op, outcome)
 	})
 }
 
@@ -100,63 +100,63 @@ func (e *Executor) Between(change func()) {
 // Wait returns when no operation is under way.
 func (e *Executor) Wait() { e.running.Wait() }
 
-// job is one operation on its way through the executor.
-type job struct {
+// operation is one call on its way through the executor.
+type operation struct {
 	action.Call
 	entry  *protocol.Entry // nil for an unknown action
 	serial uint64
 	began  time.Time
 	report func(protocol.Outcome)
 	plan   action.Plan
-	turn   turn
+	turn   *turn
+	// inspected is the latest look at the target, if one was needed.
+	inspected action.Inspection
 
 	ticket  *approval.Ticket // nil if the gate has no say, or has refused
 	verdict approval.Verdict
 	held    bool
 }
 
-func (j *job) isEffect() bool { return j.entry != nil && j.entry.Kind == protocol.Effect }
+func (op *operation) isEffect() bool { return op.entry != nil && op.entry.Kind == protocol.Effect }
 
-func (e *Executor) admit(ctx context.Context, job *job) (err error) {
+func (e *Executor) admit(ctx context.Context, op *operation) (err error) {
 	e.planning.Lock()
 	defer e.planning.Unlock()
-	if job.plan, err = e.plan(job); err != nil {
+	if op.plan, err = e.plan(op); err != nil {
 		return err
 	}
-	if e.inFlight.Load() >= maxInFlight && !job.plan.Urgent {
+	if e.inFlight.Load() >= maxInFlight && !op.plan.Urgent {
 		return protocol.Errorf(protocol.Capacity, "%d operations are already under way on this device. Try again when some have ended.", maxInFlight)
 	}
-	if err := e.judge(ctx, job); err != nil {
+	if err := e.judge(ctx, op); err != nil {
 		return err
 	}
-	if job.held {
-		job.plan.Drop()
-	} else {
-		job.turn = e.lanes.join(job.plan.Lane)
+	if !op.held {
+		op.turn = e.lanes.join(op.plan.Lane, op.plan.Profile)
 	}
 	return nil
 }
 
-func (e *Executor) plan(job *job) (plan action.Plan, err error) {
-	defer e.contain(job, &err)
-	handler := e.config.Handlers[job.Action]
-	if job.entry == nil || handler == nil {
-		return plan, protocol.Errorf(protocol.InvalidArgument, "this device has no action %.80q. The user can upgrade Holdfast on it.", job.Action)
+func (e *Executor) plan(op *operation) (plan action.Plan, err error) {
+	defer e.contain(op, &err)
+	handler := e.config.Handlers[op.Action]
+	if op.entry == nil || handler == nil {
+		return plan, protocol.Errorf(protocol.InvalidArgument, "this device has no action %.80q. The user can upgrade Holdfast on it.", op.Action)
 	}
-	if !slices.Contains(e.config.Capabilities(), job.entry.Capability) {
+	if !slices.Contains(e.config.Capabilities(), op.entry.Capability) {
 		return plan, protocol.Errorf(protocol.Forbidden, "this device's configuration does not allow %s (capability %q). Only the user can change that, in its config.json.",
-			job.Action, job.entry.Capability)
+			op.Action, op.entry.Capability)
 	}
-	return handler(job.Call)
+	return handler(op.Call)
 }
 
-func (e *Executor) run(ctx context.Context, job *job) protocol.Outcome {
+func (e *Executor) run(ctx context.Context, op *operation) protocol.Outcome {
 	var outcome protocol.Outcome
 	err := func() (err error) {
-		defer e.contain(job, &err)
+		defer e.contain(op, &err)
 		// A panic from here on may have had its effect, so it counts as done.
 		outcome.Status = protocol.StatusDone
-		wait, err := e.start(ctx, job)
+		wait, err := e.start(ctx, op)
 		if err != nil {
 			outcome.Status = protocol.StatusFailed
 			return err
@@ -172,37 +172,36 @@ func (e *Executor) run(ctx context.Context, job *job) protocol.Outcome {
 	return outcome
 }
 
-func (e *Executor) start(ctx context.Context, job *job) (action.Wait, error) {
-	job.turn.wait()
-	defer job.turn.leave()
+func (e *Executor) start(ctx context.Context, op *operation) (action.Wait, error) {
+	op.turn.wait()
+	defer op.turn.leave()
 	if ctx.Err() != nil {
 		return nil, protocol.Errorf(protocol.NotExecuted, "the call was cancelled, or the device was stopping, before the operation started.")
 	}
-	if err := e.confirm(ctx, job); err != nil {
+	if err := e.confirm(ctx, op); err != nil {
 		return nil, err
 	}
-	if err := e.recordStart(job); err != nil {
+	if err := e.recordStart(op); err != nil {
 		return nil, err
 	}
-	if job.isEffect() && e.config.Gate != nil {
+	if op.isEffect() && e.config.Gate != nil {
 		defer e.config.Gate.Touch() // it may overtake a request that waits
 	}
-	return job.plan.Start(ctx)
+	return op.plan.Start(ctx)
 }
 
 // contain turns a handler's panic into an error, so that it ends no shell.
-func (e *Executor) contain(job *job, err *error) {
+func (e *Executor) contain(op *operation, err *error) {
 	if cause := recover(); cause != nil {
-		e.config.Log.Error("handler panicked", "action", job.Action, "cause", cause, "stack", string(debug.Stack()))
-		*err = protocol.Errorf(protocol.Internal, "%s hit a fault in Holdfast. The device's console has the details.", job.Action)
+		e.config.Log.Error("handler panicked", "action", op.Action, "cause", cause, "stack", string(debug.Stack()))
+		*err = protocol.Errorf(protocol.Internal, "%s hit a fault in Holdfast. The device's console has the details.", op.Action)
 	}
 }
 
-func (e *Executor) finish(job *job, outcome protocol.Outcome) {
-	job.plan.Drop()
-	if job.ticket != nil {
-		e.config.Gate.Finish(job.ticket, summary(outcome))
+func (e *Executor) finish(op *operation, outcome protocol.Outcome) {
+	if op.ticket != nil {
+		e.config.Gate.Finish(op.ticket, summary(outcome))
 	}
-	e.recordEnd(job, outcome)
-	job.report(outcome)
+	e.recordEnd(op, outcome)
+	op.report(outcome)
 }

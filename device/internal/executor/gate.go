@@ -4,88 +4,120 @@ import (
 	"context"
 	"time"
 
+	"github.com/holdfast/holdfast/device/internal/action"
 	"github.com/holdfast/holdfast/device/internal/executor/approval"
 	"github.com/holdfast/holdfast/device/internal/executor/audit"
 	"github.com/holdfast/holdfast/protocol"
+	"github.com/holdfast/holdfast/protocol/owner"
 )
 
 // judge puts a planned effect to the gate. Queries pass, and so do the ways to
 // stop something.
-func (e *Executor) judge(ctx context.Context, job *job) error {
-	if e.config.Gate == nil || !job.isEffect() {
+func (e *Executor) judge(ctx context.Context, op *operation) error {
+	if e.config.Gate == nil || !op.isEffect() {
 		return nil
 	}
-	plan := job.plan
+	plan := op.plan
 	if plan.Urgent {
-		job.verdict.Decision = approval.Allowed
+		op.verdict.Decision = approval.Allowed
 		return nil
 	}
-	if plan.Doomed != nil {
-		return plan.Doomed
+	// An effect that needs no approval is not inspected, since that may take a
+	// round trip to another process.
+	overseen := e.config.Gate.Policy().For(plan.Profile) != owner.Off
+	if overseen {
+		if e.inspect(op); op.inspected.Err != nil {
+			return op.inspected.Err
+		}
 	}
-	job.ticket, job.verdict = e.config.Gate.Admit(ctx, approval.Effect{
-		Operation: job.Operation, Entry: job.entry, Session: plan.Session, Profile: plan.Profile, Text: plan.Summary, Unchanged: plan.Unchanged,
-		Approved: func() { job.turn = e.lanes.join(plan.Lane) },
+	version := op.inspected.Version
+	op.ticket, op.verdict = e.config.Gate.Admit(ctx, approval.Effect{
+		Operation: op.Operation, Entry: op.entry, Session: plan.Session, Profile: plan.Profile, Text: plan.Summary,
+		Unchanged: func() bool { return unchanged(plan, version) },
+		Approved:  func() { op.turn = e.lanes.join(plan.Lane, plan.Profile) },
 	})
-	job.held = job.verdict.Decision == approval.Waiting
-	return job.verdict.Err
+	op.held = op.verdict.Decision == approval.Waiting
+	if op.verdict.Err != nil && !overseen {
+		e.inspect(op) // for the audit log
+	}
+	return op.verdict.Err
 }
 
-func (e *Executor) reportHeld(job *job) {
-	e.recordAnyway(job.line(audit.EventAsk))
-	result, err := e.config.Gate.Held(job.ticket, job.Caller)
-	job.report(protocol.Outcome{Status: protocol.StatusAwaitingApproval, Result: result, Error: protocol.AsError(err)})
+// inspect looks at the target of an effect that has not joined its lane.
+func (e *Executor) inspect(op *operation) {
+	if op.plan.Inspect == nil {
+		return
+	}
+	_, behind := e.lanes.Last(op.plan.Lane)
+	if op.inspected = op.plan.Inspect(); behind {
+		// What is ahead may open the session, or start a program that asks for a password.
+		op.inspected.Err, op.inspected.Audit = nil, ""
+	}
 }
 
-// awaitOwner returns nil once the job has a turn in its lane. Whatever happens
+// unchanged reports whether a plan's target still has a version.
+func unchanged(plan action.Plan, version string) bool {
+	return plan.Inspect == nil || plan.Inspect().Version == version
+}
+
+func (e *Executor) reportHeld(op *operation) {
+	e.recordAnyway(op.line(audit.EventAsk))
+	result, err := e.config.Gate.Held(op.ticket, op.Caller)
+	op.report(protocol.Outcome{Status: protocol.StatusAwaitingApproval, Result: result, Error: protocol.AsError(err)})
+}
+
+// awaitOwner returns nil once the operation has a turn in its lane. Whatever happens
 // after that, it must take the turn, or the lane would stall.
-func (e *Executor) awaitOwner(job *job) error {
-	if !job.held {
+func (e *Executor) awaitOwner(op *operation) error {
+	if !op.held {
 		return nil
 	}
 	var approved bool
-	if job.verdict, approved = e.config.Gate.Await(job.ticket); !approved {
-		return job.verdict.Err
+	if op.verdict, approved = e.config.Gate.Await(op.ticket); !approved {
+		return op.verdict.Err
 	}
-	job.began, job.Deadline = time.Now(), time.Now().Add(protocol.DeviceTimeout)
-	job.report(protocol.Outcome{Status: protocol.StatusPending})
+	op.began, op.Deadline = time.Now(), time.Now().Add(protocol.DeviceTimeout)
+	op.report(protocol.Outcome{Status: protocol.StatusPending})
 	return nil
 }
 
-// confirm prepares a job in its turn, and then makes the last check before its effect.
-func (e *Executor) confirm(ctx context.Context, job *job) error {
-	if job.held {
-		if err := e.replan(job); err != nil {
+// confirm prepares an operation in its turn, and then makes the last check before its effect.
+func (e *Executor) confirm(ctx context.Context, op *operation) error {
+	if op.held {
+		if err := e.replan(op); err != nil {
 			return err
 		}
 	}
-	if job.plan.Prepare != nil {
-		if err := job.plan.Prepare(ctx); err != nil {
+	if op.plan.Prepare != nil {
+		if err := op.plan.Prepare(ctx); err != nil {
 			return err
 		}
 	}
-	if job.ticket == nil {
+	if plan := op.plan; op.isEffect() && plan.Audit == "" && plan.Inspect != nil && !plan.Urgent {
+		op.inspected = plan.Inspect()
+	}
+	if op.ticket == nil {
 		return nil
 	}
-	job.verdict = e.config.Gate.Start(job.ticket)
-	return job.verdict.Err
+	op.verdict = e.config.Gate.Start(op.ticket)
+	return op.verdict.Err
 }
 
-// replan gives an approved job a plan with its new deadline, and checks that it
+// replan gives an approved operation a plan with its new deadline, and checks that it
 // is still the one that the owner saw.
-func (e *Executor) replan(job *job) (err error) {
+func (e *Executor) replan(op *operation) (err error) {
 	e.planning.Lock()
 	defer e.planning.Unlock()
-	seen := job.plan
-	fresh, err := e.plan(job)
+	seen := op.plan
+	op.ApprovedVersion, op.Lanes = op.inspected.Version, nil // nothing is ahead any more
+	fresh, err := e.plan(op)
 	if err != nil {
 		return err
 	}
-	if seen.Unchanged != nil && !seen.Unchanged() || fresh.Summary != seen.Summary || fresh.Lane != seen.Lane || fresh.Profile != seen.Profile {
-		fresh.Drop()
-		job.verdict = e.config.Gate.Overtake(job.ticket)
-		return job.verdict.Err
+	if !unchanged(seen, op.ApprovedVersion) || fresh.Summary != seen.Summary || fresh.Lane != seen.Lane || fresh.Profile != seen.Profile {
+		op.verdict = e.config.Gate.Overtake(op.ticket)
+		return op.verdict.Err
 	}
-	job.plan = fresh
+	op.plan = fresh
 	return nil
 }

@@ -58,12 +58,13 @@ func newGated(t testing.TB, logged bool) *gated {
 	g.gate = approval.New(approval.Config{Home: g.home, Device: "laptop", Policy: asking, Audit: log, Events: events})
 	handler := action.Typed(func(call action.Call, a act) (action.Plan, error) {
 		profile, _, _ := strings.Cut(a.Text, " ")
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		inputs := g.inputs
 		return action.Plan{
 			Lane: "one", Profile: profile, Summary: a.Text, Audit: a.Text, Urgent: a.Text == "urgent",
-			Unchanged: func() bool { g.mu.Lock(); defer g.mu.Unlock(); return inputs == g.inputs },
+			Inspect: func() action.Inspection {
+				g.mu.Lock()
+				defer g.mu.Unlock()
+				return action.Inspection{Version: fmt.Sprint(g.inputs)}
+			},
 			Start: func(context.Context) (action.Wait, error) {
 				if a.Text == "free block" {
 					<-blocked

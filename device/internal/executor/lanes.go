@@ -2,48 +2,63 @@ package executor
 
 import "sync"
 
-// lanes are queues by name. The zero value is ready to use.
+// lanes are queues by name, and the only place where operations are ordered. The
+// zero value is ready to use.
 type lanes struct {
 	mu   sync.Mutex
-	last map[string]chan struct{} // closed when the lane's latest turn is over
+	last map[string]*turn // each lane's latest turn, until it is over
 }
 
-// turn is a place in a lane. The zero value waits for nothing.
+// turn is a place in a lane. Whoever has one must wait for it and then leave it,
+// so a turn is never over before those ahead of it. A nil turn waits for nothing.
 type turn struct {
-	lanes        *lanes
-	lane         string
-	before, over chan struct{}
+	lanes         *lanes
+	lane, profile string
+	before, over  chan struct{} // over is closed by leave
 }
 
 // join takes the next place in a lane; "" is no lane.
-func (l *lanes) join(lane string) turn {
+func (l *lanes) join(lane, profile string) *turn {
 	if lane == "" {
-		return turn{}
+		return nil
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.last == nil {
-		l.last = map[string]chan struct{}{}
+		l.last = map[string]*turn{}
 	}
-	t := turn{lanes: l, lane: lane, before: l.last[lane], over: make(chan struct{})}
-	l.last[lane] = t.over
+	t := &turn{lanes: l, lane: lane, profile: profile, over: make(chan struct{})}
+	if ahead := l.last[lane]; ahead != nil {
+		t.before = ahead.over
+	}
+	l.last[lane] = t
 	return t
 }
 
-func (t turn) wait() {
-	if t.before != nil {
+// Last implements action.Lanes.
+func (l *lanes) Last(lane string) (profile string, found bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if t := l.last[lane]; t != nil {
+		return t.profile, true
+	}
+	return "", false
+}
+
+func (t *turn) wait() {
+	if t != nil && t.before != nil {
 		<-t.before
 	}
 }
 
-func (t turn) leave() {
-	if t.lanes == nil {
+func (t *turn) leave() {
+	if t == nil {
 		return
 	}
-	close(t.over)
 	t.lanes.mu.Lock()
 	defer t.lanes.mu.Unlock()
-	if t.lanes.last[t.lane] == t.over {
+	close(t.over)
+	if t.lanes.last[t.lane] == t {
 		delete(t.lanes.last, t.lane)
 	}
 }

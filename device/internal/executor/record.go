@@ -14,35 +14,32 @@ import (
 // would drown the rest: every device_status lists, and every open card watches.
 func routine(name string) bool { return name == protocol.TerminalList || name == protocol.ApprovalView }
 
-func (j *job) line(event audit.Event) audit.Entry {
+func (op *operation) line(event audit.Event) audit.Entry {
 	return audit.Entry{
-		Event: event, Client: j.Caller.Client, Grant: j.Caller.Grant, OperationID: j.ID, Action: j.Action,
-		Session: j.plan.Session, Profile: j.plan.Profile, Text: j.plan.Audit,
-		Decision: string(j.verdict.Decision), Via: string(j.verdict.Via),
+		Event: event, Client: op.Caller.Client, Grant: op.Caller.Grant, OperationID: op.ID, Action: op.Action,
+		Session: op.plan.Session, Profile: op.plan.Profile, Text: cmp.Or(op.plan.Audit, op.inspected.Audit),
+		Decision: string(op.verdict.Decision), Via: string(op.verdict.Via),
 	}
 }
 
 // recordStart refuses an effect that cannot be logged, unless it stops something.
-func (e *Executor) recordStart(job *job) error {
-	if job.plan.AuditAtStart != nil {
-		job.plan.Audit = job.plan.AuditAtStart()
-	}
-	if job.isEffect() && e.config.Audit != nil {
-		if err := e.config.Audit.Append(job.line(audit.EventStart)); err != nil && !job.plan.Urgent {
+func (e *Executor) recordStart(op *operation) error {
+	if op.isEffect() && e.config.Audit != nil {
+		if err := e.config.Audit.Append(op.line(audit.EventStart)); err != nil && !op.plan.Urgent {
 			return protocol.Errorf(protocol.Capacity, "nothing was done, because the device cannot %v. "+
 				"The user should check that disk and folder. Reading, Ctrl-C and close still work.", err)
 		}
 	}
-	e.publish(job, control.Event{Kind: control.KindStart})
+	e.publish(op, control.Event{Kind: control.KindStart})
 	return nil
 }
 
-func (e *Executor) recordEnd(job *job, outcome protocol.Outcome) {
-	if routine(job.Action) {
+func (e *Executor) recordEnd(op *operation, outcome protocol.Outcome) {
+	if routine(op.Action) {
 		return
 	}
-	elapsed := time.Since(job.began)
-	line := job.line(audit.EventEnd)
+	elapsed := time.Since(op.began)
+	line := op.line(audit.EventEnd)
 	line.Outcome, line.Detail = outcome.Status, summary(outcome)
 	line.DurationMs = float64(elapsed.Microseconds()) / 1000
 	e.recordAnyway(line)
@@ -51,7 +48,7 @@ func (e *Executor) recordEnd(job *job, outcome protocol.Outcome) {
 	if outcome.Error != nil {
 		end.Outcome, end.Problem = outcome.Error.Error(), true
 	}
-	e.publish(job, end)
+	e.publish(op, end)
 }
 
 // recordAnyway logs a step that stands whether or not it can be logged.
@@ -75,11 +72,11 @@ func summary(outcome protocol.Outcome) string {
 	return string(outcome.Status)
 }
 
-func (e *Executor) publish(job *job, event control.Event) {
-	if routine(job.Action) {
+func (e *Executor) publish(op *operation, event control.Event) {
+	if routine(op.Action) {
 		return
 	}
-	event.Operation, event.Client, event.Action = strconv.FormatUint(job.serial, 10), job.Caller.Client, job.Action
-	event.Session, event.Text = job.plan.Session, job.plan.Summary
+	event.Operation, event.Client, event.Action = strconv.FormatUint(op.serial, 10), op.Caller.Client, op.Action
+	event.Session, event.Text = op.plan.Session, op.plan.Summary
 	e.config.Events.Publish(event)
 }

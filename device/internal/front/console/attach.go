@@ -15,7 +15,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/holdfast/holdfast/device/internal/control"
-	"github.com/holdfast/holdfast/device/internal/tools/terminal"
+	"github.com/holdfast/holdfast/device/internal/holder"
 	"github.com/holdfast/holdfast/device/internal/visible"
 	"github.com/holdfast/holdfast/protocol/owner"
 )
@@ -44,7 +44,7 @@ func (c *console) attach(ctx context.Context, argument string) error {
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
 	cols, rows := c.screen.size()
-	conn, err := control.Open(ctx, session.client, terminal.DuplexAttach, terminal.Attachment{SessionID: session.ID, Cols: cols, Rows: rows})
+	conn, err := control.Open(ctx, session.client, holder.DuplexAttach, holder.Attachment{SessionID: session.ID, Cols: cols, Rows: rows})
 	if err != nil {
 		return err
 	}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/holdfast/holdfast/device/internal/control"
 	"github.com/holdfast/holdfast/device/internal/executor/approval"
-	"github.com/holdfast/holdfast/device/internal/tools/terminal"
+	"github.com/holdfast/holdfast/device/internal/holder"
 	"github.com/holdfast/holdfast/protocol/owner"
 )
 
@@ -87,7 +87,7 @@ func (c *console) showWaiting(ctx context.Context, client *control.Client) {
 		return // the sessions command says why
 	}
 	for _, session := range listing.Sessions {
-		if session.State == terminal.StateSecret {
+		if session.State == holder.StateSecret {
 			c.screen.event(control.Event{Kind: control.KindSecret, Session: session.ID, Text: session.Command}, "")
 		}
 	}

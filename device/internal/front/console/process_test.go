@@ -14,8 +14,8 @@ import (
 
 	"github.com/holdfast/holdfast/device/internal/control"
 	"github.com/holdfast/holdfast/device/internal/executor"
+	"github.com/holdfast/holdfast/device/internal/holder"
 	"github.com/holdfast/holdfast/device/internal/tools/terminal"
-	"github.com/holdfast/holdfast/device/internal/tools/terminal/jobs"
 	"github.com/holdfast/holdfast/protocol"
 	"github.com/holdfast/holdfast/sessions"
 )
@@ -55,12 +55,16 @@ func serve(role string) error {
 	ctx, quit := context.WithCancel(context.Background())
 	defer quit()
 	home, feed := os.Getenv("CONSOLE_TEST_HOME"), new(control.Feed)
-	manager := must(sessions.NewManager(sessions.Config{DefaultProfile: "bash", Profiles: map[string]sessions.Profile{
+	shells := must(holder.New(holder.Options{Home: home}))
+	defer func() { _ = shells.Close(context.Background()) }()
+	service := terminal.New(terminal.Config{Shells: shells, Events: feed})
+	err := service.Configure(ctx, holder.Config{Sessions: sessions.Config{DefaultProfile: "bash", Profiles: map[string]sessions.Profile{
 		"bash":  {Command: "bash", Cwd: home, Env: map[string]string{"HOME": home}},
 		"asker": {Command: must(os.Executable()), Env: map[string]string{"CONSOLE_TEST_ROLE": "asker"}},
-	}}))
-	defer func() { _ = manager.Shutdown(context.Background()) }()
-	service := terminal.New(manager, jobs.Open(home), feed)
+	}}})
+	if err != nil {
+		return err
+	}
 	operations := executor.New(executor.Config{
 		Catalogue: protocol.Standard(), Handlers: service.Handlers(), Events: feed, Log: slog.Default(),
 		Capabilities: func() []protocol.Capability { return []protocol.Capability{protocol.Terminals} },
@@ -80,7 +84,7 @@ func serve(role string) error {
 		operations.Submit(ctx, operation, func(outcome protocol.Outcome) { done <- outcome })
 		return <-done, nil
 	})
-	server := control.NewServer(control.Config{Role: role, Controls: controls, Duplexes: service.Duplexes(), Events: feed, Refuse: manager.OwnsProcess})
+	server := control.NewServer(control.Config{Role: role, Controls: controls, Duplexes: service.Duplexes(), Events: feed, Refuse: shells.OwnsProcess})
 	defer server.Close()
 	feed.Publish(control.Event{Kind: control.KindLink, Text: "Connected to the relay."})
 	if err := server.Listen(home); err != nil {

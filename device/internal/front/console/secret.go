@@ -7,7 +7,7 @@ import (
 	"fmt"
 
 	"github.com/holdfast/holdfast/device/internal/control"
-	"github.com/holdfast/holdfast/device/internal/tools/terminal"
+	"github.com/holdfast/holdfast/device/internal/holder"
 	"github.com/holdfast/holdfast/device/internal/visible"
 )
 
@@ -19,7 +19,7 @@ func (c *console) secret(ctx context.Context, argument string) error {
 	if err != nil {
 		return err
 	}
-	question, err := call[terminal.Question](ctx, session.client, terminal.ControlAskSecret, session.target())
+	question, err := call[holder.Question](ctx, session.client, holder.ControlAskSecret, session.target())
 	if err != nil {
 		return err
 	}
@@ -29,7 +29,7 @@ func (c *console) secret(ctx context.Context, argument string) error {
 	} {
 		c.screen.print(hang(pad(c.screen.paint(faint, fact[0]), timeWidth), cmp.Or(fact[1], "(none)"), cols))
 	}
-	doubtful := question.State != terminal.StateSecret
+	doubtful := question.State != holder.StateSecret
 	if doubtful {
 		c.screen.print(c.screen.paint(yellow, fmt.Sprintf(
 			"Its state is %s, not secret, so whatever reads next gets what you type.", visible.Line(question.State))))
@@ -45,8 +45,8 @@ func (c *console) secret(ctx context.Context, argument string) error {
 	if err != nil {
 		return errNothingTyped
 	}
-	answer := terminal.Secret{Token: question.Token, Value: value, Confirmed: doubtful}
-	if _, err := call[control.None](ctx, session.client, terminal.ControlSendSecret, answer); err != nil {
+	answer := holder.Secret{Token: question.Token, Value: value, Confirmed: doubtful}
+	if _, err := call[control.None](ctx, session.client, holder.ControlSendSecret, answer); err != nil {
 		return err
 	}
 	c.keyboard.discard() // the rest of a paste of several lines, which would be shown as commands

@@ -12,7 +12,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/holdfast/holdfast/device/internal/control"
-	"github.com/holdfast/holdfast/device/internal/tools/terminal"
+	"github.com/holdfast/holdfast/device/internal/holder"
 	"github.com/holdfast/holdfast/device/internal/visible"
 	"github.com/holdfast/holdfast/protocol/owner"
 )
@@ -31,9 +31,9 @@ func (s session) String() string {
 	return visible.Line(s.ID + " (" + cmp.Or(s.Name, s.Profile) + ")")
 }
 
-func (s session) live() bool { return s.State != terminal.StateExited }
+func (s session) live() bool { return s.State != holder.StateExited }
 
-func (s session) target() terminal.Target { return terminal.Target{SessionID: s.ID} }
+func (s session) target() holder.Target { return holder.Target{SessionID: s.ID} }
 
 // gather lists every process's sessions. With an error, it still returns those
 // of the processes that answered.
@@ -134,7 +134,7 @@ func (c *console) sessions(ctx context.Context, _ string) error {
 
 func (c *console) state(state string) string {
 	colours := map[string]colour{
-		terminal.StateRunning: green, terminal.StateInput: yellow, terminal.StateSecret: yellow, terminal.StateExited: faint,
+		holder.StateRunning: green, holder.StateInput: yellow, holder.StateSecret: yellow, holder.StateExited: faint,
 	}
 	return c.screen.paint(colours[state], visible.Line(state))
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -37,7 +36,7 @@ type callArgs struct {
 }
 
 func (m *Manager) planCall(call action.Call, args callArgs) (action.Plan, error) {
-	settings, err := m.lookup(args.Server)
+	_, err := m.lookup(args.Server)
 	if err != nil {
 		return action.Plan{}, err
 	}
@@ -59,9 +58,10 @@ func (m *Manager) planCall(call action.Call, args callArgs) (action.Plan, error)
 	return action.Plan{
 		Summary: target + " " + string(args.Arguments),
 		Audit:   target,
-		Unchanged: func() bool {
-			now, err := m.lookup(args.Server)
-			return err == nil && reflect.DeepEqual(now, settings)
+		Inspect: func() action.Inspection {
+			settings, err := m.lookup(args.Server)
+			definition, _ := json.Marshal(settings) // it was read from JSON
+			return action.Inspection{Version: string(definition), Err: err}
 		},
 		Prepare: func(ctx context.Context) (err error) {
 			if s, err = m.server(args.Server); err == nil {

@@ -50,11 +50,12 @@ func TestOwnerSeesArgumentsAndAuditDoesNot(t *testing.T) {
 	t.Parallel()
 	f := setUp(t, servers{"desktop": playing(t, "server")})
 	plan, err := f.plan(protocol.IntegrationCall, `{"server":"desktop","tool":"type_text","arguments":{"text":"private"}}`)
-	if err != nil || plan.Summary != `desktop type_text {"text":"private"}` || plan.Audit != "desktop type_text" || !plan.Unchanged() {
+	if err != nil || plan.Summary != `desktop type_text {"text":"private"}` || plan.Audit != "desktop type_text" {
 		t.Fatalf("plan %+v, %v", plan, err)
 	}
+	before := plan.Inspect()
 	f.settings.Store(&servers{"desktop": playing(t, "broken")})
-	if plan.Unchanged() {
+	if plan.Inspect().Version == before.Version {
 		t.Error("an approval would carry over to another program")
 	}
 }

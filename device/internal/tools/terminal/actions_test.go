@@ -17,11 +17,9 @@ import (
 
 func TestEveryAction(t *testing.T) {
 	r := newRig(t)
-	changes := make(chan struct{}, 8)
-	r.OnChange(func() { changes <- struct{}{} })
-
+	<-r.changes
 	id := r.do("open", `{"name":"work","cols":90,"rows":20}`).SessionID
-	<-changes
+	<-r.changes
 	if names := r.Names(); len(names) != 2 || !slices.Contains(names, id) || !slices.Contains(names, "work") {
 		t.Errorf("names: %q", names)
 	}
@@ -48,7 +46,7 @@ func TestEveryAction(t *testing.T) {
 		}
 	}
 	r.do("forget", `{"sessionId":"work"}`)
-	<-changes
+	<-r.changes
 	if data := string(r.submit("list", `{}`)().Result.Data); !strings.Contains(data, `"sessions":[]`) || len(r.Names()) > 0 {
 		t.Errorf("after forget: %s", data)
 	}
@@ -148,15 +146,17 @@ func TestAuditHasCommandsAndNoAnswers(t *testing.T) {
 	const answer = `{"sessionId":"s","data":"hunter2\n"}`
 	command := r.planned("input", `{"sessionId":"s","data":"read -p 'Name: '","keys":["enter"],"waitFor":"Name: $"}`, time.Minute)
 	queued := r.planned("input", answer, time.Minute)
+	first := command.Inspect().Audit
 	r.finish(command)
+	second := queued.Audit + queued.Inspect().Audit
 	r.finish(queued)
-	if command.Audit != "read -p 'Name: '" || command.Summary != `"read -p 'Name: '" <enter>` || queued.Audit != "" {
-		t.Errorf("audit %q then %q; summary %s", command.Audit, queued.Audit, command.Summary)
+	if first != "read -p 'Name: '" || command.Summary != `"read -p 'Name: '" <enter>` || second != "" {
+		t.Errorf("audit %q then %q; summary %s", first, second, command.Summary)
 	}
 	r.do("read", `{"sessionId":"s","waitMs":30000}`)
 	run := r.planned("run", `{"name":"s","cwd":"/","command":"read","waitMs":0}`, time.Minute)
 	r.finish(run)
-	if typed := r.planned("input", answer, time.Minute); run.Audit != "(in /) read" || typed.Audit != "" || typed.Summary != `"hunter2\n"` {
+	if typed := r.planned("input", answer, time.Minute); run.Audit != "(in /) read" || typed.Audit+typed.Inspect().Audit != "" || typed.Summary != `"hunter2\n"` {
 		t.Errorf("audit %q then %q; summary %s", run.Audit, typed.Audit, typed.Summary)
 	}
 }
@@ -165,8 +165,8 @@ func TestHeldPlans(t *testing.T) {
 	r := newRig(t)
 	hold := func() func() bool {
 		plan := r.planned("run", `{"name":"s","command":"true"}`, time.Minute)
-		plan.Drop()
-		return plan.Unchanged
+		before := plan.Inspect().Version
+		return func() bool { return plan.Inspect().Version == before }
 	}
 	for _, c := range []struct {
 		name, args string
@@ -186,7 +186,7 @@ func TestHeldPlans(t *testing.T) {
 
 	// Policy goes by the planned profile, so no other shell may get the command.
 	plan := r.planned("run", `{"name":"taken","command":"true"}`, time.Minute)
-	must(r.manager.Open(t.Context(), "other", sessions.OpenOptions{Name: "taken"}))
+	r.do("open", `{"name":"taken","profile":"other"}`)
 	_, err := plan.Start(t.Context())
 	wantCode(t, err, protocol.SessionBusy)
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/holdfast/holdfast/device/internal/holder"
 	"github.com/holdfast/holdfast/protocol"
 	"github.com/holdfast/holdfast/sessions"
 )
@@ -21,6 +22,8 @@ func advice(note sessions.Note, sessionID string, caller protocol.Caller) string
 	switch note.Next {
 	case sessions.StepWait:
 		return fmt.Sprintf("terminal_read with cursor %d and waitMs waits for more; ctrl-c through %s stops it.", note.Cursor, input)
+	case holder.StepFollowJob:
+		return fmt.Sprintf("terminal_read with cursor %d and waitMs follows it.", note.Cursor)
 	case sessions.StepPage:
 		return fmt.Sprintf("terminal_read with cursor %d pages through it.", note.Cursor)
 	case sessions.StepRaiseBudget:
@@ -52,4 +55,10 @@ func hint(notes []sessions.Note, sessionID string, caller protocol.Caller) strin
 		sentences = append(sentences, strings.TrimSpace(note.Fact+" "+advice(note, sessionID, caller)))
 	}
 	return strings.Join(sentences, " ")
+}
+
+// wordRefusal makes the error that a caller sees.
+func wordRefusal(refusal *holder.Refusal, caller protocol.Caller) error {
+	message := waitFields[refusal.Field] + " " + refusal.Cause + ". " + advice(sessions.Note{Next: refusal.Next}, "", caller)
+	return &protocol.Error{Code: refusal.Code, Message: strings.TrimSpace(message)}
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/holdfast/holdfast/device/internal/action"
 	"github.com/holdfast/holdfast/device/internal/control"
 	"github.com/holdfast/holdfast/device/internal/executor"
-	"github.com/holdfast/holdfast/device/internal/tools/terminal/jobs"
+	"github.com/holdfast/holdfast/device/internal/holder"
 	"github.com/holdfast/holdfast/protocol"
 	"github.com/holdfast/holdfast/sessions"
 )
@@ -24,6 +24,9 @@ type rig struct {
 	t        *testing.T
 	executor *executor.Executor
 	caller   protocol.Caller
+	events   *control.Feed
+	home     string
+	changes  chan struct{} // of the names
 }
 
 func must[T any](value T, err error) T {
@@ -41,18 +44,28 @@ func newRig(t *testing.T) *rig {
 	// Its shell never gets as far as a prompt.
 	stuck := bash
 	stuck.Env = map[string]string{"HOME": home, "PROMPT_COMMAND": "sleep 1000"}
-	manager := must(sessions.NewManager(sessions.Config{
+	config := holder.Config{Sessions: sessions.Config{
 		DefaultProfile: "bash", MaxSessions: 3, Machine: "testbox",
 		Profiles: map[string]sessions.Profile{"bash": bash, "other": bash, "stuck": stuck},
-	}))
-	service := New(manager, jobs.Open(home), new(control.Feed))
-	r := &rig{Service: service, t: t, executor: executor.New(executor.Config{
-		Catalogue: protocol.Standard(), Handlers: service.Handlers(), Events: service.events, Log: slog.Default(),
+	}}
+	shells := must(holder.New(holder.Options{Home: home}))
+	r := &rig{t: t, home: home, events: new(control.Feed), changes: make(chan struct{}, 1)}
+	r.Service = New(Config{Shells: overJSON{shells}, Events: r.events, NamesChanged: func() {
+		select {
+		case r.changes <- struct{}{}:
+		default:
+		}
+	}})
+	if err := r.Configure(t.Context(), config); err != nil {
+		t.Fatal(err)
+	}
+	r.executor = executor.New(executor.Config{
+		Catalogue: protocol.Standard(), Handlers: r.Handlers(), Events: r.events, Log: slog.Default(),
 		Capabilities: func() []protocol.Capability { return []protocol.Capability{protocol.Terminals} },
-	})}
+	})
 	t.Cleanup(func() {
-		service.Close()
-		if err := manager.Shutdown(context.Background()); err != nil {
+		r.Close()
+		if err := shells.Close(context.Background()); err != nil {
 			t.Error(err)
 		}
 	})
@@ -103,4 +116,30 @@ func wantCode(t *testing.T, err error, code protocol.Code) {
 	if err == nil || protocol.AsError(err).Code != code {
 		t.Errorf("got %v, want %s", err, code)
 	}
+}
+
+// overJSON passes requests and replies through JSON, as a socket would.
+type overJSON struct{ holder.Shells }
+
+func reread[T any](value T) T { return must(control.Decode[T](must(json.Marshal(value)))) }
+
+func (j overJSON) Configure(ctx context.Context, config holder.Config) error {
+	return j.Shells.Configure(ctx, reread(config))
+}
+
+func (j overJSON) Start(ctx context.Context, request holder.Request) (holder.Started, holder.Wait, error) {
+	started, wait, err := j.Shells.Start(ctx, reread(request))
+	return reread(started), func(ctx context.Context) (holder.Reply, error) {
+		reply, err := wait(ctx)
+		return reread(reply), err
+	}, err
+}
+
+func (j overJSON) Inspect(ctx context.Context, request holder.Request) (holder.Inspection, error) {
+	inspection, err := j.Shells.Inspect(ctx, reread(request))
+	return reread(inspection), err
+}
+
+func (r *rig) call(name, args string) action.Call {
+	return action.Call{Operation: r.operation(name, args), Deadline: time.Now().Add(time.Minute)}
 }

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/holdfast/holdfast/device/internal/control"
+	"github.com/holdfast/holdfast/device/internal/holder"
 	"github.com/holdfast/holdfast/protocol"
 	"github.com/holdfast/holdfast/protocol/owner"
 )
@@ -24,17 +25,22 @@ func TestTheRelayGetsNothingThatTypes(t *testing.T) {
 	}
 }
 
-func (r *rig) ask() Question { return must(r.askSecret(r.t.Context(), Target{"bash"})) }
+var inBash = json.RawMessage(`{"sessionId":"bash"}`)
 
-func (r *rig) answer(question Question, confirmed bool) error {
-	_, err := r.sendSecret(r.t.Context(), Secret{Token: question.Token, Value: []byte("correct horse"), Confirmed: confirmed})
+func (r *rig) ask() holder.Question {
+	return must(control.Decode[holder.Question](must(r.LocalControls()[holder.ControlAskSecret](r.t.Context(), inBash))))
+}
+
+func (r *rig) answer(question holder.Question, confirmed bool) error {
+	secret := holder.Secret{Token: question.Token, Value: []byte("correct horse"), Confirmed: confirmed}
+	_, err := r.LocalControls()[holder.ControlSendSecret](r.t.Context(), must(json.Marshal(secret)))
 	return err
 }
 
 func TestSecretNeedsAFreshQuestion(t *testing.T) {
 	r := newRig(t)
 	r.do("run", `{"command":"true"}`)
-	_, err := r.askSecret(t.Context(), Target{"bash"})
+	_, err := r.LocalControls()[holder.ControlAskSecret](t.Context(), inBash)
 	wantCode(t, err, protocol.InvalidArgument)
 
 	r.do("run", `{"command":"read -p 'Name: '; read -sp 'Password: ' p; echo \"${#p} $p\""}`)
@@ -42,10 +48,10 @@ func TestSecretNeedsAFreshQuestion(t *testing.T) {
 	before := r.ask()
 	id := r.do("input", `{"sessionId":"bash","data":"me\n","waitFor":"never"}`).SessionID
 	wantCode(t, r.answer(before, true), protocol.InvalidArgument)
-	wantCode(t, r.answer(Question{Token: id + "."}, true), protocol.InvalidArgument)
+	wantCode(t, r.answer(holder.Question{Token: id + "."}, true), protocol.InvalidArgument)
 
 	question := r.ask()
-	if question.State != StateSecret || question.Prompt != "Password:" {
+	if question.State != holder.StateSecret || question.Prompt != "Password:" {
 		t.Fatalf("question: %+v", question)
 	}
 	if err := r.answer(question, false); err != nil {
@@ -62,7 +68,9 @@ func TestWatch(t *testing.T) {
 	r.do("run", `{"command":"echo earlier","cols":50,"rows":10}`)
 	reader, writer := io.Pipe()
 	defer reader.Close()
-	go func() { writer.CloseWithError(r.watch(t.Context(), []byte(`{"sessionId":"bash"}`), writer)) }()
+	go func() {
+		writer.CloseWithError(r.Streams()[owner.StreamWatch](t.Context(), []byte(`{"sessionId":"bash"}`), writer))
+	}()
 	decoder := json.NewDecoder(reader)
 	next := func() (frame owner.Frame) {
 		t.Helper()
@@ -80,14 +88,14 @@ func TestWatch(t *testing.T) {
 	}
 
 	// Nothing reads the stream during this, and afterwards it skips ahead.
-	if view := r.do("run", `{"command":"head -c 3000000 /dev/zero | tr '\\0' x; echo; echo after","waitMs":40000}`); view.State != StateIdle {
+	if view := r.do("run", `{"command":"head -c 3000000 /dev/zero | tr '\\0' x; echo; echo after","waitMs":40000}`); view.State != holder.StateIdle {
 		t.Fatalf("with a stalled viewer: %s", view.State)
 	}
 	frame, read := next(), 0
 	for ; frame.Cols == 0; frame = next() {
 		read += len(frame.Data)
 	}
-	if read > maxLag || !strings.Contains(string(frame.Data), "after") {
+	if read > 1<<20 || !strings.Contains(string(frame.Data), "after") {
 		t.Errorf("after %d bytes: %q", read, frame.Data)
 	}
 
@@ -95,11 +103,11 @@ func TestWatch(t *testing.T) {
 	for frame.Cols != 60 {
 		frame = next()
 	}
-	must(r.closeForOwner(t.Context(), Target{"bash"}))
+	must(r.Controls()[owner.ControlClose](t.Context(), inBash))
 	if _, err := io.Copy(io.Discard, reader); err != nil {
 		t.Errorf("at the session's end: %v", err)
 	}
-	wantCode(t, r.watch(t.Context(), []byte(`{"sessionId":"nobody"}`), io.Discard), protocol.UnknownSession)
+	wantCode(t, r.Streams()[owner.StreamWatch](t.Context(), []byte(`{"sessionId":"nobody"}`), io.Discard), protocol.UnknownSession)
 }
 
 func TestWaitingForASecretIsAnnounced(t *testing.T) {

@@ -2,26 +2,32 @@ package terminal
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
 
 	"github.com/holdfast/holdfast/device/internal/action"
+	"github.com/holdfast/holdfast/device/internal/holder"
 	"github.com/holdfast/holdfast/device/internal/visible"
 	"github.com/holdfast/holdfast/protocol"
 	"github.com/holdfast/holdfast/protocol/owner"
 	"github.com/holdfast/holdfast/sessions"
 )
 
-func viewResult(view sessions.View, call action.Call) (*protocol.Result, error) {
-	view.Hint = hint(view.Notes(), view.SessionID, call.Caller)
+// viewData is the structured form of a view.
+type viewData struct {
+	sessions.View
+	Interrupted bool `json:"interrupted,omitempty"`
+}
+
+func viewResult(reply holder.Reply, call action.Call) (*protocol.Result, error) {
+	view := reply.View
+	view.Hint = hint(reply.Notes, view.SessionID, call.Caller)
 	// A receipt may be read long after its snapshot was taken.
 	if call.Caller.Remote && call.Action != protocol.TerminalRead && !finished(view) && !strings.Contains(view.Hint, protocol.TerminalRead) {
 		view.Hint = strings.TrimSpace(view.Hint + " terminal_read shows what has happened since.")
 	}
-	result, err := protocol.NewResult(view, viewText(view))
+	result, err := protocol.NewResult(viewData{view, reply.Interrupted}, viewText(view))
 	if err == nil {
 		result.Brief = brief(view, call.Action)
 	}
@@ -77,20 +83,6 @@ func brief(view sessions.View, name string) string {
 	return string(view.State)
 }
 
-func (s *Service) listing() owner.Listing {
-	names, fallback := s.manager.Profiles()
-	listing := owner.Listing{Profiles: append([]string{}, names...), DefaultProfile: fallback, Sessions: []owner.Session{}, Jobs: s.listJobs()}
-	for _, info := range s.manager.List() {
-		listing.Sessions = append(listing.Sessions, owner.Session{
-			ID: info.ID, Name: info.Name, Profile: info.Profile, State: string(info.State), Cwd: info.Cwd, Command: info.Command,
-			ExitCode: info.ExitCode, OpenedAt: tidy(info.OpenedAt), ActiveAt: tidy(info.ActiveAt), Cursor: info.Cursor,
-		})
-	}
-	return listing
-}
-
-func tidy(at time.Time) time.Time { return at.UTC().Truncate(time.Second) }
-
 func listResult(listing owner.Listing) (*protocol.Result, error) {
 	var text strings.Builder
 	fmt.Fprintf(&text, "profiles: %s (default %s)", cmp.Or(strings.Join(listing.Profiles, ", "), "none"), cmp.Or(listing.DefaultProfile, "none"))
@@ -116,41 +108,7 @@ func listResult(listing owner.Listing) (*protocol.Result, error) {
 
 func forgottenResult(id string) (*protocol.Result, error) {
 	return protocol.NewResult(struct {
-		Target
+		owner.SessionTarget
 		Forgotten bool `json:"forgotten"`
-	}{Target{id}, true}, "session "+id+": forgotten")
-}
-
-// refusal gives a library error its code. nil stays nil.
-func refusal(err error, caller protocol.Caller) error {
-	if err == nil {
-		return nil
-	}
-	if errors.Is(err, context.DeadlineExceeded) {
-		return protocol.Errorf(protocol.Internal, "the shell did not start in time, so nothing ran. Try again, or use another profile.")
-	}
-	for _, kind := range []struct {
-		err  error
-		code protocol.Code
-	}{
-		{sessions.ErrInvalidArgument, protocol.InvalidArgument},
-		{sessions.ErrNotAsking, protocol.InvalidArgument},
-		{sessions.ErrUnknownProfile, protocol.UnknownProfile},
-		{sessions.ErrUnknownSession, protocol.UnknownSession},
-		{sessions.ErrSessionExited, protocol.SessionExited},
-		{sessions.ErrSessionBusy, protocol.SessionBusy},
-		{sessions.ErrCapacity, protocol.Capacity},
-		{sessions.ErrElevated, protocol.Forbidden},
-		{sessions.ErrShutDown, protocol.NotExecuted},
-		{context.Canceled, protocol.NotExecuted},
-	} {
-		if errors.Is(err, kind.err) {
-			message, next := err.Error(), ""
-			if parts, ok := errors.AsType[*sessions.Refusal](err); ok {
-				message, next = strings.TrimSpace(waitFields[parts.Field]+" "+parts.Cause.Error()), advice(sessions.Note{Next: parts.Next}, "", caller)
-			}
-			return protocol.Errorf(kind.code, "%s", strings.TrimSpace(strings.TrimSuffix(message, ".")+". "+next))
-		}
-	}
-	return err
+	}{owner.SessionTarget{SessionID: id}, true}, "session "+id+": forgotten")
 }

@@ -1,126 +1,180 @@
+// Package terminal is the capability of persistent shells. It plans the terminal
+// actions as requests to a holder, words the replies for the caller, and passes
+// on the controls through which the owner sees and steps into a session.
 package terminal
 
 import (
 	"context"
+	"encoding/json"
+	"io"
+	"maps"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/holdfast/holdfast/device/internal/action"
 	"github.com/holdfast/holdfast/device/internal/control"
-	"github.com/holdfast/holdfast/device/internal/tools/terminal/jobs"
+	"github.com/holdfast/holdfast/device/internal/holder"
 	"github.com/holdfast/holdfast/protocol"
 	"github.com/holdfast/holdfast/protocol/owner"
 	"github.com/holdfast/holdfast/sessions"
 )
 
-// lastOutputGrace is how long jobs' logs get to catch up at Close.
-const lastOutputGrace = 2 * time.Second
+// lookTimeout bounds a question to the holder that no caller's deadline covers.
+const lookTimeout = 2 * time.Second
 
-// Service offers a manager's sessions to callers and to the owner.
-type Service struct {
-	manager     *sessions.Manager
-	events      *control.Feed
-	jobs        jobs.Store
-	unsubscribe func()
-
-	life    context.Context // ends at Close
-	stop    context.CancelFunc
-	copying sync.WaitGroup // the jobs whose logs are being written
-
-	mu        sync.Mutex
-	changed   func()
-	logging   map[string]chan struct{} // by job: closed when its log is complete
-	queued    map[string]*place        // by lane: the latest plan, until it has started
-	questions map[string]question      // by session id: the latest that the owner was shown
+// Config is what a Service needs.
+type Config struct {
+	Shells holder.Shells
+	// Events is told of warnings, and when a session waits for a secret.
+	Events *control.Feed
+	// NamesChanged, if set, is called on a goroutine of its own after Names has changed.
+	NamesChanged func()
+	// SessionChanged, if set, is called after any change to a session. It must not block.
+	SessionChanged func()
 }
 
-// New returns a Service that tells events when a session waits for a secret.
-func New(manager *sessions.Manager, logs jobs.Store, events *control.Feed) *Service {
-	s := &Service{manager: manager, events: events, queued: map[string]*place{}, questions: map[string]question{}}
-	s.jobs, s.logging = logs, map[string]chan struct{}{}
-	s.life, s.stop = context.WithCancel(context.Background())
-	s.unsubscribe = manager.Subscribe(s.observe)
+// Service offers a holder's sessions to callers and to the owner.
+type Service struct {
+	config      Config
+	shells      holder.Shells
+	unsubscribe func()
+
+	mu             sync.Mutex
+	directory      holder.Directory // a copy of the holder's
+	profiles       []string
+	defaultProfile string
+}
+
+// New returns a Service that has no profiles until Configure.
+func New(config Config) *Service {
+	s := &Service{config: config, shells: config.Shells}
+	s.unsubscribe = s.shells.Subscribe(s.observe)
 	return s
 }
 
-// Close stops the Service's events and completes its jobs' logs. It leaves the
-// manager as it is; shut that down first, and the logs have all the output.
-func (s *Service) Close() {
-	s.unsubscribe()
-	defer time.AfterFunc(lastOutputGrace, s.stop).Stop()
-	s.copying.Wait()
-	s.stop()
+// Close stops the Service's events. It leaves the holder as it is.
+func (s *Service) Close() { s.unsubscribe() }
+
+// Configure replaces the configuration. Open shells are left as they are.
+func (s *Service) Configure(ctx context.Context, config holder.Config) error {
+	if config.Sessions.DefaultProfile == "" {
+		config.Sessions.DefaultProfile = sessions.DefaultProfile(config.Sessions.Profiles)
+	}
+	if err := s.shells.Configure(ctx, config); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.profiles, s.defaultProfile = slices.Sorted(maps.Keys(config.Sessions.Profiles)), config.Sessions.DefaultProfile
+	return nil
+}
+
+// Profiles returns the profiles' names, in order.
+func (s *Service) Profiles() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.profiles
 }
 
 // Handlers returns the terminal actions, by catalogue name.
 func (s *Service) Handlers() map[string]action.Handler {
+	plan := action.Typed(s.plan)
 	return map[string]action.Handler{
-		protocol.TerminalOpen:   action.Typed(s.open),
-		protocol.TerminalRun:    action.Typed(s.run),
-		protocol.TerminalInput:  action.Typed(s.input),
-		protocol.TerminalRead:   action.Typed(s.read),
-		protocol.TerminalList:   s.list,
-		protocol.TerminalResize: action.Typed(s.resize),
-		protocol.TerminalClose:  action.Typed(s.close),
-		protocol.TerminalForget: action.Typed(s.forget),
+		protocol.TerminalOpen: plan, protocol.TerminalRun: plan, protocol.TerminalInput: plan, protocol.TerminalRead: plan,
+		protocol.TerminalResize: plan, protocol.TerminalClose: plan, protocol.TerminalForget: plan,
+		protocol.TerminalList: s.list,
 	}
 }
 
 // Controls returns the controls that the relay may call. None can type.
 func (s *Service) Controls() map[string]action.Control {
-	return map[string]action.Control{owner.ControlSessions: control.Typed(s.listForOwner), owner.ControlClose: control.Typed(s.closeForOwner)}
-}
-
-// Streams returns the streams that the relay may open.
-func (s *Service) Streams() map[string]action.Stream {
-	return map[string]action.Stream{owner.StreamWatch: s.watch}
+	return s.forward(owner.ControlSessions, owner.ControlClose)
 }
 
 // LocalControls returns the controls that carry secrets. They are for local
 // control alone, and must never be offered to the relay.
 func (s *Service) LocalControls() map[string]action.Control {
-	return map[string]action.Control{ControlAskSecret: control.Typed(s.askSecret), ControlSendSecret: control.Typed(s.sendSecret)}
+	return s.forward(holder.ControlAskSecret, holder.ControlSendSecret)
+}
+
+func (s *Service) forward(names ...string) map[string]action.Control {
+	controls := map[string]action.Control{}
+	for _, name := range names {
+		controls[name] = func(ctx context.Context, args json.RawMessage) (json.RawMessage, error) {
+			return s.shells.Control(ctx, name, args)
+		}
+	}
+	return controls
+}
+
+// Streams returns the streams that the relay may open.
+func (s *Service) Streams() map[string]action.Stream {
+	return map[string]action.Stream{owner.StreamWatch: func(ctx context.Context, args json.RawMessage, out io.Writer) error {
+		return s.shells.Stream(ctx, owner.StreamWatch, args, nil, out)
+	}}
 }
 
 // Duplexes returns the streams that take a keyboard, for local control alone.
 func (s *Service) Duplexes() map[string]control.Duplex {
-	return map[string]control.Duplex{DuplexAttach: s.attach}
+	return map[string]control.Duplex{holder.DuplexAttach: func(ctx context.Context, args json.RawMessage, in io.Reader, out io.Writer) error {
+		return s.shells.Stream(ctx, holder.DuplexAttach, args, in, out)
+	}}
+}
+
+// Listing returns the owner's list of sessions and jobs.
+func (s *Service) Listing() (owner.Listing, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), lookTimeout)
+	defer cancel()
+	return s.shells.List(ctx, "")
 }
 
 // Names returns, in order, every id and name that finds a session or a job.
 func (s *Service) Names() []string {
 	var names []string
-	for _, info := range s.manager.List() {
-		if names = append(names, info.ID); info.Name != "" {
-			names = append(names, info.Name)
-		}
-	}
-	for _, job := range s.listJobs() {
+	listing, _ := s.Listing() // without the jobs' names, a caller only has to name the device
+	for _, job := range listing.Jobs {
 		names = append(names, job.ID)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, entry := range s.directory.Entries() {
+		names = append(names, entry.ID, entry.Label())
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
 }
 
-// OnChange sets the function to call, on another goroutine, after Names has changed.
-func (s *Service) OnChange(changed func()) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.changed = changed
+// observe follows the holder's events.
+func (s *Service) observe(event holder.Event) {
+	switch event.Kind {
+	case holder.EventWarning:
+		s.config.Events.Warn("%s", event.Text)
+	case holder.EventSecret:
+		s.config.Events.Publish(control.Event{Kind: control.KindSecret, Session: event.Sessions[0].ID, Text: event.Text})
+	case holder.EventSnapshot, holder.EventAdded, holder.EventRemoved, holder.EventJobs:
+		s.updateDirectory(event)
+		if s.config.NamesChanged != nil {
+			go s.config.NamesChanged()
+		}
+	case holder.EventState:
+	}
+	if s.config.SessionChanged != nil {
+		s.config.SessionChanged()
+	}
 }
 
-func (s *Service) observe(event sessions.Event) {
+func (s *Service) updateDirectory(event holder.Event) {
 	s.mu.Lock()
-	changed := s.changed
-	if event.Session.State == sessions.StateExited {
-		delete(s.questions, event.Session.ID)
+	defer s.mu.Unlock()
+	if event.Kind == holder.EventSnapshot {
+		s.directory = holder.Directory{}
 	}
-	s.mu.Unlock()
-	switch {
-	case event.Kind == sessions.EventState && event.Session.State == sessions.StateSecret:
-		s.events.Publish(control.Event{Kind: control.KindSecret, Session: event.Session.ID, Text: event.Session.Command})
-	case changed != nil && (event.Kind == sessions.EventOpened || event.Kind == sessions.EventForgotten):
-		changed()
+	for _, entry := range event.Sessions {
+		if event.Kind == holder.EventRemoved {
+			s.directory.Remove(entry.ID)
+		} else {
+			s.directory.Add(entry)
+		}
 	}
 }

@@ -1,4 +1,4 @@
-package terminal
+package holder
 
 import (
 	"context"
@@ -15,12 +15,12 @@ import (
 // screen. Without it, a slow one would show a flood long after Ctrl-C.
 const maxLag = 1 << 20
 
-func (s *Service) watch(ctx context.Context, raw json.RawMessage, out io.Writer) error {
+func (h *Holder) watch(ctx context.Context, raw json.RawMessage, out io.Writer) error {
 	target, err := control.Decode[Target](raw)
 	if err != nil {
 		return err
 	}
-	session, err := s.find(target.SessionID)
+	session, err := h.find(target.SessionID)
 	if err != nil {
 		return err
 	}
@@ -49,12 +49,12 @@ func show(ctx context.Context, session *sessions.Session, out io.Writer) error {
 	}
 }
 
-func (s *Service) attach(ctx context.Context, raw json.RawMessage, in io.Reader, out io.Writer) error {
+func (h *Holder) attach(ctx context.Context, raw json.RawMessage, in io.Reader, out io.Writer) error {
 	attachment, err := control.Decode[Attachment](raw)
 	if err != nil {
 		return err
 	}
-	session, err := s.find(attachment.SessionID)
+	session, err := h.find(attachment.SessionID)
 	if err != nil {
 		return err
 	}

@@ -1,7 +1,4 @@
-// Package terminal is the capability of persistent shells: the handlers of the
-// terminal actions, and the controls through which the owner sees and steps
-// into a session.
-package terminal
+package holder
 
 import "github.com/holdfast/holdfast/protocol/owner"
 

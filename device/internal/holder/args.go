@@ -1,0 +1,36 @@
+package holder
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/holdfast/holdfast/protocol"
+	"github.com/holdfast/holdfast/sessions"
+)
+
+func (a Args) wait() sessions.Wait {
+	wait := sessions.Wait{For: a.WaitFor, MaxBytes: a.MaxBytes}
+	switch {
+	case a.WaitMs == nil:
+	case *a.WaitMs <= 0:
+		wait.Timeout = sessions.NoWait
+	default:
+		wait.Timeout = time.Duration(min(*a.WaitMs, protocol.DeviceTimeout.Milliseconds())) * time.Millisecond
+	}
+	return wait
+}
+
+func (a Args) openOptions() sessions.OpenOptions {
+	return sessions.OpenOptions{Name: a.Name, Cwd: a.Cwd, Cols: a.Cols, Rows: a.Rows}
+}
+
+func (a Args) input() sessions.Input { return sessions.Input{Data: a.Data, Keys: a.Keys} }
+
+// OnlyInterrupts reports whether an input is Ctrl-C and nothing else.
+func (a Args) OnlyInterrupts() bool {
+	const interrupt = "\x03"
+	spellings := []string{"ctrl-c", "ctrl+c", "control-c", "control+c", "c-c", "^c", interrupt}
+	other := func(key string) bool { return !slices.Contains(spellings, strings.ToLower(key)) }
+	return len(a.Data)+len(a.Keys) > 0 && strings.Trim(a.Data, interrupt) == "" && !slices.ContainsFunc(a.Keys, other)
+}

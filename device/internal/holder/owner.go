@@ -1,0 +1,102 @@
+package holder
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"io"
+	"strings"
+
+	"github.com/holdfast/holdfast/device/internal/control"
+	"github.com/holdfast/holdfast/protocol"
+	"github.com/holdfast/holdfast/protocol/owner"
+	"github.com/holdfast/holdfast/sessions"
+)
+
+// question is a Question that the owner has been shown and not yet answered.
+type question struct {
+	token string
+	asked sessions.Question
+}
+
+// Control implements Shells.
+func (h *Holder) Control(ctx context.Context, name string, args json.RawMessage) (json.RawMessage, error) {
+	switch name {
+	case owner.ControlSessions:
+		return control.Typed(h.listForOwner)(ctx, args)
+	case owner.ControlClose:
+		return control.Typed(h.closeForOwner)(ctx, args)
+	case ControlAskSecret:
+		return control.Typed(h.askSecret)(ctx, args)
+	case ControlSendSecret:
+		return control.Typed(h.sendSecret)(ctx, args)
+	}
+	return nil, protocol.Errorf(protocol.InvalidArgument, "the holder has no control %.80q.", name)
+}
+
+// Stream implements Shells.
+func (h *Holder) Stream(ctx context.Context, name string, args json.RawMessage, in io.Reader, out io.Writer) error {
+	switch name {
+	case owner.StreamWatch:
+		return h.watch(ctx, args, out)
+	case DuplexAttach:
+		return h.attach(ctx, args, in, out)
+	}
+	return protocol.Errorf(protocol.InvalidArgument, "the holder has no stream %.80q.", name)
+}
+
+func (h *Holder) find(word string) (*sessions.Session, error) {
+	session, err := h.manager.Get(word)
+	if err != nil {
+		return nil, protocol.Errorf(protocol.UnknownSession, "there is no session %.64q.", word)
+	}
+	return session, nil
+}
+
+func (h *Holder) listForOwner(ctx context.Context, _ control.None) (owner.Listing, error) {
+	return h.List(ctx, "")
+}
+
+func (h *Holder) closeForOwner(ctx context.Context, target Target) (control.None, error) {
+	session, err := h.find(target.SessionID)
+	if err == nil && session.Close(ctx).State != sessions.StateExited {
+		err = protocol.Errorf(protocol.SessionBusy, "session %s is closing, but its processes have not ended yet.", session.ID())
+	}
+	return control.None{}, err
+}
+
+func (h *Holder) askSecret(_ context.Context, target Target) (Question, error) {
+	session, err := h.find(target.SessionID)
+	if err != nil {
+		return Question{}, err
+	}
+	asked, err := session.Question()
+	if err != nil {
+		return Question{}, forOwner(err)
+	}
+	token := session.ID() + "." + rand.Text()
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.questions[session.ID()] = question{token, asked}
+	return Question{State: string(asked.State), Command: asked.Command, Prompt: asked.Prompt, Token: token}, nil
+}
+
+func (h *Holder) sendSecret(_ context.Context, secret Secret) (control.None, error) {
+	defer clear(secret.Value)
+	id, _, _ := strings.Cut(secret.Token, ".")
+	h.mu.Lock()
+	shown, current := h.questions[id]
+	if current = current && shown.token == secret.Token; current {
+		delete(h.questions, id)
+	}
+	h.mu.Unlock()
+
+	session, err := h.manager.Get(id)
+	switch {
+	case err != nil || !current:
+		return control.None{}, protocol.Errorf(protocol.InvalidArgument, "the session has ended or been answered meanwhile, so nothing was typed.")
+	case shown.asked.State != sessions.StateSecret && !secret.Confirmed:
+		return control.None{}, protocol.Errorf(protocol.Forbidden, "session %s does not seem to wait for a password, so the secret needs confirming.", id)
+	}
+	return control.None{}, forOwner(session.WriteSecret(shown.asked, secret.Value))
+}

@@ -1,0 +1,161 @@
+package terminal
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/holdfast/holdfast/device/internal/action"
+	"github.com/holdfast/holdfast/device/internal/holder"
+	"github.com/holdfast/holdfast/protocol"
+	"github.com/holdfast/holdfast/sessions"
+)
+
+// plan turns a call into a request, without asking the holder anything. The
+// holder looks the session up again at the start, and refuses if it is not as
+// expected.
+func (s *Service) plan(call action.Call, args holder.Args) (action.Plan, error) {
+	request := holder.Request{Action: call.Action, Args: args, Deadline: call.Deadline}
+	target := s.locate(call, args)
+	request.Expect = holder.Expect{Profile: target.Profile, Version: call.ApprovedVersion}
+	plan := action.Plan{
+		Lane: lane(target), Session: target.Label(), Profile: target.Profile, Summary: summary(call.Action, args),
+		Urgent:  call.Action == protocol.TerminalClose || call.Action == protocol.TerminalInput && args.OnlyInterrupts(),
+		Inspect: func() action.Inspection { return s.inspect(call, request) },
+		Start:   func(ctx context.Context) (action.Wait, error) { return s.start(ctx, call, request) },
+	}
+	job, isJob := strings.CutPrefix(args.SessionID, holder.JobPrefix)
+	switch {
+	case call.Action == protocol.TerminalOpen:
+		plan.Summary = inFolder(args.Cwd, target.Profile)
+		plan.Audit = plan.Summary
+	case call.Action == protocol.TerminalRun:
+		plan.Audit = plan.Summary
+	case call.Action == protocol.TerminalForget && isJob && target.ID == "":
+		plan.Summary = "delete the log of job " + strings.ToLower(job)
+		plan.Audit = plan.Summary
+	}
+	return plan, nil
+}
+
+// locate says which session a call means, and the profile that it will have by
+// the call's turn. The session need not exist yet: the call that opens it may be
+// this one, or may wait ahead of it in the lane.
+func (s *Service) locate(call action.Call, args holder.Args) holder.Entry {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	word := cmp.Or(args.SessionID, args.Name)
+	if call.Action == protocol.TerminalRun {
+		word = cmp.Or(word, args.Profile, s.defaultProfile)
+	}
+	// A start adds its session to the directory, under the lock, before it leaves
+	// the lane. So a session that is being opened is found in one or the other.
+	target := s.directory.Find(word)
+	if ahead, waits := call.Ahead(lane(target)); waits && word != target.ID {
+		target.Profile = ahead
+	}
+	switch {
+	case call.Action == protocol.TerminalOpen:
+		target.Profile = cmp.Or(args.Profile, s.defaultProfile)
+	case call.Action == protocol.TerminalRun && args.SessionID == "":
+		target.Profile = cmp.Or(args.Profile, target.Profile, s.defaultProfile)
+	}
+	return target
+}
+
+// lane is the same for every way to address a session.
+func lane(target holder.Entry) string {
+	if target.Label() == "" {
+		return ""
+	}
+	return "terminal " + string(target.Slot)
+}
+
+func (s *Service) start(ctx context.Context, call action.Call, request holder.Request) (action.Wait, error) {
+	started, wait, err := s.shells.Start(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	if started.Refusal != nil {
+		return nil, wordRefusal(started.Refusal, call.Caller)
+	}
+	if started.Session.ID != "" {
+		s.mu.Lock()
+		s.directory.Add(started.Session)
+		s.mu.Unlock()
+	}
+	return func(ctx context.Context) (*protocol.Result, error) {
+		reply, err := wait(ctx)
+		switch {
+		case err != nil:
+			return nil, err
+		case call.Action == protocol.TerminalForget:
+			return forgottenResult(reply.View.SessionID)
+		}
+		return viewResult(reply, call)
+	}, nil
+}
+
+func (s *Service) inspect(call action.Call, request holder.Request) action.Inspection {
+	ctx, cancel := context.WithTimeout(context.Background(), lookTimeout)
+	defer cancel()
+	seen, err := s.shells.Inspect(ctx, request)
+	if seen.Refusal != nil {
+		err = wordRefusal(seen.Refusal, call.Caller)
+	}
+	return action.Inspection{Version: seen.Version, Audit: seen.Command, Err: err}
+}
+
+func (s *Service) list(action.Call) (action.Plan, error) {
+	return action.Query("", func(ctx context.Context) (*protocol.Result, error) {
+		listing, err := s.shells.List(ctx, "")
+		if err != nil {
+			return nil, err
+		}
+		return listResult(listing)
+	}), nil
+}
+
+// summary is what the owner is shown of a call.
+func summary(name string, args holder.Args) string {
+	switch name {
+	case protocol.TerminalRun:
+		return inFolder(args.Cwd, args.Command)
+	case protocol.TerminalInput:
+		return inputSummary(args)
+	case protocol.TerminalRead:
+		text := string(cmp.Or(args.Format, sessions.FormatText))
+		if args.Cursor != nil {
+			text += fmt.Sprintf(" from %d", *args.Cursor)
+		}
+		return text
+	case protocol.TerminalResize:
+		return fmt.Sprintf("%d by %d", args.Cols, args.Rows)
+	case protocol.TerminalClose:
+		return "end it and its processes"
+	case protocol.TerminalForget:
+		return "drop its output"
+	}
+	return ""
+}
+
+// inFolder begins a summary with the folder that is entered first, if any.
+func inFolder(cwd, text string) string {
+	if cwd == "" {
+		return text
+	}
+	return "(in " + cwd + ") " + text
+}
+
+func inputSummary(args holder.Args) string {
+	var parts []string
+	if args.Data != "" {
+		parts = append(parts, strconv.Quote(args.Data))
+	}
+	for _, key := range args.Keys {
+		parts = append(parts, "<"+key+">")
+	}
+	return strings.Join(parts, " ")
+}

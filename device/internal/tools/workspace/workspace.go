@@ -84,6 +84,12 @@ func (w *Workspace) Handlers() map[string]action.Handler {
 	}
 }
 
+// HostFolder turns a shell's working folder, if it is written as /ROOT/..., into
+// the machine's path. See [roots.HostFolder].
+func (w *Workspace) HostFolder(folder string) (string, error) {
+	return roots.HostFolder(w.options.Settings().Roots, folder)
+}
+
 func (w *Workspace) parse(path string) (roots.Name, error) {
 	return roots.Parse(w.options.Settings().Roots, "", path)
 }

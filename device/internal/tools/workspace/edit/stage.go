@@ -70,9 +70,9 @@ func (s *Staged) add(it item) error {
 		s.create(it, at)
 		return nil
 	case f == nil && it.Op == Create:
-		return protocol.Errorf(protocol.NotFound, "%s does not exist. To make it, leave out hash.", it.name)
+		return at.NotFound("To make it, leave out hash.")
 	case f == nil:
-		return protocol.Errorf(protocol.NotFound, "%s does not exist. Check the path and dir. A new file needs create, *** Add File or --- /dev/null.", it.name)
+		return at.NotFound("Check the path and dir. A new file needs create, *** Add File or --- /dev/null.")
 	case it.Op == Create && it.Hash == "":
 		return protocol.Errorf(protocol.FileConflict, "%s already exists. To overwrite it, use create with its hash from file_read.", it.name)
 	}

@@ -37,7 +37,10 @@ type Status struct {
 
 // Describe looks at a folder.
 func Describe(ctx context.Context, dir roots.Path) (*Status, error) {
-	if dir.Info == nil || !dir.Info.IsDir() {
+	if dir.Info == nil {
+		return nil, dir.NotFound("file_read lists folders, and / the roots.")
+	}
+	if !dir.Info.IsDir() {
 		return nil, protocol.Errorf(protocol.NotFound, "%s is not a folder. file_read lists folders, and / the roots.", dir)
 	}
 	status := &Status{Path: dir.String(), Folder: dir.Host(), Writable: dir.Root.Write}

@@ -2,6 +2,7 @@ package roots
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"io/fs"
 	"os"
@@ -40,7 +41,9 @@ func (p Path) Open() (*os.File, fs.FileInfo, error) {
 		return nil, nil, protocol.Errorf(protocol.InvalidArgument, "%s is a folder or a special file. Name a regular file.", p)
 	}
 	file, err := p.Dir.OpenFile(p.Rel, ReadFlags, 0)
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil, p.NotFound(findByName)
+	} else if err != nil {
 		return nil, nil, Explain(p.Name, err)
 	}
 	info, err := file.Stat()

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/holdfast/holdfast/protocol"
+	"github.com/holdfast/holdfast/sessions"
 )
 
 // maxPathBytes is more than any file system takes.
@@ -55,7 +56,7 @@ func (n Name) Writable() error {
 }
 
 // Parse reads a caller's path: /ROOT/..., the machine's own spelling of a path
-// in a root, or a path relative to dir, which defaults to the only root.
+// in a root (~/... too), or a path relative to dir, which defaults to the only root.
 func Parse(roots []Root, dir, name string) (Name, error) {
 	if len(roots) == 0 {
 		return Name{}, protocol.Errorf(protocol.Forbidden, "no folder is approved. The user can run: holdfast config add-root NAME PATH")
@@ -90,10 +91,21 @@ func split(roots []Root, dir, name string) (base Name, rest string, err error) {
 			}
 			return Name{root, "."}, rest, nil
 		}
+		if !onHost {
+			host, onHost = byIdentity(roots, name)
+		}
 		if onHost {
 			return Name{host.Root, "."}, host.Rel, nil
 		}
-	case name == "~" || strings.HasPrefix(name, "~/"), hasDrive(name):
+	case name == "~" || strings.HasPrefix(name, "~/"):
+		host, onHost := byHostPath(roots, sessions.ExpandHome(name))
+		if !onHost {
+			host, onHost = byIdentity(roots, sessions.ExpandHome(name))
+		}
+		if onHost {
+			return Name{host.Root, "."}, host.Rel, nil
+		}
+	case hasDrive(name):
 	case strings.Contains(name, `\`): // which is a slash by now on Windows
 		return Name{}, "", protocol.Errorf(protocol.InvalidArgument, "the path %q has a backslash, which does not separate folders on this machine. "+
 			"Use /; or, if it is part of a name, write the whole path as /ROOT/folder/file.", name)
@@ -120,28 +132,6 @@ func split(roots []Root, dir, name string) (base Name, rest string, err error) {
 // pass for a relative one, and make a folder called C: in the root.
 func hasDrive(name string) bool {
 	return len(name) > 2 && (name[1:3] == ":/" || name[1:3] == `:\`)
-}
-
-// byHostPath finds the machine's own spelling of a path in the innermost root.
-func byHostPath(roots []Root, name string) (found Name, ok bool) {
-	for _, root := range roots {
-		if rel, inside := Within(root.Path, filepath.FromSlash(name)); inside && (!ok || len(root.Path) > len(found.Root.Path)) {
-			found, ok = Name{root, rel}, true
-		}
-	}
-	return found, ok
-}
-
-// shadows reports whether name, which starts with the root called named, more
-// likely spells out other's path: /home/ann/x, where /home is /home/ann.
-func shadows(named, other Root, name string) bool {
-	top := filepath.ToSlash(filepath.Clean(other.Path))
-	below, ok := strings.CutPrefix(top, "/"+named.Name+"/")
-	if !ok || !strings.HasPrefix(name+"/", top+"/") {
-		return false
-	}
-	_, err := os.Lstat(filepath.Join(named.Path, below))
-	return err != nil
 }
 
 // NamesFolder reports whether a caller's path ends in a separator.

@@ -131,7 +131,7 @@ func Explain(name Name, err error) error {
 	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return protocol.Errorf(protocol.NotFound, "%s does not exist. file_search with a glob finds files by name.", name)
+		return protocol.Errorf(protocol.NotFound, "%s does not exist. %s", name, findByName)
 	case errors.Is(err, fs.ErrExist):
 		return protocol.Errorf(protocol.FileConflict, "%s already exists. Choose another name.", name)
 	case errors.Is(err, fs.ErrPermission):

@@ -14,12 +14,12 @@ import (
 
 // The journal's buckets. They are part of the relay's file format.
 var (
-	// id → status (1), admission time in Unix ms (8), body key (8), digest (16),
+	// id → status (1), admission time in Unix ms (8), body number (8), digest (16),
 	// length of epoch (1), epoch, action
 	operationsBucket = []byte("operations")
 	// epoch, id → nothing: the operations that are not final
 	openBucket = []byte("open")
-	// sequence (8) → time stored in Unix ms (8), Outcome as JSON
+	// number (8) → time stored in Unix ms (8), the outcome, packed and encrypted
 	bodiesBucket = []byte("bodies")
 	// epoch → EpochRecord as JSON
 	epochsBucket = []byte("epochs")
@@ -37,7 +37,7 @@ type Bolt struct{ tx *bbolt.Tx }
 // In returns the journal within a transaction.
 func In(tx *bbolt.Tx) Bolt { return Bolt{tx} }
 
-// Create makes the journal's buckets in a new database.
+// Create makes the buckets of format 1 in a new database. EncryptBodies must follow.
 func Create(tx *bbolt.Tx) error {
 	for _, name := range buckets {
 		if _, err := tx.CreateBucket(name); err != nil {

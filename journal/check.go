@@ -1,7 +1,6 @@
 package journal
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -24,11 +23,17 @@ func (j Bolt) Check() error {
 		return err
 	}
 	return errors.Join(j.checkOperations(epochs), j.tx.Bucket(bodiesBucket).ForEach(func(key, value []byte) error {
-		if len(value) < 8 || !json.Valid(value[8:]) {
+		if len(key) != 8 || len(value) < 8 {
 			return fmt.Errorf("result %x is damaged", key)
 		}
 		return nil
 	}))
+}
+
+// CheckKeys adds to Check what a journal has from format 2 on.
+func (j Bolt) CheckKeys() error {
+	_, err := j.keys()
+	return err
 }
 
 // checkOperations also holds the index of open operations against their records.

@@ -26,7 +26,7 @@ type Record struct {
 	Action     string
 	AdmittedAt time.Time
 
-	body uint64 // the key of its body in bbolt, or 0
+	body uint64 // the number of its body, or 0
 }
 
 // Verdict is the journal's answer to a request for admission.

@@ -43,7 +43,7 @@ func newBolt(t *testing.T) (journal.Bolt, protocol.Epoch) {
 	must(t, err)
 	t.Cleanup(func() { must(t, errors.Join(tx.Commit(), db.Close())) })
 	epoch := protocol.NewEpoch()
-	must(t, errors.Join(journal.Create(tx), journal.In(tx).Activate(epoch, "key", "laptop")))
+	must(t, errors.Join(journal.Create(tx), journal.EncryptBodies(tx), journal.In(tx).Activate(epoch, "key", "laptop")))
 	return journal.In(tx), epoch
 }
 

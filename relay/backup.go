@@ -58,7 +58,7 @@ func (cmd restoreCommand) Run(defaultData DefaultData) error {
 	fmt.Printf("Restored %s in %s. Each client must sign in again.\nPaired devices: %s.\n",
 		cmd.File, settings.Data, cmp.Or(strings.Join(restored.Devices, ", "), "none"))
 	if restored.Replaced != "" {
-		fmt.Printf("The previous database is kept as %s.\n", restored.Replaced)
+		fmt.Printf("The previous database is kept as %s. Its results are erased when the relay starts.\n", restored.Replaced)
 	}
 	if !restored.Merged {
 		fmt.Fprintln(os.Stderr, admin.Unmerged)

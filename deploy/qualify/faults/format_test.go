@@ -83,7 +83,7 @@ func TestMakeAFixture(t *testing.T) {
 // A fixture is never made again: if this fails, the release cannot read its users' files.
 func TestEveryReleasedFormatStillOpens(t *testing.T) {
 	t.Parallel()
-	for _, name := range []string{"format1"} {
+	for _, name := range []string{"format1", "format2"} {
 		var f fixture
 		rig.Must(t, json.Unmarshal([]byte(contents(t, "testdata", name, "fixture.json")), &f))
 		unpacker, err := gzip.NewReader(strings.NewReader(contents(t, "testdata", name, "backup.gz")))
@@ -97,6 +97,9 @@ func TestEveryReleasedFormatStillOpens(t *testing.T) {
 			t.Errorf("as a backup it gives %+v, %v", restored, err)
 		}
 		f.wantResult(t, data)
+		if strings.Contains(contents(t, path), `"output":"42`) {
+			t.Errorf("%s still holds a result in clear once it has been opened", name)
+		}
 		f.wantGrant(t, data)
 		f.wantServed(t, data)
 	}

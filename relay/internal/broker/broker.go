@@ -69,6 +69,10 @@ func New(config Config) (*Broker, error) {
 	for _, record := range records {
 		b.remember(record)
 	}
+	b.expireResults()
+	if err := b.store.EraseReplacedResults(); err != nil {
+		b.log.Warn("cannot erase the results in a replaced database", "error", err)
+	}
 	b.life, b.stop = context.WithCancel(context.Background())
 	b.serving.Go(b.sweepLoop)
 	return b, nil

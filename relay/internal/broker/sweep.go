@@ -14,11 +14,18 @@ import (
 // relay that was itself away judges how long they have been.
 const sweepInterval = 15 * time.Minute
 
+// expiryInterval is how long an expired result that nobody asks for can stay readable.
+const expiryInterval = time.Minute
+
 func (b *Broker) sweepLoop() {
 	ticker := time.NewTicker(sweepInterval)
 	defer ticker.Stop()
+	expiry := time.NewTicker(expiryInterval)
+	defer expiry.Stop()
 	for {
 		select {
+		case <-expiry.C:
+			b.expireResults()
 		case now := <-ticker.C:
 			if err := b.sweep(now); err != nil {
 				b.log.Error("cannot tidy the database", "error", err)
@@ -29,7 +36,13 @@ func (b *Broker) sweepLoop() {
 	}
 }
 
-// sweep retires the epochs of long-absent devices, and drops old bodies and ids.
+func (b *Broker) expireResults() {
+	if err := b.store.ExpireResults(time.Now()); err != nil {
+		b.log.Error("cannot erase expired results", "error", err)
+	}
+}
+
+// sweep retires the epochs of long-absent devices, and drops old ids.
 func (b *Broker) sweep(now time.Time) error {
 	var online, absent []*device
 	b.mu.Lock()
@@ -48,9 +61,6 @@ func (b *Broker) sweep(now time.Time) error {
 		if err := b.retireAbsent(d); err != nil {
 			return err
 		}
-	}
-	if err := b.store.Update(func(tx *bbolt.Tx) error { return journal.In(tx).ExpireBodies(now) }); err != nil {
-		return err
 	}
 	for pass := (journal.Purge{}); !pass.Done && b.life.Err() == nil; {
 		step := pass

@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"time"
 
 	"go.etcd.io/bbolt"
 
@@ -22,7 +23,11 @@ const (
 )
 
 // Snapshot writes a backup of one moment, while other work goes on.
+// Results that expire meanwhile may be unreadable in it.
 func (s *Store) Snapshot(out io.Writer) error {
+	if err := s.ExpireResults(time.Now()); err != nil {
+		return err
+	}
 	sum := sha256.New()
 	err := s.View(func(tx *bbolt.Tx) error {
 		_, err := tx.WriteTo(io.MultiWriter(out, sum))

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
+	"time"
 
 	"go.etcd.io/bbolt"
 
@@ -27,7 +28,7 @@ func prepare(draft, path string, amend func(*bbolt.Tx) error) (restored Restored
 			restored.Devices = append(restored.Devices, device.Name)
 		}
 		slices.Sort(restored.Devices)
-		return errors.Join(err, amend(tx))
+		return errors.Join(err, amend(tx), journal.In(tx).ExpireBodies(time.Now()))
 	})
 	return restored, err
 }

@@ -21,11 +21,13 @@ var (
 
 	formatKey = []byte("format")
 	digestKey = []byte("digest-key")
+	// wipeKey is present while the file's free pages may hold unencrypted results.
+	wipeKey = []byte("wipe-free-pages")
 )
 
 // migrations[n] takes a file from format n to n+1. A released step never
 // changes: a new format is a new step, with a test that opens the old one.
-var migrations = []func(*bbolt.Tx) error{createFirstFormat}
+var migrations = []func(*bbolt.Tx) error{createFirstFormat, encryptResults}
 
 func createFirstFormat(tx *bbolt.Tx) error {
 	meta, err := tx.CreateBucket(metaBucket)
@@ -40,21 +42,32 @@ func createFirstFormat(tx *bbolt.Tx) error {
 	return errors.Join(meta.Put(digestKey, key), journal.Create(tx))
 }
 
+// encryptResults makes format 2, in which an expired result cannot be read.
+func encryptResults(tx *bbolt.Tx) error {
+	return errors.Join(journal.EncryptBodies(tx), tx.Bucket(metaBucket).Put(wipeKey, []byte{1}))
+}
+
 // migrate applies the missing steps in one transaction. It writes nothing to a
 // current file, so a relay can start on a full disk.
 func migrate(db *bbolt.DB) error {
 	var format uint64
-	if err := db.View(func(tx *bbolt.Tx) error { format = formatOf(tx); return nil }); err != nil || format >= uint64(len(migrations)) {
+	err := db.View(func(tx *bbolt.Tx) error { format = formatOf(tx); return nil })
+	if err == nil && format < uint64(len(migrations)) {
+		err = db.Update(func(tx *bbolt.Tx) error { return applySteps(tx, migrations[format:]) })
+	}
+	if err != nil {
 		return err
 	}
-	return db.Update(func(tx *bbolt.Tx) error {
-		for _, step := range migrations[format:] {
-			if err := step(tx); err != nil {
-				return err
-			}
+	return wipeIfAsked(db)
+}
+
+func applySteps(tx *bbolt.Tx, steps []func(*bbolt.Tx) error) error {
+	for _, step := range steps {
+		if err := step(tx); err != nil {
+			return err
 		}
-		return tx.Bucket(metaBucket).Put(formatKey, binary.BigEndian.AppendUint64(nil, uint64(len(migrations))))
-	})
+	}
+	return tx.Bucket(metaBucket).Put(formatKey, binary.BigEndian.AppendUint64(nil, uint64(len(migrations))))
 }
 
 func formatOf(tx *bbolt.Tx) uint64 {

@@ -14,8 +14,12 @@ import (
 	"github.com/holdfast/holdfast/protocol/atomicfile"
 )
 
-// stagedName is a verified backup that is waiting to become the database.
-const stagedName = FileName + ".restore"
+const (
+	// stagedName is a verified backup that is waiting to become the database.
+	stagedName = FileName + ".restore"
+	// replacedPrefix starts the name of a database that a restore has set aside.
+	replacedPrefix = FileName + ".replaced-"
+)
 
 // Restored says what a restore did.
 type Restored struct {
@@ -112,7 +116,7 @@ func RestoreStaged(dir string, amend func(*bbolt.Tx) error) (restored Restored, 
 func install(dir string) (kept string, err error) {
 	path, staged := filepath.Join(dir, FileName), filepath.Join(dir, stagedName)
 	defer func() { _ = os.Remove(staged) }()
-	kept = fmt.Sprintf("%s.replaced-%s", path, time.Now().UTC().Format("20060102T150405.000Z"))
+	kept = filepath.Join(dir, replacedPrefix+time.Now().UTC().Format("20060102T150405.000Z"))
 	if err := os.Rename(path, kept); errors.Is(err, fs.ErrNotExist) {
 		kept = ""
 	} else if err != nil {

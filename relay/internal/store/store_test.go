@@ -121,7 +121,7 @@ func TestUnusableFilesAreRefusedAndLeftAlone(t *testing.T) {
 		"overwritten": {append(bytes.Clone(whole[:metas]), bytes.Repeat([]byte{0xa5}, len(whole)-metas)...), "is damaged"},
 		"signing key": {keyless, "is damaged"},
 		"foreign":     {snapshot(), "not a Holdfast database"},
-		"newer":       {newer, "has format 99, and this relay reads up to 1. Upgrade the relay"},
+		"newer":       {newer, "has format 99, and this relay reads up to 2. Upgrade the relay"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			path := filepath.Join(t.TempDir(), FileName)

@@ -83,6 +83,11 @@ func checkRecords(tx *bbolt.Tx) error {
 	if _, err := Devices(tx); err != nil {
 		return err
 	}
+	if formatOf(tx) >= 2 {
+		if err := journal.In(tx).CheckKeys(); err != nil {
+			return err
+		}
+	}
 	return errors.Join(journal.In(tx).Check(), tx.ForEach(checkTable))
 }
 

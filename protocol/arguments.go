@@ -26,11 +26,14 @@ func ParseArguments(raw json.RawMessage) (Arguments, error) {
 //
 // Models fill unused fields with null, "" or 0, and send wait fields to actions
 // that do not wait. Those count as absent. Any other unknown field is an error.
+// A value in a near form of its type, such as "5000", is read as that type.
 func (a Arguments) Check(tool string, fields []Field) (Arguments, error) {
+	a = a.gatherItem(fields)
 	checked := make(Arguments, len(a))
 	for _, field := range fields {
-		raw := a[field.Name]
-		if raw == nil || string(raw) == "null" || !field.Required && isEmpty(raw) {
+		raw := unquote(field.Type, a[field.Name])
+		// A required string or list may be empty.
+		if raw == nil || string(raw) == "null" || !field.Required && isAbsent(raw) {
 			if field.Required {
 				return nil, Errorf(InvalidArgument, "%s needs %s.", tool, field.Name)
 			}
@@ -43,7 +46,7 @@ func (a Arguments) Check(tool string, fields []Field) (Arguments, error) {
 		checked[field.Name] = value
 	}
 	for name, raw := range a {
-		if checked[name] == nil && !isFiller(name, raw) {
+		if findField(fields, name) == nil && !isFiller(name, raw) {
 			return nil, Errorf(InvalidArgument, "%s has no field %.60q. It takes: %s.", tool, name, fieldNames(fields))
 		}
 	}
@@ -114,23 +117,37 @@ func (f Field) canonical(raw json.RawMessage) (json.RawMessage, error) {
 		}
 	case f.Type == Boolean && (first == 't' || first == 'f'):
 		return raw, nil
-	case f.Type == Array && first == '[', f.Type == Object && first == '{':
-		var tree any // nested values are opaque here: any JSON is valid
-		decoder := json.NewDecoder(bytes.NewReader(raw))
-		decoder.UseNumber()
-		if err := decoder.Decode(&tree); err != nil {
+	case f.Type == Array, f.Type == Object:
+		tree, err := decodeTree(raw)
+		if err != nil {
 			return nil, err
 		}
-		return Marshal(tree)
+		if tree = f.shape().fit(tree); typeOf(tree) == f.Type {
+			return Marshal(tree)
+		}
 	}
 	return nil, Errorf(InvalidArgument, "%s must be a JSON %s.", f.Name, f.Type)
 }
 
-func isEmpty(raw json.RawMessage) bool { return string(raw) == `""` || string(raw) == "[]" }
+func isAbsent(raw json.RawMessage) bool {
+	if len(raw) > 1 && raw[0] == '[' {
+		return len(bytes.TrimSpace(raw[1:len(raw)-1])) == 0
+	}
+	return len(raw) == 0 || string(raw) == "null" || string(raw) == `""`
+}
 
+// isFiller reports whether a field that an action lacks asks for nothing that
+// the action would not do anyway.
 func isFiller(name string, raw json.RawMessage) bool {
-	return isEmpty(raw) || slices.Contains([]string{"null", "0", "false"}, string(raw)) ||
-		name == "waitMs" || name == "maxBytes"
+	return isAbsent(raw) || slices.Contains([]string{"0", "false", `"0"`, `"false"`, `"null"`, `"[]"`}, string(raw)) ||
+		name == "waitMs" || name == "maxBytes" || name == "format" && string(raw) == `"text"`
+}
+
+func findField(fields []Field, name string) *Field {
+	if at := slices.IndexFunc(fields, func(field Field) bool { return field.Name == name }); at >= 0 {
+		return &fields[at]
+	}
+	return nil
 }
 
 func fieldNames(fields []Field) string {

@@ -48,6 +48,42 @@ func TestPayloadIgnoresSpellingAndWaitFields(t *testing.T) {
 	}
 }
 
+func TestNearFormsOfATypeAreReadAsThatType(t *testing.T) {
+	for _, c := range []struct{ tool, sent, want string }{
+		{protocol.TerminalRun, `{"command":"5000","waitMs":"5000","cols":" 1e2 ","rows":"null"}`, `{"cols":100,"command":"5000","waitMs":5000}`},
+		{protocol.TerminalRun, `{"command":"[\"a\"]","name":"null","format":"text","cursor":"0"}`, `{"command":"[\"a\"]","name":"null"}`},
+		{protocol.TerminalInput, `{"sessionId":"a","keys":"[\"ctrl-c\", \"1\"]"}`, `{"keys":["ctrl-c","1"],"sessionId":"a"}`},
+		{protocol.TerminalInput, `{"sessionId":"a","keys":"ctrl-c"}`, `{"keys":["ctrl-c"],"sessionId":"a"}`},
+		{protocol.TerminalInput, `{"sessionId":"a","keys":"1"}`, `{"keys":["1"],"sessionId":"a"}`},
+		{protocol.TerminalInput, `{"sessionId":"a","keys":"[]","data":"true"}`, `{"data":"true","sessionId":"a"}`},
+		{protocol.FileRead, `{"path":"/a","startLine":"2","files":null}`, `{"files":[{"path":"/a","startLine":2}]}`},
+		{protocol.FileRead, `{"files":["/a",{"path":"7","endLine":"9"},"{\"path\":\"/b\"}"]}`, `{"files":[{"path":"/a"},{"endLine":9,"path":"7"},{"path":"/b"}]}`},
+		{protocol.FileRead, `{"files":"/a"}`, `{"files":[{"path":"/a"}]}`},
+		{protocol.FileRead, `{"files":"{\"path\":\"/a\"}"}`, `{"files":[{"path":"/a"}]}`},
+		{
+			protocol.FileEdit, `{"dryRun":"True","edits":"[{\"op\":\"replace\",\"path\":\"a\",\"old\":\"[1]\",\"new\":\"null\",\"all\":\"false\"}]"}`,
+			`{"dryRun":true,"edits":[{"all":false,"new":"null","old":"[1]","op":"replace","path":"a"}]}`,
+		},
+		{protocol.FileEdit, `{"op":"create","path":"a","content":"{}"}`, `{"edits":[{"content":"{}","op":"create","path":"a"}]}`},
+		{protocol.IntegrationCall, `{"server":"s","tool":"t","arguments":"{\"n\":\"5\"}"}`, `{"arguments":{"n":"5"},"server":"s","tool":"t"}`},
+	} {
+		if _, got, err := check(c.tool, c.sent); err != nil || string(got.JSON()) != c.want {
+			t.Errorf("%s\n got %s, %v\nwant %s", c.sent, got.JSON(), err, c.want)
+		}
+	}
+	for _, c := range []struct{ tool, sent, want string }{
+		{protocol.TerminalRun, `{"command":"a","format":"screen"}`, `no field "format"`},
+		{protocol.FileRead, `{"path":"/a","files":[{"path":"/b"}]}`, `no field "path"`},
+		{protocol.FileRead, `{"files":"[{\"path\":"}`, "files must be a JSON array"},
+		{protocol.FileEdit, `{"path":"a","patch":"x"}`, `no field "path"`},
+		{protocol.FileEdit, `{"dryRun":"yes"}`, "dryRun must be a JSON boolean"},
+	} {
+		if _, _, err := check(c.tool, c.sent); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s: got %v, want %q", c.sent, err, c.want)
+		}
+	}
+}
+
 func TestNestedKeyOrderIsNotPayload(t *testing.T) {
 	fields := []protocol.Field{{Name: "list", Type: protocol.Array}}
 	args, err := protocol.Arguments{"list": json.RawMessage(`[{"b": 12345678901234567890, "a":"\u0041"}]`)}.Check("tool", fields)
@@ -61,7 +97,7 @@ func TestBadArgumentsNameTheCause(t *testing.T) {
 		`[]`:                                  "must be a JSON object",
 		`null`:                                "needs sessionId",
 		`{"sessionId":7}`:                     "sessionId must be a JSON string",
-		`{"sessionId":"a","waitMs":"5"}`:      "waitMs must be a JSON integer",
+		`{"sessionId":"a","waitMs":"5s"}`:     "waitMs must be a JSON integer",
 		`{"sessionId":"a","cursor":1.5}`:      "cursor must be a JSON integer",
 		`{"sessionId":"a","cursor":1e99}`:     "cursor must be a JSON integer",
 		`{"sessionId":"a","format":"html"}`:   "one of: text, screen, raw",
@@ -91,13 +127,18 @@ func TestOperationIDSpellings(t *testing.T) {
 // Checked arguments are valid JSON, and checking them again changes nothing.
 func FuzzCheck(f *testing.F) {
 	f.Add(`{"sessionId":"a","data":"\ud800x","keys":["up",{"b":1,"a":[]}],"waitMs":-0}`)
+	f.Add(`{"sessionId":"a","keys":"[ \"up\" ]","waitMs":"5"}`)
+	f.Add(`{"path":"a","startLine":"2"}`)
+	f.Add(`{"files":["a","{\"path\":\"b\"}"]}`)
 	f.Fuzz(func(t *testing.T, raw string) {
-		_, first, err := check(protocol.TerminalInput, raw)
-		if err != nil {
-			return
-		}
-		if a, b := payload(t, protocol.TerminalInput, raw), payload(t, protocol.TerminalInput, string(first.JSON())); a != b {
-			t.Fatalf("%s became %s", a, b)
+		for _, tool := range []string{protocol.TerminalInput, protocol.FileRead} {
+			_, first, err := check(tool, raw)
+			if err != nil {
+				continue
+			}
+			if a, b := payload(t, tool, raw), payload(t, tool, string(first.JSON())); a != b {
+				t.Fatalf("%s became %s", a, b)
+			}
 		}
 	})
 }

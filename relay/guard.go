@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"log/slog"
 	"net"
 	"net/http"
 	"net/url"
@@ -26,11 +27,12 @@ type guard struct {
 	origin   *url.URL
 	hosts    []string
 	noProxy  bool
+	refusals refusalLog
 	admitted http.Handler
 }
 
-func newGuard(origin *url.URL, noProxy bool, admitted http.Handler) *guard {
-	g := &guard{origin: origin, noProxy: noProxy, admitted: admitted}
+func newGuard(origin *url.URL, noProxy bool, log *slog.Logger, admitted http.Handler) *guard {
+	g := &guard{origin: origin, noProxy: noProxy, refusals: refusalLog{log: log, byStatus: map[int]*refusalLimit{}}, admitted: admitted}
 	names := []string{origin.Hostname()}
 	if isLoopback(origin.Hostname()) {
 		names = append(names, "localhost", "127.0.0.1", "::1")
@@ -50,26 +52,44 @@ func newGuard(origin *url.URL, noProxy bool, admitted http.Handler) *guard {
 }
 
 func (g *guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	refuse := func(status int, reason string) {
+		http.Error(w, reason, status)
+		g.refusals.record(r, status, reason)
+	}
 	switch {
 	case g.noProxy && forwarded(r.Header):
-		http.Error(w, "This relay serves its own machine only, and the request came through a proxy. "+
-			"To use a tunnel, start it with `holdfast up --url PUBLIC`.", http.StatusForbidden)
+		refuse(http.StatusForbidden, "This relay serves its own machine only, and the request came through a proxy. "+
+			"To use a tunnel, start it with `holdfast up --url PUBLIC`.")
 	case r.URL.Path == healthPath && !g.noProxy:
 		// Platforms probe it by private address.
 		g.admitted.ServeHTTP(w, r)
 	case !slices.Contains(g.hosts, strings.ToLower(r.Host)):
-		http.Error(w, "This relay answers as "+g.origin.String()+" only. A proxy in front of it must pass the Host header on unchanged.", http.StatusForbidden)
-	case (r.URL.Path == mcpPath || r.URL.Path == link.Path) && !g.allowsOrigin(r):
+		refuse(http.StatusForbidden, "This relay answers as "+g.origin.String()+" only. A proxy in front of it must pass the Host header on unchanged.")
+	case (isMCP(r) || r.URL.Path == link.Path) && !g.allowsOrigin(r):
 		// The owner's pages have CSRF tokens, and the OAuth routes answer CORS themselves.
-		http.Error(w, "Scripts of other sites may not call this relay.", http.StatusForbidden)
+		refuse(http.StatusForbidden, "Scripts of other sites may not call this relay.")
+	case isMCP(r):
+		g.refusals.serve(g.admitted, w, r)
+	case missesMCP(r):
+		refuse(http.StatusNotFound, "This is not the MCP endpoint. Give the client this URL: "+g.origin.String()+mcpPath)
 	default:
 		g.admitted.ServeHTTP(w, r)
 	}
 }
 
+func isMCP(r *http.Request) bool { return r.URL.Path == mcpPath || r.URL.Path == mcpPath+"/" }
+
+// missesMCP reports whether a request comes from a client that was given the
+// relay's bare address, or the path of the older SSE transport.
+func missesMCP(r *http.Request) bool {
+	path := strings.TrimSuffix(r.URL.Path, "/")
+	fromClient := r.Method == http.MethodPost || strings.Contains(r.Header.Get("Accept"), "text/event-stream")
+	return path == "" && fromClient || path == "/sse" || path == mcpPath+"/sse" || path == mcpPath+mcpPath
+}
+
 func (g *guard) allowsOrigin(r *http.Request) bool {
 	for _, origin := range r.Header.Values("Origin") {
-		if !g.noProxy && r.URL.Path == mcpPath && slices.Contains(connectorOrigins, origin) {
+		if !g.noProxy && isMCP(r) && slices.Contains(connectorOrigins, origin) {
 			continue
 		}
 		host, sameScheme := strings.CutPrefix(strings.ToLower(origin), g.origin.Scheme+"://")

@@ -34,14 +34,19 @@ func (r *Relay) routes() (http.Handler, error) {
 	tools := mcpserver.Config{
 		Broker: r.broker, Catalogue: r.config.Catalogue, Identity: r.identity(), OAuth: r.oauth != nil, Log: r.config.Log, OnCall: r.dashboard.Record,
 	}
+	var endpoint http.Handler
 	if r.oauth != nil {
+		tools.Dashboard = r.URL()
 		tools.Cards, tools.Live = r.oauth, r.oauth.Live
 		r.oauth.Mount(mux)
-		mux.Handle(mcpPath, r.oauth.RequireToken(mcpserver.New(tools)))
+		endpoint = r.oauth.RequireToken(mcpserver.New(tools))
 	} else {
 		r.owner.Mount(mux)
-		mux.Handle(mcpPath, oauth.RequireFixedToken(r.config.LocalToken, localCaller, mcpserver.New(tools)))
+		tools.Dashboard = "http://" + r.ownerHost
+		endpoint = oauth.RequireFixedToken(r.config.LocalToken, localCaller, mcpserver.New(tools))
 	}
+	mux.Handle(mcpPath, endpoint)
+	mux.Handle(mcpPath+"/{$}", endpoint)
 
 	launchers, err := launcher.New(launcher.Config{URL: r.URL(), Dir: r.config.Binaries})
 	if err != nil {
@@ -51,7 +56,7 @@ func (r *Relay) routes() (http.Handler, error) {
 	pairing.New(pairing.Config{
 		Broker: r.broker, Owner: r.owner, URL: r.URL(), Site: r.config.OAuth.Name, Local: r.oauth == nil, Log: r.config.Log,
 	}).Register(mux)
-	guarded := newGuard(r.origin, r.oauth == nil, mux)
+	guarded := newGuard(r.origin, r.oauth == nil, r.config.Log, mux)
 	if r.ownerHost != "" {
 		guarded.hosts = append(guarded.hosts, r.ownerHost)
 	}

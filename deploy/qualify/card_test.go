@@ -125,9 +125,10 @@ import { AppBridge, PostMessageTransport } from %q;
 const frame = document.querySelector("iframe");
 const query = new URLSearchParams(location.search);
 const call = async (params) => (await fetch("/call", { method: "POST", body: JSON.stringify(params) })).json();
-const bridge = new AppBridge(null, { name: "host", version: "1" }, { serverTools: {}, message: { text: {} } }, { hostContext: { theme: query.get("theme") } });
+const bridge = new AppBridge(null, { name: "host", version: "1" }, { serverTools: {}, openLinks: {}, message: { text: {} } }, { hostContext: { theme: query.get("theme") } });
 bridge.oncalltool = call;
 bridge.onmessage = async ({ content }) => { window.said = content[0].text; return {}; };
+bridge.onopenlink = async ({ url }) => { window.opened = url; return {}; };
 bridge.onsizechange = ({ height }) => { frame.style.height = height + "px"; };
 bridge.oninitialized = () => bridge.sendToolInput({ arguments: { operationId: query.get("operation") } });
 await bridge.connect(new PostMessageTransport(frame.contentWindow, frame.contentWindow));
@@ -278,6 +279,15 @@ func TestTheCardInAHostPage(t *testing.T) {
 	page.see("note", "This client is allowed until")
 	allowed.wantOutput(t, "allowed")
 	wantOutput(t, client.Run("echo free"), "free", 0)
+
+	// A host may show the card without having said that it can.
+	silent := relay.Client()
+	undeclared, silentPage := holdCommand(t, silent, "touch never"), openCardPage(t, silent)
+	silentPage.open(undeclared, "light", "Waiting")
+	silentPage.see("dashboard", "Open the dashboard")
+	silentPage.settle("undeclared")
+	silentPage.press("dashboard")
+	silentPage.until(fmt.Sprintf(`window.opened === %q && !part("approve").checkVisibility()`, relay.URL))
 
 	// The device forgets its requests, but the relay's receipts remain.
 	device.Stop()

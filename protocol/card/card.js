@@ -14,7 +14,7 @@
  * @property {number} [omitted]
  * @property {string} expiresAt
  */
-/** @typedef {{state: State, request: HeldRequest, note?: string, outcome?: string, until?: string, nonce?: string}} Card */
+/** @typedef {{state: State, request: HeldRequest, note?: string, outcome?: string, until?: string, nonce?: string, dashboard?: string}} Card */
 /** @typedef {{status?: string}} Receipt */
 
 /** @type {Record<string, [label: string, tone: string]>} by a request's state or a receipt's status */
@@ -106,12 +106,12 @@ function showSize() {
 }
 
 /** @param {Card} card */
-function noteOf({ state, request, note, outcome, until, nonce }) {
+function noteOf({ state, request, note, outcome, until, nonce, dashboard }) {
   if (state !== "waiting") {
     return [note, until && `This client is allowed until ${clock(until)}.`, outcome && `Result: ${outcome}.`].filter(Boolean).join(" ");
   }
   const expiry = `Nothing runs unless you approve by ${clock(request.expiresAt)}.`;
-  return nonce ? expiry : `${expiry} This chat cannot decide it: use the dashboard, or type "approve ${request.id}" in the Holdfast console.`;
+  return nonce ? expiry : `${expiry} This chat cannot decide it: ${dashboard ? `use the dashboard at ${dashboard}, or ` : ""}type "approve ${request.id}" in the Holdfast console.`;
 }
 
 /** @param {Card} card */
@@ -125,6 +125,7 @@ function show(card) {
   showSize();
   put("note", noteOf(card));
   element("choices").hidden = !card.nonce;
+  element("dashboard").hidden = card.state !== "waiting" || Boolean(card.nonce) || !card.dashboard;
 }
 
 /**
@@ -136,7 +137,7 @@ async function fetchCard(tool, args) {
   const result = await host.call(tool, { operationId, ...args });
   const card = /** @type {Card | undefined} */ (result._meta?.["holdfast/card"]);
   if (!card) throw new Error(result.structuredContent?.error?.message ?? "The device gave no answer.");
-  return card;
+  return { ...card, dashboard: /** @type {string | undefined} */ (result._meta?.["holdfast/dashboard"]) };
 }
 
 /** @param {unknown} error */
@@ -154,7 +155,7 @@ async function showReceipt() {
   showBadge(status);
   const sentence = error?.message.split(". ")[0] ?? "this operation has ended";
   put("note", `${sentence.charAt(0).toUpperCase()}${sentence.slice(1).replace(/\.$/, "")}.`);
-  element("choices").hidden = true;
+  element("choices").hidden = element("dashboard").hidden = true;
   return true;
 }
 
@@ -202,6 +203,7 @@ function setDeciding(busy) {
 element("approve").onclick = () => decide("approve");
 element("deny").onclick = () => decide("deny");
 element("allow").onclick = () => decide("approve", Number(/** @type {HTMLSelectElement} */ (element("period")).value));
+element("dashboard").onclick = () => host.open(shown?.dashboard ?? "").catch(showProblem);
 element("retry").onclick = follow;
 new ResizeObserver(showSize).observe(element("text"));
 

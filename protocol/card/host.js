@@ -53,6 +53,15 @@ class Host {
   }
 
   /**
+   * Asks the host to open a page, which the card's sandbox may not do itself.
+   * @param {string} url
+   */
+  async open(url) {
+    const answer = /** @type {{isError?: boolean}} */ (await this.#request("ui/open-link", { url }));
+    if (answer.isError) throw new Error(`This chat did not open the link. Open ${url} yourself.`);
+  }
+
+  /**
    * Adds a line to the chat, so that a model that has ended its turn goes on.
    * @param {string} text
    */

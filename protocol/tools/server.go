@@ -13,13 +13,18 @@ import (
 	"github.com/holdfast/holdfast/protocol"
 )
 
+// appsExtension names MCP Apps, on which approval cards are built.
+const appsExtension = "io.modelcontextprotocol/ui"
+
 // NewServer returns a server with no tools yet, which survives a handler's
 // panic. The given middleware is covered too; any that is added later is not.
 func NewServer(identity *mcp.Implementation, instructions string, log *slog.Logger, listChanged bool, middleware ...mcp.Middleware) *mcp.Server {
 	capabilities := &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{ListChanged: listChanged}}
+	capabilities.AddExtension(appsExtension, map[string]any{"mimeTypes": []string{"text/html;profile=mcp-app"}})
 	if !listChanged {
-		// The SDK answers for both even when there are none. Left to itself, it
-		// also promises news of resources, and holds a stream open for it.
+		// The SDK answers requests for both even when there are none. Unless they
+		// are declared here, it also promises notifications of changed resources,
+		// for which clients hold a stream open.
 		capabilities.Resources, capabilities.Prompts = &mcp.ResourceCapabilities{}, &mcp.PromptCapabilities{}
 	}
 	server := mcp.NewServer(identity, &mcp.ServerOptions{
@@ -46,8 +51,12 @@ func NewServer(identity *mcp.Implementation, instructions string, log *slog.Logg
 // HostsCards reports whether a client declares the MCP Apps extension, or
 // ChatGPT's older way to keep a card's tools from the model.
 func HostsCards(capabilities *mcp.ClientCapabilities) bool {
-	return capabilities != nil && (capabilities.Extensions["io.modelcontextprotocol/ui"] != nil || capabilities.Experimental["openai/visibility"] != nil)
+	return capabilities != nil && (capabilities.Extensions[appsExtension] != nil || capabilities.Experimental["openai/visibility"] != nil)
 }
+
+// FromChatGPT reports whether a call comes from one of ChatGPT's chats. Those
+// host cards, though some of ChatGPT's handshakes declare nothing.
+func FromChatGPT(call *mcp.CallToolRequest) bool { return call.Params.Meta["openai/session"] != nil }
 
 // AddResource serves a catalogue resource.
 func AddResource(server *mcp.Server, resource protocol.Resource) {

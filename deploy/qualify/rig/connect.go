@@ -26,6 +26,12 @@ func (r *Relay) Client() *Client {
 // SignIn connects the SDK's own OAuth client, which is given only the relay's URL.
 func SignIn(t testing.TB, url, name string) (*Client, error) {
 	t.Helper()
+	return SignInAt(t, url+"/mcp", name)
+}
+
+// SignInAt is SignIn with the endpoint's whole URL.
+func SignInAt(t testing.TB, endpoint, name string) (*Client, error) {
+	t.Helper()
 	const redirect = "http://127.0.0.1:1/callback" // never visited
 	handler, err := auth.NewAuthorizationCodeHandler(&auth.AuthorizationCodeHandlerConfig{
 		DynamicClientRegistrationConfig: &auth.DynamicClientRegistrationConfig{Metadata: &oauthex.ClientRegistrationMetadata{
@@ -36,7 +42,7 @@ func SignIn(t testing.TB, url, name string) (*Client, error) {
 		AuthorizationCodeFetcher: fakegithub.Consent,
 	})
 	Must(t, err)
-	client, err := Connect(t, &mcp.StreamableClientTransport{Endpoint: url + "/mcp", OAuthHandler: handler, HTTPClient: BearerClient("")})
+	client, err := Connect(t, &mcp.StreamableClientTransport{Endpoint: endpoint, OAuthHandler: handler, HTTPClient: BearerClient("")})
 	if err != nil {
 		return nil, err
 	}

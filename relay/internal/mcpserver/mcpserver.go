@@ -46,6 +46,8 @@ type Config struct {
 	Live func(grant string) bool
 	// Cards, if nil, is kept in memory.
 	Cards CardHosts
+	// Dashboard is the URL of the owner's pages.
+	Dashboard string
 	// OnCall, if not nil, hears of each tool call when it has found its device,
 	// and when it has been answered. It must not block or use the broker.
 	OnCall func(Report)
@@ -176,7 +178,7 @@ func (e *Endpoint) handler(answer answerer) mcp.ToolHandler {
 		}
 		e.logAnswer(ctx, c, time.Since(c.began))
 		c.report(true)
-		return reply.WithNextID().MCP(), nil
+		return e.linkDashboard(request.Params.Name, reply.WithNextID().MCP()), nil
 	}
 }
 

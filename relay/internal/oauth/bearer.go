@@ -50,13 +50,21 @@ func (c Caller) tokenInfo(scopes []string, expires time.Time) *auth.TokenInfo {
 
 // RequireToken admits requests that carry an access token of a live grant.
 func (s *Server) RequireToken(next http.Handler) http.Handler {
-	checked := auth.RequireBearerToken(s.verify, &auth.RequireBearerTokenOptions{
-		ResourceMetadataURL: s.origin + resourceMetadataPath + "/mcp", Scopes: []string{Scope},
-	})(next)
+	checkAt := func(path string) http.Handler {
+		return auth.RequireBearerToken(s.verify, &auth.RequireBearerTokenOptions{
+			ResourceMetadataURL: s.origin + resourceMetadataPath + path, Scopes: []string{Scope},
+		})(next)
+	}
+	// Clients require the metadata to name the URL exactly as their user typed it.
+	checked, checkedWithSlash := checkAt("/mcp"), checkAt("/mcp/")
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if malformed(r) {
 			w.Header().Set("WWW-Authenticate", `Bearer error="invalid_request"`)
 			http.Error(w, "Send one token, in the header alone: Authorization: Bearer TOKEN", http.StatusBadRequest)
+			return
+		}
+		if r.URL.Path == "/mcp/" {
+			checkedWithSlash.ServeHTTP(w, r)
 			return
 		}
 		checked.ServeHTTP(w, r)

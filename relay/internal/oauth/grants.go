@@ -82,16 +82,16 @@ func (s *Server) allGrants() []Grant {
 	return all
 }
 
-// HostsCards reports whether a grant's client last said that it shows approval cards.
+// HostsCards reports whether a grant's client has said that it shows approval cards.
 func (s *Server) HostsCards(id string) bool {
 	g, _ := s.grants.Get(id)
 	return g.Cards
 }
 
 // SetHostsCards keeps that with the grant. It writes only a change.
-func (s *Server) SetHostsCards(id string, hosts bool) {
-	if g, live := s.grants.Get(id); live && g.Cards != hosts {
-		s.grants.Edit(id, func(g *grant) { g.Cards = hosts })
+func (s *Server) SetHostsCards(id string) {
+	if g, live := s.grants.Get(id); live && !g.Cards {
+		s.grants.Edit(id, func(g *grant) { g.Cards = true })
 		s.flush()
 	}
 }

@@ -113,6 +113,7 @@ func (s *Server) Mount(mux *http.ServeMux) {
 	mountOpen(mux, http.MethodGet, "/.well-known/oauth-authorization-server", s.serverMetadata)
 	mountOpen(mux, http.MethodGet, resourceMetadataPath, s.resourceMetadata(s.origin))
 	mountOpen(mux, http.MethodGet, resourceMetadataPath+"/mcp", s.resourceMetadata(s.resource))
+	mountOpen(mux, http.MethodGet, resourceMetadataPath+"/mcp/{$}", s.resourceMetadata(s.resource+"/"))
 	// Clients probe for other documents, and must not be sent to sign in.
 	mountOpen(mux, http.MethodGet, "/.well-known/", http.NotFound)
 }

@@ -30,7 +30,8 @@ func Transport(in io.Reader, out io.Writer) mcp.Transport {
 type pipe struct {
 	lines   *bufio.Scanner
 	unread  []byte
-	batches bool // the client asked for the one revision that has them
+	started bool // the SDK has been told the client's revision
+	batches bool // that is the one revision that has them
 
 	writing sync.Mutex
 	out     io.Writer
@@ -53,7 +54,7 @@ func (p *pipe) Read(buffer []byte) (int, error) {
 			return 0, cmp.Or(p.lines.Err(), io.EOF)
 		}
 		if line := bytes.TrimSpace(p.lines.Bytes()); len(line) > 0 && p.admit(line) {
-			p.unread = append(bytes.Clone(line), '\n')
+			p.unread = append(append(p.unread, line...), '\n')
 		}
 	}
 	n := copy(buffer, p.unread)
@@ -61,7 +62,7 @@ func (p *pipe) Read(buffer []byte) (int, error) {
 	return n, nil
 }
 
-// admit notes a call, or answers a line that is no message.
+// admit reports whether a line is a valid message, and answers it with an error if not.
 func (p *pipe) admit(line []byte) bool {
 	if !json.Valid(line) {
 		p.refuse(jsonrpc.CodeParseError, "the line is not JSON")
@@ -84,19 +85,35 @@ func (p *pipe) admit(line []byte) bool {
 		}
 	}
 	for _, request := range requests {
+		p.start(request)
 		p.note(request)
 	}
 	return true
 }
 
-// note leaves out what may never be answered: subscriptions and cancelled calls.
+// start notes the revision that the first handshake or call speaks, and puts a
+// handshake ahead of a call that needs one.
+func (p *pipe) start(request *jsonrpc.Request) {
+	if p.started || !request.IsCall() || request.Method == "ping" || request.Method == "server/discover" {
+		return
+	}
+	var params *mcp.InitializeParams // any call's _meta is read as well
+	readable := json.Unmarshal(request.Params, &params) == nil && params != nil
+	switch {
+	case request.Method == "initialize":
+		p.started, p.batches = readable, readable && params.ProtocolVersion == "2025-03-26"
+	case readable && params.Meta[mcp.MetaKeyProtocolVersion] != nil:
+		p.started = true
+	default:
+		p.started, p.unread = true, []byte(impliedHandshake)
+	}
+}
+
+// note keeps track of the calls that await an answer. It leaves out those that
+// may never get one: subscriptions and cancelled calls.
 func (p *pipe) note(request *jsonrpc.Request) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	var hello mcp.InitializeParams
-	if request.Method == "initialize" && json.Unmarshal(request.Params, &hello) == nil {
-		p.batches = hello.ProtocolVersion == "2025-03-26"
-	}
 	var cancelled mcp.CancelledParams
 	switch {
 	case request.IsCall() && request.Method != "subscriptions/listen":
@@ -130,12 +147,16 @@ func (p *pipe) waiting() bool {
 
 // Write sends one whole message.
 func (p *pipe) Write(message []byte) (int, error) {
+	ids := answeredIDs(message)
+	if len(ids) == 1 && ids[0].Raw() == impliedID {
+		return len(message), nil
+	}
 	p.writing.Lock()
 	n, err := p.out.Write(message)
 	p.writing.Unlock()
 
 	p.mu.Lock()
-	for _, id := range answeredIDs(message) {
+	for _, id := range ids {
 		delete(p.open, id)
 	}
 	p.mu.Unlock()

@@ -29,6 +29,7 @@ type Server struct {
 	server   *mcp.Server
 	executor *executor.Executor
 	grant    string
+	client   client
 	// life ends with Run, and with it the effects that are held.
 	life context.Context
 	end  context.CancelFunc
@@ -44,7 +45,8 @@ type Server struct {
 // New returns a server with no tools until Offer.
 func New(executor *executor.Executor, log *slog.Logger) *Server {
 	identity := &mcp.Implementation{Name: "holdfast", Title: "Holdfast", Version: build.Version()}
-	s := &Server{server: tools.NewServer(identity, instructions, log, true), executor: executor, grant: "stdio-" + rand.Text()}
+	s := &Server{executor: executor, grant: "stdio-" + rand.Text(), client: client{name: "local client"}}
+	s.server = tools.NewServer(identity, instructions, log, true, s.repeatHandshakes)
 	s.life, s.end = context.WithCancel(context.Background())
 	return s
 }
@@ -93,10 +95,7 @@ func (s *Server) handler(entry *protocol.Entry) mcp.ToolHandler {
 		if err != nil {
 			return tools.ErrorReply(err).MCP(), nil
 		}
-		caller := protocol.Caller{Client: "local client", Grant: s.grant, Cards: tools.HostsCards(request.ClientCapabilities())}
-		if client := request.ClientInfo(); client != nil && client.Name != "" {
-			caller.Client = client.Name
-		}
+		caller := s.caller(request)
 		operation := protocol.Operation{Action: entry.Name, Args: args.JSON(), Caller: caller}
 		if entry.Kind == protocol.Effect {
 			return s.effect(ctx, operation, entry.Payload(args)).MCP(), nil
@@ -105,4 +104,15 @@ func (s *Server) handler(entry *protocol.Entry) mcp.ToolHandler {
 		s.executor.Submit(ctx, operation, func(outcome protocol.Outcome) { outcomes <- outcome })
 		return tools.OutcomeReply(<-outcomes).MCP(), nil
 	}
+}
+
+func (s *Server) caller(request *mcp.CallToolRequest) protocol.Caller {
+	// Without its own clientInfo, a call would give that of the first handshake.
+	var info *mcp.Implementation
+	if request.Params.Meta[mcp.MetaKeyClientInfo] != nil {
+		info = request.ClientInfo()
+	}
+	caller := protocol.Caller{Grant: s.grant}
+	caller.Client, caller.Cards = s.client.note(info, tools.HostsCards(request.ClientCapabilities()) || tools.FromChatGPT(request))
+	return caller
 }

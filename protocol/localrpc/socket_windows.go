@@ -26,11 +26,21 @@ func Listen(_, name string) (net.Listener, error) {
 	if err != nil {
 		return nil, err
 	}
-	return winio.ListenPipe(pipePrefix+name+"-"+rand.Text(), &winio.PipeConfig{
+	address := pipePrefix + name + "-" + rand.Text()
+	listener, err := winio.ListenPipe(address, &winio.PipeConfig{
 		SecurityDescriptor: "D:P(A;;GA;;;" + user.User.Sid.String() + ")",
 		InputBufferSize:    pipeBufferBytes,
 		OutputBufferSize:   pipeBufferBytes,
 	})
+	if err != nil {
+		return nil, err
+	}
+	// The listener keeps one instance of the pipe that it never serves. Windows lets
+	// nobody connect to that, but Wine gives it to an early caller, so take it here.
+	if idle, err := windows.CreateFile(windows.StringToUTF16Ptr(address), windows.GENERIC_READ, 0, nil, windows.OPEN_EXISTING, 0, 0); err == nil {
+		windows.CloseHandle(idle)
+	}
+	return listener, nil
 }
 
 // Remove has nothing to do: a pipe goes with its last handle.

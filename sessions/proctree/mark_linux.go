@@ -1,4 +1,4 @@
-package pty
+package proctree
 
 import (
 	"bytes"
@@ -9,12 +9,13 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/holdfast/holdfast/sessions/internal/guard"
+	"github.com/holdfast/holdfast/sessions/internal/proc"
 )
 
 // execTimeout bounds the wait for a process that is stuck loading a program.
 const execTimeout = 2 * time.Second
 
-// stamp puts the mark in the shell's limit on file locks. The shell is running
+// stamp puts the mark in the program's limit on file locks. The program is running
 // by then, so what it forks at once has only the variable.
 func stamp(pid int, mark guard.Mark) {
 	var limit unix.Rlimit
@@ -32,12 +33,18 @@ func marked(pid int, mark guard.Mark) bool {
 	return hasVariable(pid, []byte(mark.Variable()))
 }
 
+// environment returns a process's variables, each ended by a NUL.
+func environment(pid int) []byte {
+	variables, _ := os.ReadFile(proc.Path(pid, "environ"))
+	return variables
+}
+
 // hasVariable waits out an exec, which cuts a read of the environment short and
 // leaves it empty until the new program is loaded.
 func hasVariable(pid int, variable []byte) bool {
 	for deadline := time.Now().Add(execTimeout); time.Now().Before(deadline); time.Sleep(200 * time.Microsecond) {
 		before := imageOf(pid)
-		environ, err := os.ReadFile(procPath(pid, "environ"))
+		environ, err := os.ReadFile(proc.Path(pid, "environ"))
 		if bytes.Contains(environ, variable) {
 			return true
 		}
@@ -60,7 +67,7 @@ var showsImages = sync.OnceValue(func() bool { return !imageOf(os.Getpid()).load
 
 func imageOf(pid int) image {
 	const size, code, environStart, environEnd = 20, 23, 47, 48
-	fields := statFields(readStat(pid))
+	fields := proc.StatFields(proc.ReadStat(pid))
 	if len(fields) <= environEnd {
 		return image{}
 	}

@@ -1,4 +1,4 @@
-package pty
+package proctree
 
 import (
 	"errors"
@@ -9,21 +9,13 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/holdfast/holdfast/sessions/internal/guard"
-)
+	"os"
+	"time"
 
-// A program chooses its own name, and must not be able to pass for another's child by it.
-func FuzzParseStat(f *testing.F) {
-	f.Add("sleep")
-	f.Add("x) Z 1 1 1 (y\n")
-	f.Fuzz(func(t *testing.T, name string) {
-		parseStat(42, []byte(name))
-		got, ok := parseStat(42, []byte("42 ("+name+") S 7 8 9 34816 42 4194304 90 0 0 0 0 0 0 0 20 0 1 0 123456 5582848 226\n"))
-		if want := (process{identity{42, 123456}, 7, 9}); !ok || got != want {
-			t.Errorf("got %+v, want %+v", got, want)
-		}
-	})
-}
+	"github.com/holdfast/holdfast/deploy/need"
+	"github.com/holdfast/holdfast/sessions/internal/guard"
+	"github.com/holdfast/holdfast/sessions/internal/proc"
+)
 
 // The search for a shell's leftovers begins as the shell exits, which is just
 // when a daemon that it started is handing over from parent to child.
@@ -31,17 +23,15 @@ func TestADaemonThatIsStillForkingIsFound(t *testing.T) {
 	t.Parallel()
 	for round := range 60 {
 		// The count slides the hand-over across the search.
-		terminal, err := start(script(fmt.Sprintf(`trap '' HUP; (i=0; while [ $i -lt %d ]; do i=$((i+1)); done; exec sleep 300 &) &`, 10*round)))
-		if err != nil {
-			t.Fatal(err)
+		cmd := exec.Command("/bin/sh", "-c", fmt.Sprintf(`trap '' HUP; (i=0; while [ $i -lt %d ]; do i=$((i+1)); done; exec sleep 300 &) &`, 10*round))
+		tree := start(t, cmd, Options{})
+		waitErr := cmd.Wait()
+		if _, err := tree.End(); err != nil || waitErr != nil {
+			t.Fatal(err, waitErr)
 		}
-		terminal.Wait()
-		if err := terminal.Close(); err != nil {
-			t.Fatal(err)
-		}
-		for _, p := range processes() {
-			if marked(p.pid, terminal.tree.mark) {
-				t.Errorf("round %d left process %d (killing it: %v)", round, p.pid, p.signal(syscall.SIGKILL))
+		for _, p := range proc.All() {
+			if marked(p.PID, tree.mark) {
+				t.Errorf("round %d left process %d (killing it: %v)", round, p.PID, p.Signal(syscall.SIGKILL))
 			}
 		}
 	}
@@ -79,4 +69,72 @@ func TestTheVariableIsFoundDuringAnExec(t *testing.T) {
 		t.Error("it has another mark too")
 	}
 	_, _ = stdin.Close(), cmd.Wait()
+}
+
+func start(t *testing.T, cmd *exec.Cmd, options Options) *Tree {
+	t.Helper()
+	cmd.Env = append(cmd.Env, "PATH="+os.Getenv("PATH"))
+	tree, err := Start(cmd, options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _, _ = tree.End() })
+	return tree
+}
+
+// Once a program is gone, its id can come to name a stranger's session.
+func TestAReusedSessionIDIsNotOwned(t *testing.T) {
+	t.Parallel()
+	stranger := start(t, exec.Command("sleep", "300"), Options{})
+	earlier := &Tree{root: stranger.root, started: stranger.started - 1, mark: guard.NewMark()}
+	if members := earlier.Members(); len(members) > 0 || len(stranger.Members()) != 1 {
+		t.Errorf("it claims %v, and the stranger %v", members, stranger.Members())
+	}
+}
+
+func TestAMultiplexerAndWhatItStartedAreSpared(t *testing.T) {
+	t.Parallel()
+	for name, startServer := range map[string]string{"tmux": `tmux -S "$PWD/socket" -f /dev/null new -d`, "screen": `SCREENDIR=$PWD screen -c /dev/null -dm`} {
+		for _, how := range []string{"End", "the guard"} {
+			t.Run(name+" by "+how, func(t *testing.T) {
+				t.Parallel()
+				need.Program(t, name)
+				tree, pids := startInMultiplexer(t, startServer)
+				if how == "End" {
+					if spared, err := tree.End(); err != nil || len(spared) != 1 || spared[0].Name != name+" server" {
+						t.Errorf("it spared %v: %v", spared, err)
+					}
+				} else if err := tree.guard.Trigger(time.Minute, func() {}); err != nil {
+					t.Error(err)
+				}
+				for what, pid := range pids {
+					if _, alive := proc.Inspect(pid); alive != (what != "background job") {
+						t.Errorf("the %s is alive: %v", what, alive)
+					}
+				}
+			})
+		}
+	}
+}
+
+// startInMultiplexer starts a tree with a background job and a server, in whose
+// window run a program and a daemon.
+func startInMultiplexer(t *testing.T, startServer string) (*Tree, map[string]int) {
+	const window = `daemon=$(setsid sleep 300 >/dev/null & echo $!); echo $daemon $$ >pids; exec env -i sleep 300`
+	cmd := exec.Command("/bin/sh", "-c", `mkfifo pids; sleep 300 >/dev/null & `+startServer+` sh -c "$0" >/dev/null; echo $! $(cat pids)`, window)
+	cmd.Dir = t.TempDir()
+	output, err := cmd.StdoutPipe()
+	if err := errors.Join(err, os.Chmod(cmd.Dir, 0o700)); err != nil {
+		t.Fatal(err)
+	}
+	tree := start(t, cmd, Options{SpareOwners: true})
+	t.Cleanup(func() {
+		all := &Tree{root: tree.root, started: tree.started, mark: tree.mark}
+		_, _ = all.endMembers()
+	})
+	var job, daemon, program int
+	if _, err := fmt.Fscan(output, &job, &daemon, &program); err != nil || cmd.Wait() != nil {
+		t.Fatal(err)
+	}
+	return tree, map[string]int{"background job": job, "daemon": daemon, "window's program": program}
 }

@@ -1,124 +1,160 @@
 //go:build linux || darwin
 
-package pty
+package proctree
 
 import (
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"slices"
 	"sync"
 	"syscall"
 	"time"
 
+	"cmp"
+
 	"github.com/holdfast/holdfast/sessions/internal/guard"
+	"github.com/holdfast/holdfast/sessions/internal/proc"
 )
 
+// grace lets programs remove lock files and save work before they are killed.
+const grace = 500 * time.Millisecond
+
+// These go ahead of the guard's script, as the options ask. A dismissed guard
+// is killed, and runs no trap.
 const (
-	// grace lets programs remove lock files and save work before they are killed.
-	grace = 500 * time.Millisecond
-	// killTimeout bounds the wait for a process that is stuck in the kernel.
-	killTimeout = 5 * time.Second
+	removeScratch = `trap 'rm -rf -- "$2"' EXIT` + "\n"
+	awaitOwnExit  = "read -r _; sleep 1\n"
 )
 
-// removeScratch goes ahead of the guard's script. A dismissed guard is killed, and runs no trap.
-const removeScratch = `trap 'rm -rf -- "$2"' EXIT` + "\n"
-
-// identity names one process for good: an id alone can be used again.
-type identity struct {
-	pid     int
-	started int64
-}
-
-// process is a live process that is not a zombie.
-type process struct {
-	identity
-	parent, session int
-}
-
-// tree finds and ends a shell's descendants. A process belongs to it if it is
-// in the shell's session, carries the mark, or has a parent that belongs.
-type tree struct {
-	shell   int
+// Tree is a program and its descendants. A process belongs to it if it is in the
+// program's session, carries the mark, or has a parent that belongs.
+type Tree struct {
+	root    int
 	started int64 // no member is older
 	mark    guard.Mark
+	options Options
 	guard   *guard.Guard // nil if it could not be started
-	end     func() error
+	end     func() ([]Spared, error)
 
 	mu     sync.Mutex
-	known  map[identity]bool // the last members, which stay so if orphaned
-	reused bool              // the shell's id is another's
+	known  map[proc.Identity]bool // the last members, which stay so if orphaned
+	reused bool                   // the root's id is another's
 	ended  bool
 }
 
-// newTree must be called before the shell is reaped.
-func newTree(shell int, mark guard.Mark, scratch string) *tree {
-	stamp(shell, mark)
-	t := &tree{shell: shell, mark: mark}
-	if p, ok := inspect(shell); ok {
-		t.started = p.started
+// Start starts a command in a session of its own, as the root of a new tree.
+// The caller waits for the command, and calls End even if it has exited.
+func Start(cmd *exec.Cmd, options Options) (*Tree, error) {
+	t := &Tree{mark: guard.NewMark(), options: options}
+	cmd.Env = append(slices.Clone(cmd.Env), t.mark.Variable())
+	cmd.SysProcAttr = cmp.Or(cmd.SysProcAttr, new(syscall.SysProcAttr))
+	cmd.SysProcAttr.Setsid = true
+	if err := cmd.Start(); err != nil {
+		return nil, err
 	}
-	t.end = sync.OnceValue(t.sweep)
+	t.root = cmd.Process.Pid
+	stamp(t.root, t.mark)
+	if p, ok := proc.Inspect(t.root); ok {
+		t.started = p.Started
+	}
+	t.end = sync.OnceValues(t.endMembers)
+	script := removeScratch
+	if options.SpareOwners {
+		script += guard.SpareOwners
+	}
+	if options.ExitsByItself {
+		script += awaitOwnExit
+	}
 	// The guard matters only if this process is killed, so a system without
-	// /bin/sh still gets its terminal.
+	// /bin/sh still gets its program.
 	t.guard, _ = guard.Start(&exec.Cmd{
-		Path: "/bin/sh", Args: []string{"sh", "-c", removeScratch + guard.Script, "holdfast-guard", mark.String(), scratch},
+		Path: "/bin/sh", Args: []string{"sh", "-c", script + guard.Script, "holdfast-guard", t.mark.String(), options.Scratch},
 		Dir: "/", Env: []string{"PATH=/usr/bin:/bin:/run/current-system/sw/bin"},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	})
-	return t
+	return t, nil
 }
 
-func (t *tree) members() []process {
+// Members returns the ids of the tree's processes.
+func (t *Tree) Members() (pids []int) {
+	for _, p := range t.members() {
+		pids = append(pids, p.PID)
+	}
+	return pids
+}
+
+// End asks the processes to exit, kills those that do not, and returns when they
+// are gone. It may be called again, and gives the same result.
+func (t *Tree) End() ([]Spared, error) { return t.end() }
+
+func (t *Tree) members() []proc.Process {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.ended {
 		return nil
 	}
-	var members []process
-	others := map[int][]process{} // by parent
-	all := processes()
+	var members []proc.Process
+	others := map[int][]proc.Process{} // by parent
+	all := proc.All()
 	// An id is free again once its process and its session are both gone.
-	t.reused = t.reused || slices.ContainsFunc(all, func(p process) bool { return p.pid == t.shell && p.started != t.started })
+	t.reused = t.reused || slices.ContainsFunc(all, func(p proc.Process) bool { return p.PID == t.root && p.Started != t.started })
 	for _, p := range all {
 		switch {
-		case p.started < t.started:
-		case p.session == t.shell && !t.reused || t.known[p.identity] || marked(p.pid, t.mark):
+		case p.Started < t.started:
+		case p.Session == t.root && !t.reused || t.known[p.Identity] || marked(p.PID, t.mark):
 			members = append(members, p)
 		default:
-			others[p.parent] = append(others[p.parent], p)
+			others[p.Parent] = append(others[p.Parent], p)
 		}
 	}
-	t.known = map[identity]bool{}
+	t.known = map[proc.Identity]bool{}
 	for i := 0; i < len(members); i++ {
-		t.known[members[i].identity] = true
-		members = append(members, others[members[i].pid]...)
+		t.known[members[i].Identity] = true
+		members = append(members, others[members[i].PID]...)
 	}
 	return members
 }
 
-// survivors is members, for deciding that there are none. A scan misses a
-// process whose parent forks it and exits while the scan is under way, and a
-// daemon does that twice.
-func (t *tree) survivors() []process {
+// remaining returns the members that are to be ended, and the servers that are
+// not. A scan misses a process whose parent forks it and exits while the scan is
+// under way, and a daemon does that twice, so only three scans show that none is left.
+func (t *Tree) remaining() (left []proc.Process, spared []Spared) {
 	for range 3 {
-		if members := t.members(); len(members) > 0 {
-			return members
+		if left = t.members(); t.options.SpareOwners {
+			left, spared = withoutMultiplexers(left)
+		}
+		if len(left) > 0 {
+			break
 		}
 	}
-	return nil
+	return left, spared
 }
 
-func (t *tree) sweep() error {
-	left := t.survivors()
-	for _, p := range left {
-		_ = p.signal(syscall.SIGHUP, syscall.SIGTERM, syscall.SIGCONT)
+func (t *Tree) endMembers() ([]Spared, error) {
+	left, spared := t.remaining()
+	// signalUntilGone applies send to the members until none is left, send finds
+	// none worth waiting for, or time is up. It polls, since they are not this
+	// process's children.
+	signalUntilGone := func(limit time.Duration, send func(proc.Process) bool) {
+		deadline := time.Now().Add(limit)
+		for pause := time.Millisecond; len(left) > 0; pause = min(2*pause, 50*time.Millisecond) {
+			worthWaiting := false
+			for _, p := range left {
+				worthWaiting = send(p) || worthWaiting
+			}
+			if !worthWaiting || time.Now().After(deadline) {
+				return
+			}
+			time.Sleep(pause)
+			left, spared = t.remaining()
+		}
 	}
-	left = t.outlast(left, grace, func(process) bool { return true })
-	left = t.outlast(left, killTimeout, func(p process) bool {
-		return !errors.Is(p.signal(syscall.SIGKILL), syscall.EPERM)
-	})
+	for _, p := range left {
+		_ = p.Signal(syscall.SIGHUP, syscall.SIGTERM, syscall.SIGCONT)
+	}
+	signalUntilGone(grace, func(proc.Process) bool { return true })
+	signalUntilGone(killTimeout, func(p proc.Process) bool { return !errors.Is(p.Signal(syscall.SIGKILL), syscall.EPERM) })
 	t.mu.Lock()
 	t.ended = true
 	t.mu.Unlock()
@@ -126,45 +162,7 @@ func (t *tree) sweep() error {
 		t.guard.Dismiss()
 	}
 	if len(left) > 0 {
-		return fmt.Errorf("process %d could not be ended: it belongs to another user or is stuck in the kernel", left[0].pid)
+		return spared, fmt.Errorf("process %d could not be ended: it belongs to another user or is stuck in the kernel", left[0].PID)
 	}
-	return nil
-}
-
-// outlast applies act to the members until none is left, act finds none worth
-// waiting for, or time is up. It returns those that remain. It has to poll,
-// since they are not this process's children.
-func (t *tree) outlast(left []process, limit time.Duration, act func(process) bool) []process {
-	deadline := time.Now().Add(limit)
-	for pause := time.Millisecond; len(left) > 0; pause = min(2*pause, 50*time.Millisecond) {
-		hopeful := false
-		for _, p := range left {
-			hopeful = act(p) || hopeful
-		}
-		if !hopeful || time.Now().After(deadline) {
-			break
-		}
-		time.Sleep(pause)
-		left = t.survivors()
-	}
-	return left
-}
-
-// signal does nothing if the id has passed to another process. On Linux the
-// handle is a pidfd, so the id cannot change hands after the check either.
-func (id identity) signal(signals ...syscall.Signal) error {
-	handle, err := os.FindProcess(id.pid)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = handle.Release() }()
-	if now, ok := inspect(id.pid); !ok || now.identity != id {
-		return nil
-	}
-	for _, signal := range signals {
-		if err := handle.Signal(signal); err != nil {
-			return err
-		}
-	}
-	return nil
+	return spared, nil
 }

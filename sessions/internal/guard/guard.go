@@ -22,6 +22,12 @@ import (
 //go:embed guard.sh
 var Script string
 
+// SpareOwners, put ahead of Script, has it leave tmux and screen servers running.
+const SpareOwners = "spare=1\n"
+
+// Reported is the line that Script prints after naming the servers that it spares.
+const Reported = "reported"
+
 // Mark is a random number that tells one terminal's processes from all others.
 //
 // It is carried in a variable and, on Linux, as the soft limit on file locks.
@@ -62,10 +68,13 @@ func (g *Guard) Ask(line string) error {
 }
 
 // Trigger has the guard end the marked processes, and waits until it has.
-func (g *Guard) Trigger(limit time.Duration) error {
+// Meanwhile it calls read, which may read the guard's output up to Reported.
+func (g *Guard) Trigger(limit time.Duration, read func()) error {
 	timeout := time.AfterFunc(limit, func() { _ = g.cmd.Process.Kill() })
 	defer timeout.Stop()
-	if err := errors.Join(g.pipe.Close(), g.cmd.Wait()); err != nil {
+	closeErr := g.pipe.Close()
+	read()
+	if err := errors.Join(closeErr, g.cmd.Wait()); err != nil {
 		return fmt.Errorf("some processes may be left: %w", err)
 	}
 	return nil

@@ -1,4 +1,4 @@
-package pty
+package proc
 
 import (
 	"bytes"
@@ -9,15 +9,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const (
-	getTermios = unix.TCGETS
-	setTermios = unix.TCSETS
-)
+// Path names one of a process's files under /proc.
+func Path(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
 
-func procPath(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
-
-// numbered lists the entries of a folder under /proc that are numbers.
-func numbered(folder string) []int {
+// Numbered lists the entries of a folder under /proc that are numbers.
+func Numbered(folder string) []int {
 	dir, err := os.Open(folder)
 	if err != nil {
 		return nil
@@ -33,25 +29,27 @@ func numbered(folder string) []int {
 	return ids
 }
 
-func processes() []process {
-	var all []process
-	for _, pid := range numbered("/proc") {
+// All returns the live processes.
+func All() []Process {
+	var all []Process
+	for _, pid := range Numbered("/proc") {
 		// Kernel threads, which are many, have no session.
 		if session, err := unix.Getsid(pid); err == nil && session == 0 {
 			continue
 		}
-		if p, ok := inspect(pid); ok {
+		if p, ok := Inspect(pid); ok {
 			all = append(all, p)
 		}
 	}
 	return all
 }
 
-func inspect(pid int) (process, bool) { return parseStat(pid, readStat(pid)) }
+// Inspect describes a process, if it is alive.
+func Inspect(pid int) (Process, bool) { return parseStat(pid, ReadStat(pid)) }
 
-// readStat returns /proc/PID/stat, or nothing if the process is gone.
-func readStat(pid int) []byte {
-	fd, err := unix.Open(procPath(pid, "stat"), unix.O_RDONLY|unix.O_CLOEXEC, 0)
+// ReadStat returns /proc/PID/stat, or nothing if the process is gone.
+func ReadStat(pid int) []byte {
+	fd, err := unix.Open(Path(pid, "stat"), unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil
 	}
@@ -61,29 +59,25 @@ func readStat(pid int) []byte {
 	return line[:max(n, 0)]
 }
 
-// statFields returns what follows the program's name. That comes in parentheses
+// StatFields returns what follows the program's name. That comes in parentheses
 // and may contain anything, so fields count from the last of them.
-func statFields(line []byte) []string {
+func StatFields(line []byte) []string {
 	return strings.Fields(string(line[bytes.LastIndexByte(line, ')')+1:]))
 }
 
-func parseStat(pid int, line []byte) (process, bool) {
-	const state, parent, session, threads, started = 0, 1, 3, 17, 19
-	fields := statFields(line)
+func parseStat(pid int, line []byte) (Process, bool) {
+	const state, parent, session, terminal, threads, started = 0, 1, 3, 4, 17, 19
+	fields := StatFields(line)
 	// A process whose first thread has ended shows as a zombie while the rest run.
 	if len(fields) <= started || fields[state] == "X" || fields[state] == "Z" && fields[threads] == "1" {
-		return process{}, false
+		return Process{}, false
 	}
-	p := process{identity: identity{pid: pid}}
-	p.parent, _ = strconv.Atoi(fields[parent])
-	p.session, _ = strconv.Atoi(fields[session])
-	p.started, _ = strconv.ParseInt(fields[started], 10, 64)
+	p := Process{Identity: Identity{PID: pid}, HasTerminal: fields[terminal] != "0"}
+	if from, to := bytes.IndexByte(line, '('), bytes.LastIndexByte(line, ')'); from >= 0 && from < to {
+		p.Name = string(line[from+1 : to])
+	}
+	p.Parent, _ = strconv.Atoi(fields[parent])
+	p.Session, _ = strconv.Atoi(fields[session])
+	p.Started, _ = strconv.ParseInt(fields[started], 10, 64)
 	return p, true
-}
-
-// discardInput drops what was typed but not read. Flushing the master too
-// wakes a blocked Write.
-func (t *terminal) discardInput() {
-	_ = control(t.slave, func(fd int) error { return unix.IoctlSetInt(fd, unix.TCFLSH, unix.TCIFLUSH) })
-	_ = control(t.master, func(fd int) error { return unix.IoctlSetInt(fd, unix.TCFLSH, unix.TCOFLUSH) })
 }

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/holdfast/holdfast/sessions/internal/proc"
 )
 
 // maxWatched bounds how many of a select's or poll's descriptors are examined.
@@ -21,11 +23,11 @@ const maxWatched = 1024
 // such as sudo denies: the answer is then Unknown.
 func awaitsInput(group int, device uint64) (reading, polling Answer) {
 	otherwise := No
-	for _, pid := range numbered("/proc") {
+	for _, pid := range proc.Numbered("/proc") {
 		if its, err := unix.Getpgid(pid); err != nil || its != group {
 			continue
 		}
-		for _, id := range numbered(procPath(pid, "task")) {
+		for _, id := range proc.Numbered(proc.Path(pid, "task")) {
 			reads, polls, err := thread{id: id, terminal: device}.blocked()
 			switch {
 			case reads:
@@ -46,7 +48,7 @@ type thread struct {
 }
 
 func (t thread) blocked() (reads, polls bool, err error) {
-	line, err := os.ReadFile(procPath(t.id, "syscall"))
+	line, err := os.ReadFile(proc.Path(t.id, "syscall"))
 	if err != nil {
 		return false, false, err
 	}
@@ -86,7 +88,7 @@ func modernCall(call int) int {
 
 func (t thread) isTerminal(fd uint64) bool {
 	var stat unix.Stat_t
-	if unix.Stat(procPath(t.id, "fd/"+strconv.FormatUint(fd, 10)), &stat) != nil {
+	if unix.Stat(proc.Path(t.id, "fd/"+strconv.FormatUint(fd, 10)), &stat) != nil {
 		return false
 	}
 	device := uint64(stat.Rdev) //nolint:unconvert // Its type differs between architectures.
@@ -116,7 +118,7 @@ func (t thread) polls(array, count uint64) bool {
 }
 
 func (t thread) epolls(epoll uint64) bool {
-	info, _ := os.ReadFile(procPath(t.id, "fdinfo/"+strconv.FormatUint(epoll, 10)))
+	info, _ := os.ReadFile(proc.Path(t.id, "fdinfo/"+strconv.FormatUint(epoll, 10)))
 	for line := range strings.Lines(string(info)) {
 		var fd, events uint64
 		n, _ := fmt.Sscanf(line, "tfd: %d events: %x", &fd, &events)
@@ -131,7 +133,7 @@ func (t thread) epolls(epoll uint64) bool {
 
 // memory returns as much of a range as can be read.
 func (t thread) memory(address, size uint64) []byte {
-	file, err := os.Open(procPath(t.id, "mem"))
+	file, err := os.Open(proc.Path(t.id, "mem"))
 	if err != nil {
 		return nil
 	}

@@ -18,7 +18,7 @@ func (t *terminal) Probe() Probe {
 			probe.RawOutput = answer(modes.Oflag&unix.OPOST == 0)
 		}
 		if group, err := unix.IoctlGetInt(fd, unix.TIOCGPGRP); err == nil && group > 0 {
-			probe.ShellInFront = answer(group == t.tree.shell)
+			probe.ShellInFront = answer(group == t.pid)
 			probe.Reading, probe.Polling = awaitsInput(group, t.device)
 		}
 		// In this order, output cannot pass from the kernel to the reader unseen.

@@ -3,13 +3,15 @@
 //
 // A terminal lives as long as its first program, called the shell here. When
 // the shell exits, the terminal is closed or this process dies, the shell's
-// descendants are ended too.
+// descendants are ended too, except those that package proctree spares.
 package pty
 
 import (
 	"fmt"
 	"io"
 	"math"
+
+	"github.com/holdfast/holdfast/sessions/proctree"
 )
 
 const ctrlC = 0x03
@@ -48,6 +50,11 @@ type Terminal interface {
 	Pid() int
 	// Owns reports whether a process is the shell or descends from it.
 	Owns(pid int) bool
+	// Processes returns the ids of the shell and its descendants, on this system.
+	Processes() []int
+	// Spared returns the programs that Close left running for their owner. Call
+	// it after Close.
+	Spared() []proctree.Spared
 	// Probe looks at what the foreground is doing. It inspects processes, so
 	// it is for moments of quiet, not for every read.
 	Probe() Probe

@@ -17,7 +17,7 @@ import (
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
 
-	"github.com/holdfast/holdfast/sessions/internal/guard"
+	"github.com/holdfast/holdfast/sessions/proctree"
 )
 
 // drainLimit is more than a kernel holds for one terminal. It stops a
@@ -29,7 +29,8 @@ type terminal struct {
 	output *output  // reads the master
 	slave  *os.File // held so that output ends when the shell exits, and no sooner
 	device uint64   // the slave's
-	tree   *tree
+	pid    int
+	tree   *proctree.Tree
 	close  func() error
 
 	exited chan struct{} // closed by watch, after it sets code
@@ -94,27 +95,25 @@ func (t *terminal) spawn(spec Spec) error {
 	if err := t.prepare(spec, int(t.slave.Fd())); err != nil {
 		return fmt.Errorf("set up the terminal: %w", err)
 	}
-	keepIgnoringToOurselves()
-	mark := guard.NewMark()
+	stopInheritedIgnores()
 	cmd := &exec.Cmd{
-		Path: spec.Path, Args: append([]string{spec.Path}, spec.Args...),
-		Dir: spec.Dir, Env: append(slices.Clone(spec.Env), mark.Variable()),
-		Stdin: t.slave, Stdout: t.slave, Stderr: t.slave,
-		SysProcAttr: &syscall.SysProcAttr{Setsid: true, Setctty: true},
+		Path: spec.Path, Args: append([]string{spec.Path}, spec.Args...), Dir: spec.Dir, Env: spec.Env,
+		Stdin: t.slave, Stdout: t.slave, Stderr: t.slave, SysProcAttr: &syscall.SysProcAttr{Setctty: true},
 	}
-	if err := cmd.Start(); err != nil {
+	var err error
+	if t.tree, err = proctree.Start(cmd, proctree.Options{SpareOwners: true, Scratch: spec.Scratch}); err != nil {
 		return err
 	}
-	t.tree = newTree(cmd.Process.Pid, mark, spec.Scratch)
+	t.pid = cmd.Process.Pid
 	t.close = sync.OnceValue(t.release)
 	go t.watch(cmd)
 	return nil
 }
 
-// keepIgnoringToOurselves stops shells from inheriting a deafness to Ctrl-C and
-// hang-ups, which this process has if a script or nohup started it. Catching a
+// stopInheritedIgnores stops shells from being born ignoring Ctrl-C and
+// hang-ups, as this process does if a script or nohup started it. Catching a
 // signal and dropping it is the same to this process, but is not inherited.
-func keepIgnoringToOurselves() {
+func stopInheritedIgnores() {
 	for _, ignored := range []os.Signal{syscall.SIGINT, syscall.SIGHUP} {
 		if signal.Ignored(ignored) {
 			signal.Notify(make(chan os.Signal, 1), ignored)
@@ -127,7 +126,7 @@ func (t *terminal) watch(cmd *exec.Cmd) {
 	t.code = exitCode(cmd.ProcessState)
 	close(t.exited)
 	_ = t.master.SetDeadline(time.Unix(1, 0))
-	_ = t.tree.end() // Close reports the error.
+	_, _ = t.tree.End() // Close reports the error.
 }
 
 func exitCode(state *os.ProcessState) int {
@@ -175,7 +174,7 @@ func (t *terminal) Close() error { return t.close() }
 
 func (t *terminal) release() error {
 	_ = t.master.SetWriteDeadline(time.Unix(1, 0))
-	err := t.tree.end()
+	_, err := t.tree.End()
 	_ = t.master.SetDeadline(time.Unix(1, 0))
 	t.readMu.Lock()
 	t.drainLocked()
@@ -202,10 +201,15 @@ func (t *terminal) Wait() int {
 	return t.code
 }
 
-func (t *terminal) Pid() int { return t.tree.shell }
+func (t *terminal) Pid() int { return t.pid }
 
-func (t *terminal) Owns(pid int) bool {
-	return slices.ContainsFunc(t.tree.members(), func(p process) bool { return p.pid == pid })
+func (t *terminal) Processes() []int { return t.tree.Members() }
+
+func (t *terminal) Owns(pid int) bool { return slices.Contains(t.Processes(), pid) }
+
+func (t *terminal) Spared() []proctree.Spared {
+	spared, _ := t.tree.End() // Close reports the error.
+	return spared
 }
 
 // control lends out a file's descriptor, which stays open meanwhile.

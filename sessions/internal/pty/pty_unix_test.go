@@ -15,7 +15,7 @@ import (
 	"testing"
 
 	"github.com/holdfast/holdfast/deploy/need"
-	"github.com/holdfast/holdfast/sessions/internal/guard"
+	"github.com/holdfast/holdfast/sessions/internal/proc"
 	"github.com/holdfast/holdfast/sessions/internal/pty/ptytest"
 )
 
@@ -57,8 +57,8 @@ func TestCloseEndsEveryKindOfDescendant(t *testing.T) {
 			if err := terminal.Close(); err != nil {
 				t.Fatal(err)
 			}
-			if p, alive := inspect(pid); alive {
-				t.Errorf("it survived (killing it: %v)", p.signal(syscall.SIGKILL))
+			if p, alive := proc.Inspect(pid); alive {
+				t.Errorf("it survived (killing it: %v)", p.Signal(syscall.SIGKILL))
 			}
 		})
 	}
@@ -82,25 +82,13 @@ func TestReusedIDIsNotSignalled(t *testing.T) {
 	t.Parallel()
 	terminal, d := drive(t, script(`echo ready; read x; echo "alive=$x"`))
 	d.Expect("ready")
-	earlier, _ := inspect(terminal.Pid())
-	earlier.started--
-	if err := earlier.signal(syscall.SIGKILL); err != nil {
+	earlier, _ := proc.Inspect(terminal.Pid())
+	earlier.Started--
+	if err := earlier.Signal(syscall.SIGKILL); err != nil {
 		t.Fatal(err)
 	}
 	d.Type("yes\r")
 	d.Expect("alive=yes")
-}
-
-// Once a shell is gone, its id can come to name a stranger's session.
-func TestAReusedSessionIDIsNotOwned(t *testing.T) {
-	t.Parallel()
-	stranger, d := drive(t, script(`sleep 300 & echo ready; read x`))
-	d.Expect("ready")
-	leader, _ := inspect(stranger.Pid())
-	earlier := &tree{shell: leader.pid, started: leader.started - 1, mark: guard.NewMark()}
-	if members := earlier.members(); len(members) > 0 {
-		t.Errorf("it claims %+v", members)
-	}
 }
 
 func TestBackgroundWriterDoesNotHideTheExit(t *testing.T) {

@@ -8,12 +8,16 @@ import (
 	"sync"
 	"time"
 
+	"slices"
+
 	"golang.org/x/sys/windows"
+
+	"github.com/holdfast/holdfast/sessions/proctree"
 )
 
 const (
 	// grace lets programs handle the console's close event, and the console
-	// paint its last frame, before the job is terminated.
+	// paint its last frame, before they are terminated.
 	grace = 500 * time.Millisecond
 	// drainTimeout bounds the wait for a reader to take the final output.
 	drainTimeout = 2 * time.Second
@@ -23,7 +27,7 @@ const (
 type terminal struct {
 	input, output *os.File
 	pid           int
-	job           *job
+	tree          *proctree.Tree
 	hangUp        func()
 	end, close    func() error
 
@@ -81,26 +85,19 @@ func (t *terminal) openConsole(cols, rows int) error {
 	return nil
 }
 
-// spawn starts the shell suspended, so that it is in the job before it can
+// spawn starts the shell suspended, so that it is in the job object before it can
 // start anything.
 func (t *terminal) spawn(spec Spec) (windows.Handle, error) {
-	job, err := newJob()
-	if err != nil {
-		return 0, fmt.Errorf("create a job object: %w", err)
-	}
 	shell, err := createSuspended(spec, t.console)
 	if err != nil {
-		return 0, errors.Join(err, job.end())
+		return 0, err
 	}
-	defer closeHandle(shell.Thread)
-	if err = windows.AssignProcessToJobObject(job.handle, shell.Process); err == nil {
-		_, err = windows.ResumeThread(shell.Thread)
-	}
-	if err != nil {
+	closeHandle(shell.Thread)
+	t.pid = int(shell.ProcessId)
+	if t.tree, err = proctree.Resume(t.pid, proctree.Options{SpareOwners: true}); err != nil {
 		defer closeHandle(shell.Process)
-		return 0, errors.Join(fmt.Errorf("run in a job object: %w", err), windows.TerminateProcess(shell.Process, 1), job.end())
+		return 0, errors.Join(err, windows.TerminateProcess(shell.Process, 1))
 	}
-	t.job, t.pid = job, int(shell.ProcessId)
 	return shell.Process, nil
 }
 
@@ -129,7 +126,8 @@ func (t *terminal) closeConsole() {
 func (t *terminal) endTree() error {
 	t.hangUp()
 	await(t.drained, grace)
-	return t.job.end()
+	_, err := t.tree.End()
+	return err
 }
 
 func (t *terminal) Close() error { return t.close() }
@@ -186,7 +184,14 @@ func (t *terminal) Wait() int {
 
 func (t *terminal) Pid() int { return t.pid }
 
-func (t *terminal) Owns(pid int) bool { return t.job.contains(pid) }
+func (t *terminal) Processes() []int { return t.tree.Members() }
+
+func (t *terminal) Owns(pid int) bool { return slices.Contains(t.Processes(), pid) }
+
+func (t *terminal) Spared() []proctree.Spared {
+	spared, _ := t.tree.End() // Close reports the error.
+	return spared
+}
 
 // Probe knows nothing. Only a process attached to a console can read its
 // mode, and this one would have to give up its own console to attach.

@@ -61,8 +61,8 @@ func TestExitRacingCloseLeavesNoHandle(t *testing.T) {
 		d.Rest()
 		last, _ := started.(*terminal)
 		<-last.hungUp
-		if last.job.handle != 0 || last.input.Close() == nil || last.output.Close() == nil {
-			t.Fatal("Close left the job or a pipe open")
+		if len(last.Processes()) != 0 || last.input.Close() == nil || last.output.Close() == nil {
+			t.Fatal("Close left a process or a pipe open")
 		}
 	}
 }

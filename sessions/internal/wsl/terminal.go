@@ -8,8 +8,11 @@ import (
 	"sync"
 	"time"
 
+	"strconv"
+
 	"github.com/holdfast/holdfast/sessions/internal/guard"
 	"github.com/holdfast/holdfast/sessions/internal/pty"
+	"github.com/holdfast/holdfast/sessions/proctree"
 )
 
 // terminal is wsl.exe's terminal, together with its Linux side.
@@ -19,6 +22,11 @@ type terminal struct {
 }
 
 func (t terminal) Close() error { return errors.Join(t.Terminal.Close(), t.link.Close()) }
+
+// Spared adds what the guard left running inside Linux.
+func (t terminal) Spared() []proctree.Spared {
+	return slices.Concat(t.Terminal.Spared(), t.link.spared)
+}
 
 // Probe asks the guard, since the modes that matter are those of the terminal
 // inside Linux. wsl.exe keeps its own raw throughout.
@@ -64,6 +72,23 @@ func (p *prober) probe() pty.Probe {
 	case <-time.After(probeTimeout):
 		return pty.Probe{}
 	}
+}
+
+// finish has the guard end the Linux processes, and returns the servers that it spared.
+func (p *prober) finish() (spared []proctree.Spared, err error) {
+	err = p.guard.Trigger(sweepTimeout, func() {
+		p.busy.Lock()
+		defer p.busy.Unlock()
+		for lines := bufio.NewScanner(p.answers); lines.Scan(); {
+			if words := strings.SplitN(lines.Text(), " ", 3); len(words) == 3 && words[0] == "spared" {
+				pid, _ := strconv.Atoi(words[1])
+				spared = append(spared, proctree.Spared{PID: pid, Name: words[2]})
+			} else if lines.Text() == guard.Reported {
+				return
+			}
+		}
+	})
+	return spared, err
 }
 
 func either(words []string, yes, no string) pty.Answer {

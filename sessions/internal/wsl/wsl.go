@@ -16,6 +16,7 @@ import (
 
 	"github.com/holdfast/holdfast/sessions/internal/guard"
 	"github.com/holdfast/holdfast/sessions/internal/pty"
+	"github.com/holdfast/holdfast/sessions/proctree"
 )
 
 // sweepTimeout bounds the clean-up, in case the virtual machine hangs.
@@ -63,6 +64,7 @@ type Link struct {
 	mark   guard.Mark
 	close  func() error
 	prober *prober
+	spared []proctree.Spared // set by close
 }
 
 // Connect boots the distribution if need be, and leaves a guard in it. A job
@@ -71,7 +73,7 @@ type Link struct {
 func Connect(ctx context.Context, target Target) (*Link, error) {
 	l := &Link{target: target, mark: guard.NewMark()}
 	cmd := command(context.WithoutCancel(ctx), target.Exe,
-		l.arguments("~", survey+answerProbes+guard.Script, target.Folder, target.Shell)...)
+		l.arguments("~", survey+answerProbes+guard.SpareOwners+guard.Script, target.Folder, target.Shell)...)
 	cmd.Env = carry(target.Env, "/up", []string{"HOLDFAST_SHARED=" + target.Shared})
 	var complaints bytes.Buffer
 	cmd.Stderr = &complaints
@@ -96,7 +98,10 @@ func Connect(ctx context.Context, target Target) (*Link, error) {
 			strings.Join(strings.Fields(decode(said)+" "+decode(complaints.Bytes())), " "))
 	}
 	l.prober = &prober{guard: g, answers: answers}
-	l.close = sync.OnceValue(func() error { return g.Trigger(sweepTimeout) })
+	l.close = sync.OnceValue(func() (err error) {
+		l.spared, err = l.prober.finish()
+		return err
+	})
 	return l, nil
 }
 

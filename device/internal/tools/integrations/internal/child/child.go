@@ -12,10 +12,12 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
+
+	"github.com/holdfast/holdfast/sessions/proctree"
 )
 
 const (
-	// grace is how long a tree gets to leave by itself, at each step of ending it.
+	// grace is how long a program gets to exit by itself.
 	grace = time.Second
 	// tailBytes is how much of stderr is kept to explain a failure.
 	tailBytes = 2 << 10
@@ -29,7 +31,7 @@ type Process struct {
 	Stdin, Stdout *os.File
 
 	command *exec.Cmd
-	tree    tree
+	tree    *proctree.Tree
 	exited  chan struct{} // closed when the program itself has been reaped
 	quiet   chan struct{} // closed when no process holds stderr any more
 	end     sync.Once
@@ -49,7 +51,7 @@ func Start(command *exec.Cmd) (*Process, error) {
 	command.Stdin, command.Stdout, command.Stderr = childIn, childOut, childErr
 	err := errors.Join(inErr, outErr, errErr)
 	if err == nil {
-		p.tree, err = startTree(command)
+		p.tree, err = proctree.Start(command, proctree.Options{ExitsByItself: true})
 	}
 	if err != nil {
 		closeAll(stdin, stdout, stderr)
@@ -113,10 +115,7 @@ func (p *Process) End() {
 		// On Windows, Close waits for a blocked write.
 		go p.Stdin.Close()
 		p.await()
-		if p.tree.interrupt() {
-			p.await()
-		}
-		p.tree.kill()
+		_, _ = p.tree.End() // nothing more can be done about what is left
 		p.await()
 		go p.Stdout.Close()
 	})

@@ -1,0 +1,2 @@
+// Package proc lists and signals the processes of Linux and macOS.
+package proc

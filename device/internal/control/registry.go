@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"net"
 	"os"
 	"path/filepath"
@@ -85,8 +86,20 @@ func register(home string, process Process) (listener net.Listener, withdraw fun
 	return listener, withdraw, nil
 }
 
-// entries reads the home's entries, by path.
+// entries reads the entries of a home and of its private copies, by path.
 func entries(home string) (map[string]Process, error) {
+	found, err := ownEntries(home)
+	if err != nil {
+		return nil, err
+	}
+	for _, private := range PrivateHomes(home) {
+		more, _ := ownEntries(private) // a copy that cannot be read hides only its own processes
+		maps.Copy(found, more)
+	}
+	return found, nil
+}
+
+func ownEntries(home string) (map[string]Process, error) {
 	files, err := os.ReadDir(runFolder(home))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("find running processes: %w", err)
@@ -178,6 +191,9 @@ func Watch(ctx context.Context, home string, started func()) error {
 	if err := watcher.Add(folder); err != nil {
 		watcher.Close()
 		return err
+	}
+	for _, private := range PrivateHomes(home) {
+		_ = watcher.Add(runFolder(private)) // no process has run there if this fails
 	}
 	go func() {
 		defer watcher.Close()

@@ -29,6 +29,9 @@ func (op *Operation) notesLocked(view *View, why waitResult, screenCut bool) []N
 	if why == settled && s.queue.size > 0 {
 		note("The program has not yet read %d bytes of input.", s.queue.size)
 	}
+	if s.agentAdvice != "" && missesAgent(view) {
+		note("%s", s.agentAdvice)
+	}
 	if view.Omitted != nil {
 		notes = append(notes, omittedNote(*view.Omitted, s.log.Clamp(view.Omitted.From)))
 	}

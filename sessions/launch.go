@@ -60,6 +60,7 @@ func programName(command string) string {
 type launchRequest struct {
 	profile       Profile
 	cwd           string // overrides the profile's, and starts there if relative
+	session       string // its id
 	cols, rows    int
 	dir           string // the session's own folder, for files that the shell must read
 	allowElevated bool   // lets a WSL shell run as root
@@ -98,6 +99,7 @@ func launch(ctx context.Context, req launchRequest, hook launchHook) (pty.Termin
 		return nil, err
 	}
 	env := slices.Concat(withUTF8(ctx, Environ()), terminalVariables(runtime.GOOS != "windows"), p.variables())
+	env = append(env, sessionVariable+"="+req.session)
 	if runtime.GOOS != "windows" {
 		env = append(env, "PWD="+folder) // keeps the name of a folder reached by a link
 	}

@@ -63,7 +63,7 @@ func startInWSL(link *wsl.Link, target wsl.Target, req launchRequest, hook launc
 	if !link.UTF8 {
 		env = append(env, "LANG=C.UTF-8")
 	}
-	env = append(env, req.profile.variables()...)
+	env = slices.Concat(env, req.profile.variables(), []string{sessionVariable + "=" + req.session})
 	args, extra, err := hook(shellInfo{kind: kind, args: profileArgs, dir: link.Shared, wsl: true, env: env})
 	if err != nil {
 		return nil, err

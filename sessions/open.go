@@ -192,6 +192,7 @@ func (s *Session) launch(ctx context.Context, req launchRequest) error {
 		return err
 	}
 	req.dir, s.link, s.wsl = link.Dir, link, req.profile.WSL != nil
+	req.session, s.agentAdvice = s.id, req.profile.agentAdvice()
 	term, err := launch(ctx, req, func(info shellInfo) (args, env []string, err error) {
 		switch info.kind {
 		case shellBash:

@@ -31,6 +31,7 @@ type Session struct {
 	term              pty.Terminal
 	shell             *hook.Shell // nil without integration
 	wsl               bool
+	agentAdvice       string        // why the shell has no SSH agent, if it has none
 	startup           *command      // stands for the shell's start
 	done              chan struct{} // closed by the reader once the process tree is gone
 

@@ -38,7 +38,7 @@ func TestWSLShellIsIntegrated(t *testing.T) {
 			r.check("greet", "hello\n", 0)
 			r.check("kept=日; cd 'my work'; sh -c 'exit 3'", "", 3)
 			v := r.run(`echo "$kept ${#kept} $WSL_DISTRO_NAME"; env | grep HOLDFAST_`)
-			r.is(v, "日 1 kali-linux\n", 1)
+			r.is(v, "日 1 kali-linux\nHOLDFAST_SESSION="+r.ID()+"\n", 0)
 			if want := filepath.Join(home, "my work"); v.Cwd != want {
 				t.Errorf("the folder is %q, want %q", v.Cwd, want)
 			}

@@ -27,7 +27,7 @@ type oldConPTY struct {
 	col           int
 }
 
-func newOldConPTY(t pty.Terminal) pty.Terminal {
+func newOldConPTY(t pty.Terminal, _, _ int) pty.Terminal {
 	c := &oldConPTY{Terminal: t, frames: make(chan []byte, 1024), repaint: make(chan struct{}, 1)}
 	reads := make(chan []byte)
 	go func() {

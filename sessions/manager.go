@@ -38,7 +38,7 @@ type Manager struct {
 	running sync.WaitGroup // shells that are starting or alive
 	// painted and wrap say how marks travel. Tests replace them to play ConPTY.
 	painted bool
-	wrap    func(pty.Terminal) pty.Terminal
+	wrap    func(t pty.Terminal, cols, rows int) pty.Terminal
 
 	mu       sync.Mutex // taken before any session's
 	config   Config
@@ -49,7 +49,7 @@ type Manager struct {
 
 // NewManager returns a manager with no sessions.
 func NewManager(config Config) (*Manager, error) {
-	m := &Manager{painted: runtime.GOOS == "windows", wrap: func(t pty.Terminal) pty.Terminal { return t }}
+	m := &Manager{painted: runtime.GOOS == "windows", wrap: func(t pty.Terminal, _, _ int) pty.Terminal { return t }}
 	if err := m.Reconfigure(config); err != nil {
 		return nil, err
 	}

@@ -215,6 +215,6 @@ func (s *Session) launch(ctx context.Context, req launchRequest) error {
 		}
 		return err
 	}
-	s.term = s.manager.wrap(term)
+	s.term = s.manager.wrap(term, req.cols, req.rows)
 	return nil
 }

@@ -105,7 +105,7 @@ func TestUnreadTypingThatArrivesLateIsNotRun(t *testing.T) {
 				t.Parallel()
 				m, home := newManager(t, shell, nil)
 				written := make(chan struct{}, 2)
-				m.wrap = func(term pty.Terminal) pty.Terminal {
+				m.wrap = func(term pty.Terminal, _, _ int) pty.Terminal {
 					return lateTerminal{term, func(data string) {
 						if strings.HasPrefix(data, "touch ran") {
 							_ = os.WriteFile(filepath.Join(home, "go"), nil, 0o600)

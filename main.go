@@ -44,6 +44,7 @@ func main() {
 	)
 	command, err := parser.Parse(os.Args[1:])
 	parser.FatalIfErrorf(withHelpCommand(err))
+	go new(trimmer).run()
 	if err := command.Run(); err != nil {
 		fmt.Fprintln(os.Stderr, "holdfast:", err)
 		var coded kong.ExitCoder

@@ -34,6 +34,7 @@ var parts = []part{
 	{"flood", (*bench).flood},
 	{"start", (*bench).start},
 	{"idle", (*bench).idle},
+	{"forget", (*bench).forget},
 	{"tools", (*bench).tools},
 	{"throughput", (*bench).throughput},
 	{"devices", (*bench).devices},

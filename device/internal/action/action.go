@@ -60,6 +60,9 @@ type Plan struct {
 	Session, Profile string
 	// Summary is the exact text that the owner is shown.
 	Summary string
+	// Console, if set, replaces Summary in the console, for a call that may carry
+	// a password. An Inspection can allow more.
+	Console string
 	// Audit is the text that may be logged: a command or a path, never typed
 	// input or a file's contents. If it is empty, an effect's Inspection gives it.
 	Audit string
@@ -83,6 +86,8 @@ type Inspection struct {
 	Version string
 	// Audit is the text that may be logged if the plan starts now.
 	Audit string
+	// Summary and Console, if set, replace the plan's if it starts now.
+	Summary, Console string
 	// Err, if set, is the error that Start would give now. The owner is not asked
 	// about such a plan, unless one ahead of it in the lane may change that.
 	Err error

@@ -12,6 +12,7 @@ import (
 
 	"github.com/holdfast/holdfast/protocol/clip"
 	"github.com/holdfast/holdfast/protocol/recent"
+	"github.com/holdfast/holdfast/sessions/mask"
 )
 
 const (
@@ -71,13 +72,20 @@ type Feed struct {
 	linkAt int
 }
 
-// Publish adds an event. It does not block.
+// Publish adds an event, masking the secrets in that of an operation. It does not block.
 func (f *Feed) Publish(event Event) {
 	event.Time = time.Now()
+	isOperation := event.Kind == KindStart || event.Kind == KindEnd
 	for _, text := range []*string{&event.Text, &event.Client, &event.Session, &event.Outcome} {
-		if len(*text) > maxEventText {
-			*text = fmt.Sprintf("%s… (%d bytes in all)", clip.Head(*text, maxEventText), len(*text))
+		kept := clip.Head(*text, maxEventText)
+		omitted := len(*text) - len(kept)
+		if isOperation && (text == &event.Text || text == &event.Outcome) {
+			kept, omitted = mask.Head(*text, maxEventText)
 		}
+		if omitted > 0 {
+			kept = fmt.Sprintf("%s… (%d bytes in all)", kept, len(*text))
+		}
+		*text = kept
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()

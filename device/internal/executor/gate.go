@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -32,7 +33,7 @@ func (e *Executor) judge(ctx context.Context, op *operation) error {
 	}
 	version := op.inspected.Version
 	op.ticket, op.verdict = e.config.Gate.Admit(ctx, approval.Effect{
-		Operation: op.Operation, Entry: op.entry, Session: plan.Session, Profile: plan.Profile, Text: plan.Summary,
+		Operation: op.Operation, Entry: op.entry, Session: plan.Session, Profile: plan.Profile, Text: cmp.Or(op.inspected.Summary, plan.Summary),
 		Unchanged: func() bool { return unchanged(plan, version) },
 		Approved:  func() { op.turn = e.lanes.join(plan.Lane, plan.Profile) },
 	})
@@ -51,7 +52,7 @@ func (e *Executor) inspect(op *operation) {
 	_, behind := e.lanes.Last(op.plan.Lane)
 	if op.inspected = op.plan.Inspect(); behind {
 		// What is ahead may open the session, or start a program that asks for a password.
-		op.inspected.Err, op.inspected.Audit = nil, ""
+		op.inspected = action.Inspection{Version: op.inspected.Version}
 	}
 }
 

@@ -131,6 +131,8 @@ type Inspection struct {
 	Version string `json:"version"`
 	// Command is the part of an input that would go to the shell's prompt.
 	Command string `json:"command,omitempty"`
+	// State is the session's, for an input.
+	State sessions.State `json:"state,omitempty"`
 	// Refusal is set if the request needs a session that does not exist.
 	Refusal *Refusal `json:"refusal,omitempty"`
 }

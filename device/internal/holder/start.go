@@ -133,6 +133,7 @@ func (h *Holder) inspect(request Request) Inspection {
 	if request.Action == protocol.TerminalInput {
 		// An answer whose program has ended would be run by the shell.
 		inspection.Version += fmt.Sprint(" ", state == sessions.StateIdle)
+		inspection.State = state
 		inspection.Command = session.CommandText(request.Args.input())
 	}
 	return inspection

@@ -33,6 +33,8 @@ func (s *Service) plan(call action.Call, args holder.Args) (action.Plan, error) 
 		plan.Audit = plan.Summary
 	case call.Action == protocol.TerminalRun:
 		plan.Audit = plan.Summary
+	case call.Action == protocol.TerminalInput:
+		plan.Console = typedForConsole(args, holder.Inspection{})
 	case call.Action == protocol.TerminalForget && isJob && target.ID == "":
 		plan.Summary = "delete the log of job " + strings.ToLower(job)
 		plan.Audit = plan.Summary
@@ -105,7 +107,14 @@ func (s *Service) inspect(call action.Call, request holder.Request) action.Inspe
 	if seen.Refusal != nil {
 		err = wordRefusal(seen.Refusal, call.Caller)
 	}
-	return action.Inspection{Version: seen.Version, Audit: seen.Command, Err: err}
+	inspection := action.Inspection{Version: seen.Version, Audit: seen.Command, Err: err}
+	if call.Action == protocol.TerminalInput {
+		inspection.Console = typedForConsole(request.Args, seen)
+		if seen.State == sessions.StateSecret {
+			inspection.Summary = typedForApproval(request.Args)
+		}
+	}
+	return inspection
 }
 
 func (s *Service) list(action.Call) (action.Plan, error) {

@@ -7,6 +7,7 @@ import (
 	"github.com/holdfast/holdfast/device/internal/executor/approval"
 	"github.com/holdfast/holdfast/device/internal/tools/sysinfo"
 	"github.com/holdfast/holdfast/protocol"
+	"github.com/holdfast/holdfast/protocol/owner"
 )
 
 // handlers has one for every action, whether or not it is on offer.
@@ -53,6 +54,7 @@ func (d *Device) remoteControls() map[string]action.Control {
 	controls := map[string]action.Control{}
 	maps.Copy(controls, d.terminals.Controls())
 	maps.Copy(controls, d.gate.Controls(approval.ViaRelay))
+	controls[owner.ControlHistory] = d.historyControl()
 	return controls
 }
 

@@ -30,3 +30,6 @@ func SuggestDeviceName(host string) string {
 func foreignToNames(r rune) bool {
 	return !('a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || strings.ContainsRune(nameMarks, r))
 }
+
+// LocalGrantPrefix begins the Grant of a caller that reaches a device on stdio.
+const LocalGrantPrefix = "stdio-"

@@ -41,7 +41,7 @@ func (e *Executor) recordEnd(op *operation, outcome protocol.Outcome) {
 	elapsed := time.Since(op.began)
 	line := op.line(audit.EventEnd)
 	line.Outcome, line.Detail = outcome.Status, summary(outcome)
-	line.DurationMs = float64(elapsed.Microseconds()) / 1000
+	line.DurationMs = audit.Milliseconds(elapsed)
 	e.recordAnyway(line)
 
 	end := control.Event{Kind: control.KindEnd, Outcome: line.Detail, Elapsed: elapsed}

@@ -8,14 +8,15 @@ package audit
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"sync"
 	"time"
 
 	"github.com/google/uuid"
 
+	"github.com/holdfast/holdfast/device/internal/home/reserve"
 	"github.com/holdfast/holdfast/protocol"
+	"github.com/holdfast/holdfast/protocol/clip"
 	"github.com/holdfast/holdfast/sessions/mask"
 )
 
@@ -23,9 +24,10 @@ const (
 	formatVersion = 1
 	fileBytes     = 10 << 20
 	keptFiles     = 10
-	// maxText and maxName keep a few huge calls from rotating the history away.
+	// These keep a few huge calls from rotating the history away.
 	maxText = 64 << 10
 	maxName = 200
+	maxPath = 1 << 10
 )
 
 // Event says which step of an operation a line records.
@@ -37,8 +39,12 @@ const (
 	EventAsk Event = "ask"
 	// EventStart precedes an effect.
 	EventStart Event = "start"
-	// EventEnd is an outcome. It is the only line of a query or a refusal.
+	// EventEnd is a call's answer. It is the only line of a query or a refusal.
 	EventEnd Event = "end"
+	// EventCommand is a shell beginning a command, and EventExit the command
+	// ending. Either can come before or after the end of the call that began it.
+	EventCommand Event = "command"
+	EventExit    Event = "exit"
 	// EventOwner is a pause, a Stop or a period beginning or ending.
 	EventOwner Event = "owner"
 )
@@ -67,6 +73,19 @@ type Entry struct {
 	// message is never kept, since it may quote a file.
 	Detail     string  `json:"detail,omitempty"`
 	DurationMs float64 `json:"durationMs,omitempty"`
+
+	// The rest is only in the lines of a command.
+
+	// CommandID is set unless the operation began the command itself, as for a
+	// line that was typed ahead. OperationID is then that of the last input.
+	CommandID string    `json:"commandId,omitempty"`
+	StartedAt time.Time `json:"startedAt,omitzero"`
+	// SessionID and Cursor say where its output begins.
+	SessionID string `json:"sessionId,omitempty"`
+	Cursor    int64  `json:"cursor,omitempty"`
+	Cwd       string `json:"cwd,omitempty"`
+	Inside    string `json:"inside,omitempty"`
+	Job       string `json:"job,omitempty"`
 }
 
 // Folder returns where a home keeps its log.
@@ -74,44 +93,51 @@ func Folder(home string) string { return filepath.Join(home, "audit") }
 
 // Log appends to a home's log. It is safe for concurrent use.
 type Log struct {
-	mu    sync.Mutex
-	files files
+	mu      sync.Mutex
+	files   files
+	reserve *reserve.Reserve
 	// torn means that a write failed part way, and left a line without its end.
 	torn bool
 }
 
 // Open returns the log of a home. Nothing is touched until the first Append.
 func Open(home string) *Log {
-	return &Log{files: files{folder: Folder(home), limit: fileBytes, kept: keptFiles}}
+	return &Log{files: files{folder: Folder(home), limit: fileBytes, kept: keptFiles}, reserve: reserve.In(home)}
 }
 
 // Append writes one line.
 func (l *Log) Append(entry Entry) error {
 	entry.Version, entry.Time = formatVersion, time.Now().UTC().Truncate(time.Microsecond)
 	entry.Text, entry.Omitted = mask.Head(entry.Text, maxText)
-	for _, name := range []*string{&entry.Client, &entry.Grant, &entry.Action, &entry.Session, &entry.Profile, &entry.Detail} {
-		*name = (*name)[:min(len(*name), maxName)]
+	for _, name := range []*string{&entry.Client, &entry.Grant, &entry.Action, &entry.Session, &entry.Profile, &entry.Detail, &entry.Inside, &entry.Job} {
+		*name = clip.Head(*name, maxName)
 	}
+	entry.Cwd = clip.Head(entry.Cwd, maxPath)
 	line, err := protocol.Marshal(entry)
 	if err != nil {
 		return err
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.torn {
-		line = append([]byte{'\n'}, line...)
-	}
-	var file *os.File
-	if file, err = l.files.current(); err == nil {
-		var written int
-		if written, err = appendLine(file, append(line, '\n')); written > 0 {
-			l.torn = err != nil
-		}
-	}
-	if err != nil {
+	if err := l.reserve.Do(func() error { return l.writeLocked(line) }); err != nil {
 		return fmt.Errorf("write the audit log: %w", err)
 	}
 	return nil
+}
+
+func (l *Log) writeLocked(line []byte) error {
+	file, err := l.files.current()
+	if err != nil {
+		return err
+	}
+	if l.torn {
+		line = append([]byte{'\n'}, line...)
+	}
+	written, err := appendLine(file, append(line, '\n'))
+	if written > 0 {
+		l.torn = err != nil
+	}
+	return err
 }
 
 // Close releases the open file.

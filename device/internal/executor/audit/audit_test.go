@@ -94,7 +94,7 @@ func TestDamageCostsOnlyItsOwnLine(t *testing.T) {
 	home := t.TempDir()
 	log := openLog(t, home, fileBytes, 1)
 	add(t, log, Entry{Text: `before {"v":1}`})
-	if _, err := log.files.open.WriteString(`{"v":1,"time":"20`); err != nil {
+	if _, err := log.files.open.WriteString(`{"v":1,"time":"2026-12-31T14:0`); err != nil {
 		t.Fatal(err)
 	}
 	add(t, log, Entry{Text: "after"})

@@ -12,11 +12,10 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/google/uuid"
-
 	"github.com/holdfast/holdfast/device/internal/home/config"
 	"github.com/holdfast/holdfast/device/internal/visible"
 	"github.com/holdfast/holdfast/protocol/owner"
+	"github.com/holdfast/holdfast/sessions/mask"
 )
 
 // Command is holdfast audit.
@@ -55,20 +54,22 @@ func (cmd Command) Print(home string, stdout, stderr io.Writer) error {
 	if cmd.Limit < 0 {
 		return errors.New("--limit is a count, or 0 for all")
 	}
-	var found []Line
+	wanted := func(e *Entry) bool {
+		return !e.Time.Before(since) && (until.IsZero() || e.Time.Before(until)) && cmd.matches(e)
+	}
+	var folded rows
 	more := false
-	later := map[uuid.UUID]bool{}
 	damaged, err := Backwards(home, func(line Line) bool {
-		if !cmd.JSON && superseded(later, line.Entry) || line.Time.Before(since) ||
-			!until.IsZero() && !line.Time.Before(until) || !cmd.matches(line.Entry) {
-			return true
+		if !cmd.JSON {
+			folded.add(line, wanted)
+		} else if wanted(&line.Entry) {
+			line.Raw = slices.Clone(line.Raw) // or it would hold its whole chunk
+			folded.lines = append(folded.lines, line)
 		}
-		if more = cmd.Limit > 0 && len(found) == cmd.Limit; !more {
-			line.Raw = slices.Clone(line.Raw) // or it would hold its whole file
-			found = append(found, line)
-		}
+		more = cmd.Limit > 0 && len(folded.lines) > cmd.Limit
 		return !more
 	})
+	found := folded.lines
 	if err != nil {
 		return fmt.Errorf("read the audit log: %w", err)
 	}
@@ -80,6 +81,7 @@ func (cmd Command) Print(home string, stdout, stderr io.Writer) error {
 		fmt.Fprintf(stderr, "Nothing matches in %s.\n", Folder(home))
 		return nil
 	case more:
+		found = found[:cmd.Limit]
 		fmt.Fprintf(stderr, "These are the newest %d; --limit 0 shows all.\n", cmd.Limit)
 	}
 	slices.Reverse(found)
@@ -89,23 +91,13 @@ func (cmd Command) Print(home string, stdout, stderr io.Writer) error {
 	return printTable(stdout, found)
 }
 
-// superseded reports whether a later line of the same operation has been seen.
-// Each line repeats what the earlier ones say, so the last is the whole story.
-func superseded(later map[uuid.UUID]bool, entry Entry) bool {
-	if entry.OperationID == uuid.Nil {
-		return false
-	}
-	seen := later[entry.OperationID]
-	later[entry.OperationID] = true
-	return seen && entry.Event != EventEnd
-}
-
-func (cmd Command) matches(e Entry) bool {
+func (cmd Command) matches(e *Entry) bool {
 	holds := func(text, part string) bool { return strings.Contains(strings.ToLower(text), strings.ToLower(part)) }
 	all := strings.Join([]string{
 		e.Client, e.Grant, e.OperationID.String(), e.Action, e.Session, e.Profile, e.Text, e.Decision, e.Via, string(e.Outcome), e.Detail,
+		e.SessionID, e.Cwd, e.Inside, e.Job,
 	}, "\n")
-	return holds(e.Client, cmd.Client) && (cmd.Session == "" || cmd.Session == e.Session) &&
+	return holds(e.Client, cmd.Client) && (cmd.Session == "" || cmd.Session == e.Session || cmd.Session == e.SessionID) &&
 		!slices.ContainsFunc(cmd.Words, func(word string) bool { return !holds(all, word) })
 }
 
@@ -154,12 +146,18 @@ func row(e Entry) []string {
 		outcome = "asked"
 	case EventStart:
 		outcome = "started"
-	case EventEnd:
-		took = time.Duration(e.DurationMs * float64(time.Millisecond)).Round(time.Millisecond).String()
+	case EventCommand:
+		outcome = "running"
+	case EventEnd, EventExit:
+		took = e.duration().Round(time.Millisecond).String()
 	case EventOwner:
 	}
 	if e.Via != "" {
 		e.Decision = strings.TrimSpace(e.Decision + " by " + e.Via)
+	}
+	e.Text = mask.Command(e.Text) // earlier releases masked less
+	if e.Inside != "" {
+		e.Text = "(inside " + e.Inside + ") " + e.Text
 	}
 	if e.Omitted > 0 {
 		e.Text += fmt.Sprintf("… (%d more bytes)", e.Omitted)

@@ -22,6 +22,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/holdfast/holdfast/device/internal/home/reserve"
 	"github.com/holdfast/holdfast/protocol"
 	"github.com/holdfast/holdfast/protocol/atomicfile"
 )
@@ -65,10 +66,13 @@ type Status struct {
 }
 
 // Store is the jobs of one home, which several processes may share.
-type Store struct{ dir string }
+type Store struct {
+	dir     string
+	reserve *reserve.Reserve
+}
 
 // Open returns a home's store. Nothing is created until a job is.
-func Open(home string) Store { return Store{filepath.Join(home, "jobs")} }
+func Open(home string) Store { return Store{filepath.Join(home, "jobs"), reserve.In(home)} }
 
 // folder checks a name, which is not case-sensitive, and gives its folder.
 func (s Store) folder(name string) (string, error) {
@@ -155,10 +159,11 @@ func readStatus(folder string) (Status, error) {
 	return status, nil
 }
 
-func writeStatus(folder string, status Status) error {
+// writeStatus draws on the reserve, so that a full disk loses no exit code.
+func (s Store) writeStatus(folder string, status Status) error {
 	raw, err := json.Marshal(status)
 	if err != nil {
 		return err
 	}
-	return atomicfile.Write(filepath.Join(folder, statusFile), raw, 0o600)
+	return s.reserve.Do(func() error { return atomicfile.Write(filepath.Join(folder, statusFile), raw, 0o600) })
 }

@@ -16,6 +16,7 @@ import (
 
 // Log is one run of a job, being written. Its owner calls Abandon or Finish once.
 type Log struct {
+	store    Store
 	folder   string
 	lock     *flock.Flock
 	status   Status
@@ -33,14 +34,14 @@ func (s Store) Begin(name string) (*Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(folder, 0o700); err != nil {
+	if err := s.reserve.Do(func() error { return os.MkdirAll(folder, 0o700) }); err != nil {
 		return nil, err
 	}
 	lock, err := claim(folder, name)
 	if err != nil {
 		return nil, err
 	}
-	l := &Log{folder: folder, lock: lock}
+	l := &Log{store: s, folder: folder, lock: lock}
 	if previous, err := readStatus(folder); err == nil {
 		l.previous, l.end = &previous, previous.Start
 	}
@@ -48,7 +49,7 @@ func (s Store) Begin(name string) (*Log, error) {
 		l.end = max(l.end, kept[len(kept)-1].end)
 	}
 	l.status = Status{Name: strings.ToLower(name), State: Running, StartedAt: time.Now().UTC(), Start: l.end}
-	if err := writeStatus(folder, l.status); err != nil {
+	if err := s.writeStatus(folder, l.status); err != nil {
 		return nil, errors.Join(err, lock.Unlock())
 	}
 	return l, nil
@@ -71,7 +72,7 @@ func (l *Log) Abandon() error {
 	if l.previous == nil {
 		return remove(l.folder, l.lock)
 	}
-	return errors.Join(writeStatus(l.folder, *l.previous), l.lock.Unlock())
+	return errors.Join(l.store.writeStatus(l.folder, *l.previous), l.lock.Unlock())
 }
 
 // Write appends output. If the disk refuses it, the status says so and the rest
@@ -129,7 +130,7 @@ func (l *Log) Finish(exitCode *int) error {
 	if exitCode == nil {
 		l.status.State = Interrupted
 	}
-	return errors.Join(err, writeStatus(l.folder, l.status), l.lock.Unlock())
+	return errors.Join(err, l.store.writeStatus(l.folder, l.status), l.lock.Unlock())
 }
 
 // Prune forgets the oldest jobs that have ended, while there are too many.

@@ -3,7 +3,6 @@
 package roots
 
 import (
-	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -14,8 +13,6 @@ import (
 const ReadFlags = os.O_RDONLY | syscall.O_NONBLOCK
 
 func realPath(name string) (string, error) { return filepath.EvalSymlinks(name) }
-
-func isFull(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
 
 func whileBusy(try func() error) error { return try() }
 

@@ -49,10 +49,6 @@ func extended(name string) string {
 	return `\\?\` + name
 }
 
-func isFull(err error) bool {
-	return errors.Is(err, windows.ERROR_DISK_FULL) || errors.Is(err, windows.ERROR_HANDLE_DISK_FULL)
-}
-
 // whileBusy outlasts a virus scanner or indexer that has the file open.
 func whileBusy(try func() error) error {
 	for pause := 10 * time.Millisecond; ; pause *= 2 {

@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"github.com/holdfast/holdfast/protocol"
+	"github.com/holdfast/holdfast/protocol/atomicfile"
 )
 
 // Set holds the roots open for one call. Only its Private method may be used
@@ -136,7 +137,7 @@ func Explain(name Name, err error) error {
 		return protocol.Errorf(protocol.FileConflict, "%s already exists. Choose another name.", name)
 	case errors.Is(err, fs.ErrPermission):
 		return protocol.Errorf(protocol.Forbidden, "the system denies access to %s. Check its permissions, and whether a program holds it open.", name)
-	case isFull(err):
+	case atomicfile.DiskFull(err):
 		return protocol.Errorf(protocol.Capacity, "the disk has no room for %s. Free some space, and try again.", name)
 	case errors.Is(err, syscall.EROFS):
 		return protocol.Errorf(protocol.Forbidden, "%s is on a read-only file system.", name)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"os/exec"
 	"runtime"
 	"strings"
 	"sync/atomic"
@@ -41,7 +43,7 @@ func (cmd upCommand) Run(ctx context.Context) (err error) {
 		if options.LocalToken, tokenFile, err = device.LocalToken(home); err != nil {
 			return err
 		}
-		options.LocalTokenCommand = readCommand(tokenFile)
+		options.LocalTokenCommand, options.DashboardCommand = readCommand(tokenFile), dashboardCommand()
 	}
 
 	var opened atomic.Pointer[relay.Relay]
@@ -91,9 +93,9 @@ func greeting(server *relay.Relay, tokenFile string) string {
 	if tokenFile == "" {
 		return fmt.Sprintf(opening+"\nAdd the MCP URL as a connector in ChatGPT or Claude, and sign in with GitHub.\n\n", server.URL(), server.DashboardLink())
 	}
-	dashboard := "`holdfast dashboard` prints a sign-in link"
+	dashboard := "`" + dashboardCommand() + "` prints a sign-in link"
 	if device.HasConsole() {
-		dashboard = server.DashboardLink() + "\n             works once; `holdfast dashboard` prints another"
+		dashboard = server.DashboardLink() + "\n             works once; `" + dashboardCommand() + "` prints another"
 	}
 	return fmt.Sprintf(opening+"  Token      in %[3]s\n\n"+
 		"Give a client the MCP URL, with the token as its bearer token. For Claude Code:\n\n"+
@@ -104,7 +106,33 @@ func greeting(server *relay.Relay, tokenFile string) string {
 // readCommand prints a file in this system's usual shell.
 func readCommand(file string) string {
 	if runtime.GOOS == "windows" {
-		return "Get-Content '" + strings.ReplaceAll(file, "'", "''") + "'"
+		return "Get-Content " + quote(file)
 	}
-	return "cat '" + strings.ReplaceAll(file, "'", `'\''`) + "'"
+	return "cat " + quote(file)
+}
+
+// dashboardCommand prints a sign-in link from any window. It gives this program's
+// path if it is not installed, as after `go run . up`, and its home if that is set.
+func dashboardCommand() string {
+	command, call, setHome := "holdfast", "", "HOLDFAST_HOME=%s "
+	if runtime.GOOS == "windows" {
+		call, setHome = "& ", "$env:HOLDFAST_HOME=%s; "
+	}
+	if self, err := os.Executable(); err == nil {
+		if _, err := exec.LookPath(command); err != nil {
+			command = call + quote(self)
+		}
+	}
+	if home, err := device.HomePath(); err == nil && os.Getenv("HOLDFAST_HOME") != "" {
+		command = fmt.Sprintf(setHome, quote(home)) + command
+	}
+	return command + " dashboard"
+}
+
+// quote makes one word of text in this system's usual shell.
+func quote(text string) string {
+	if runtime.GOOS == "windows" {
+		return "'" + strings.ReplaceAll(text, "'", "''") + "'"
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

@@ -21,7 +21,8 @@ func (d *Device) startOversight(settings config.Config) {
 		Home: home, Device: d.options.Name, Policy: policyOf(settings), Audit: d.audit, Events: d.events,
 		Announce: func() {
 			if connection := d.link.Load(); connection != nil {
-				connection.Emit(link.Message{Name: owner.EventChanged})
+				changed, _ := link.NewMessage(owner.EventChanged, owner.Changed{Periods: d.gate.Periods()}) // it always encodes
+				connection.Emit(changed)
 			}
 		},
 	})

@@ -57,6 +57,7 @@ func approvalEntries() []Entry {
 			{Name: "nonce", Type: String, Required: true},
 			{Name: "decision", Type: String, Required: true, Enum: []string{"approve", "deny"}},
 			{Name: "seconds", Type: Integer},
+			{Name: "madeAt", Type: Integer},
 		},
 	}}
 	for i := range entries {

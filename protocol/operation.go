@@ -69,6 +69,8 @@ type Operation struct {
 	Action string          `json:"action"`
 	Args   json.RawMessage `json:"args,omitempty"`
 	Caller Caller          `json:"caller"`
+	// Validity is set by the relay if the action carries a decision of the owner's.
+	Validity Validity `json:"validity,omitzero"`
 }
 
 // Status is where an operation stands.

@@ -1,15 +1,9 @@
 package relay
 
 import (
-	"crypto/rand"
 	"crypto/sha256"
-	"errors"
-	"net"
 	"net/http"
-	"strings"
-	"syscall"
 
-	"github.com/holdfast/holdfast/relay/internal/oauth"
 	"github.com/holdfast/holdfast/relay/internal/page"
 	"github.com/holdfast/holdfast/relay/internal/web/dashboard"
 	"github.com/holdfast/holdfast/relay/internal/web/dashboard/metrics"
@@ -24,10 +18,16 @@ func (r *Relay) DashboardLink() string { return r.owner.Link("/") }
 
 // mountOwner adds the dashboard and the metrics.
 func (r *Relay) mountOwner(mux *http.ServeMux) {
-	var clients dashboard.Clients = localClients{}
+	var clients dashboard.Clients = r.local
 	if r.oauth != nil {
 		clients = r.oauth
 	}
+	r.broker.SetLiveGrants(func() (ids []string) {
+		for _, grant := range clients.Grants() {
+			ids = append(ids, grant.ID)
+		}
+		return ids
+	})
 	calls := new(metrics.Calls)
 	r.dashboard = dashboard.New(dashboard.Config{
 		Broker: r.broker, Owner: r.owner, Clients: clients, Calls: calls,
@@ -59,35 +59,4 @@ func (r *Relay) guardMetrics(serve http.Handler) http.Handler {
 		}
 		serve.ServeHTTP(w, request)
 	})
-}
-
-// localClients is whoever holds the local token.
-type localClients struct{}
-
-func (localClients) Grants() []oauth.Grant {
-	return []oauth.Grant{{ID: localCaller.GrantID, ClientName: localCaller.ClientName}}
-}
-
-func (localClients) RevokeGrant(string) error {
-	return errors.New("to replace the local token, delete its file and start `holdfast up` again")
-}
-
-// claimOwnerHost picks the host and port of a local relay's pages. Browsers send
-// a host's cookies to all its ports, so at 127.0.0.1 any development server would
-// be handed the owner's session; a random name under .localhost is the relay's
-// alone. Browsers try that name on both loopback addresses, so the relay must
-// hold both, or do without it.
-func (r *Relay) claimOwnerHost() string {
-	host, port, _ := net.SplitHostPort(r.Address())
-	other, named := map[string]string{"127.0.0.1": "::1", "::1": "127.0.0.1"}[host]
-	if !named {
-		return r.Address()
-	}
-	const inUseOnWindows = syscall.Errno(10048)
-	twin, err := net.Listen("tcp", net.JoinHostPort(other, port))
-	if errors.Is(err, syscall.EADDRINUSE) || errors.Is(err, inUseOnWindows) {
-		return r.Address()
-	}
-	r.twin = twin // nil on a machine that lacks the other address
-	return "holdfast-" + strings.ToLower(rand.Text()[:10]) + ".localhost:" + port
 }

@@ -54,6 +54,8 @@ type Config struct {
 	LocalToken string
 	// LocalTokenCommand is a shell command that prints it, for the set-up page.
 	LocalTokenCommand string
+	// DashboardCommand is a shell command that prints a sign-in link.
+	DashboardCommand string
 }
 
 // check comes before anything is created, so that a mistake leaves nothing behind.
@@ -79,6 +81,7 @@ type Relay struct {
 	store    *store.Store
 	broker   *broker.Broker
 	oauth    *oauth.Server // nil with a local token
+	local    *localClients // nil without one
 	owner    *signin.Sessions
 	handler  http.Handler
 
@@ -126,8 +129,9 @@ func (r *Relay) open(ctx context.Context) (err error) {
 func (r *Relay) openAccess(ctx context.Context) error {
 	if r.config.LocalToken != "" {
 		r.origin = &url.URL{Scheme: "http", Host: r.Address()}
-		r.ownerHost = r.claimOwnerHost()
+		r.ownerHost, r.local = r.claimOwnerHost(), newLocalClients(r.config.Data, r.broker.ClientsChanged)
 		r.owner = signin.NewLocal("http://"+r.ownerHost, r.config.OAuth.Name, r.config.Log)
+		r.owner.LinkCommand = r.config.DashboardCommand
 		return nil
 	}
 	settings := r.config.OAuth
@@ -144,7 +148,6 @@ func (r *Relay) openAccess(ctx context.Context) error {
 		return err
 	}
 	r.owner = r.oauth.Owner()
-	r.broker.CheckGrantsWith(r.oauth.Live)
 	return nil
 }
 

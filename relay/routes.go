@@ -10,6 +10,7 @@ import (
 	"github.com/holdfast/holdfast/protocol/link"
 	"github.com/holdfast/holdfast/relay/internal/mcpserver"
 	"github.com/holdfast/holdfast/relay/internal/oauth"
+	"github.com/holdfast/holdfast/relay/internal/page"
 	"github.com/holdfast/holdfast/relay/internal/page/icon"
 	"github.com/holdfast/holdfast/relay/internal/web/download"
 	"github.com/holdfast/holdfast/relay/internal/web/launcher"
@@ -43,7 +44,7 @@ func (r *Relay) routes() (http.Handler, error) {
 	} else {
 		r.owner.Mount(mux)
 		tools.Dashboard = "http://" + r.ownerHost
-		endpoint = oauth.RequireFixedToken(r.config.LocalToken, localCaller, mcpserver.New(tools))
+		endpoint = oauth.RequireFixedToken(r.config.LocalToken, localCaller, r.local.noteUse(mcpserver.New(tools)))
 	}
 	mux.Handle(mcpPath, endpoint)
 	mux.Handle(mcpPath+"/{$}", endpoint)
@@ -56,7 +57,7 @@ func (r *Relay) routes() (http.Handler, error) {
 	pairing.New(pairing.Config{
 		Broker: r.broker, Owner: r.owner, URL: r.URL(), Site: r.config.OAuth.Name, Local: r.oauth == nil, Log: r.config.Log,
 	}).Register(mux)
-	guarded := newGuard(r.origin, r.oauth == nil, r.config.Log, mux)
+	guarded := newGuard(r.origin, r.oauth == nil, r.config.Log, page.WithNotFound(r.config.OAuth.Name, mux))
 	if r.ownerHost != "" {
 		guarded.hosts = append(guarded.hosts, r.ownerHost)
 	}

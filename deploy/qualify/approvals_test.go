@@ -269,7 +269,7 @@ func TestAPeriodIsOneClientsAndEndsWithTheProcess(t *testing.T) {
 	wantOutput(t, trusted.Run("echo free"), "free", 0)
 	tellConsole(t, machine, "revoke rig")
 	held = holdCommand(t, trusted, "echo again")
-	tellConsole(t, machine, "approve "+held.RequestID+" 2d")
+	tellConsole(t, machine, "allow "+held.RequestID+" 2d")
 	held.wantOutput(t, "again")
 
 	waiting := holdCommand(t, other, "touch never")

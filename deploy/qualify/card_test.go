@@ -249,10 +249,10 @@ func TestTheCardInAHostPage(t *testing.T) {
 	page.until(`!window.hacked && !frames[0].document.querySelector("main :is(img, b, script)")`)
 	page.settle("waiting")
 	page.press("approve")
-	page.see("note", "Result: exit 0")
+	page.see("note", "It ran: exit 0")
 	page.until(fmt.Sprintf(`Boolean(window.said?.includes("approved operation %s"))`, approved.operation))
 	approved.wantOutput(t, "ran")
-	page.open(approved, "light", "Approved")
+	page.open(approved, "light", "Ran")
 	page.until(`!part("approve").checkVisibility()`)
 	page.settle("approved")
 
@@ -275,10 +275,12 @@ func TestTheCardInAHostPage(t *testing.T) {
 	allowed := holdCommand(t, client, "git --version >/dev/null; echo allowed")
 	page.open(allowed, "light", "Waiting")
 	page.settle("waiting-phone")
+	unseen := holdIn(t, client, "unseen", "touch never")
 	page.press("allow")
 	page.see("note", "This client is allowed until")
 	allowed.wantOutput(t, "allowed")
 	wantOutput(t, client.Run("echo free"), "free", 0)
+	unseen.wantWaiting(t)
 
 	// A host may show the card without having said that it can.
 	silent := relay.Client()
@@ -289,11 +291,16 @@ func TestTheCardInAHostPage(t *testing.T) {
 	silentPage.press("dashboard")
 	silentPage.until(fmt.Sprintf(`window.opened === %q && !part("approve").checkVisibility()`, relay.URL))
 
-	// The device forgets its requests, but the relay's receipts remain.
+	// The relay's receipt serves while the device is away, and then its audit log.
 	device.Stop()
 	page.open(approved, "light", "Ran")
+	page.see("note", "It ran: exit 0")
 	machine.StartDevice()
-	page.open(denied, "light", "Did not run")
+	page.open(approved, "light", "Ran")
+	page.see("text", "echo ran # ")
+	page.see("note", "It ran: exit 0")
+	page.open(denied, "light", "Denied")
+	page.see("note", "denied in the chat")
 	page.settle("forgotten-phone")
 	wantNoFile(t, machine, "never")
 }

@@ -160,12 +160,11 @@ func TestDashboardDecidingInChromium(t *testing.T) {
 	tab.Sees(".show", "Show the other")
 	tab.Counts(".approve, .approve-for", 0)
 	tab.Open(relay.URL + "/unlock")
-	tab.Sees("#unlock .read-first", "1 request in full")
-	tab.Counts("#unlock-now", 0)
+	tab.Sees("#unlock", "1 request that you have not read in full will go on waiting")
 	tab.Look("unlock-unread")
 	tab.Tap(".show")
 	tab.Sees(".request pre", "; echo the end")
-	tab.Counts("#unlock-now", 1)
+	tab.Sees("#unlock", "also approves the 1 request")
 	tab.Set(".request select", "3600")
 	tab.Tap(".approve-for")
 	held.wantOutput(t, "the end")
@@ -188,13 +187,13 @@ func TestDashboardDecidingInChromium(t *testing.T) {
 		t.Errorf("a second tap would unlock %s", name)
 	}
 
-	// The page lists ten requests, and a period must not approve one behind them unseen.
+	// The page lists ten requests, and the others on demand.
 	for i := range 10 {
 		wantHeld(t, second, second.Act("run", rig.Args{"command": fmt.Sprint("touch behind", i), "name": fmt.Sprint("behind", i), "waitMs": 0}))
 	}
 	tab.Sees("#waiting", "And 1 more request behind these")
-	tab.Counts(".approve-for", 0)
-	tab.Tap(".request .read-first")
+	tab.Counts(".approve-for", 10)
+	tab.Tap(".read-first")
 	tab.Sees(".request pre", "touch behind9")
 	tab.Counts(".approve-for", 11)
 

@@ -10,22 +10,25 @@
  * @property {string} action
  * @property {string} [session]
  * @property {string} [profile]
+ * @property {{name: string, value: string}[]} [facts]
  * @property {string} text
  * @property {number} [omitted]
  * @property {string} expiresAt
  */
-/** @typedef {{state: State, request: HeldRequest, note?: string, outcome?: string, until?: string, nonce?: string, dashboard?: string}} Card */
-/** @typedef {{status?: string}} Receipt */
+/** @typedef {{state: State, request: HeldRequest, note?: string, result?: string, now?: string, until?: string, nonce?: string, dashboard?: string}} Card */
+/** @typedef {{status?: string, result?: {exitCode?: number}}} Receipt */
 
-/** @type {Record<string, [label: string, tone: string]>} by a request's state or a receipt's status */
+/** @type {Record<string, [label: string, tone: string]>} by a request's state or result, or a receipt's status */
 const badges = {
   waiting: ["Waiting", "warn"],
   approved: ["Approved", "ok"],
   denied: ["Denied", "bad"],
   expired: ["Expired", ""],
   cancelled: ["Cancelled", ""],
+  ran: ["Ran", "ok"],
+  started: ["Started", "ok"],
   done: ["Ran", "ok"],
-  failed: ["Did not run", ""],
+  failed: ["Failed", "bad"],
   not_executed: ["Did not run", ""],
   unknown_outcome: ["Outcome unknown", "warn"],
 };
@@ -46,6 +49,8 @@ let operationId = "";
 /** @type {Card | undefined} */
 let shown;
 let deciding = false;
+/** The device's clock less this one's, in milliseconds. Each reading is behind by its time on the way, so the highest is kept. */
+let skew = -Infinity;
 
 /** @param {string} id */
 const element = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
@@ -82,18 +87,30 @@ function clock(time) {
   return at.toLocaleString([], today ? { timeStyle: "short" } : { dateStyle: "medium", timeStyle: "short" });
 }
 
+/**
+ * A line that the stylesheet numbers, so that one that wraps does not look like two.
+ * It marks spaces at its end, and each hidden character, which the device writes as ‹name›.
+ * @param {string} line
+ */
+function numbered(line) {
+  const pieces = line.split(/(‹[^›]*›|(?<! ) +$)/);
+  // Past a point, marking them would only stall the page.
+  return make("span", ...(pieces.length > 2000 ? [line] : pieces.map((piece, i) => (i % 2 ? make("mark", piece) : piece))), "\n");
+}
+
 /** @param {HeldRequest} request */
 function showRequest(request) {
   const { client, device, session, profile, action, text, omitted } = request;
   put("title", titles[action] ?? `Allow ${action}?`);
-  const facts = { Client: client, Device: device, Shell: profile, Session: session === profile ? "" : session };
+  const facts = {
+    Client: client, Device: device, Shell: profile, Session: session === profile ? "" : session,
+    ...Object.fromEntries((request.facts ?? []).map(({ name, value }) => [name, value])),
+  };
   element("facts").replaceChildren(
     ...Object.entries(facts).flatMap(([name, value]) => (value ? [make("div", make("dt", name), make("dd", value))] : [])),
   );
-  // The device writes each hidden character as ‹name›. Past a point, marking them would only stall the page.
-  const pieces = text.split(/(‹[^›]*›)/);
-  const marked = pieces.length > 2000 ? [text] : pieces.map((piece, i) => (i % 2 ? make("mark", piece) : piece));
-  element("text").replaceChildren(...marked, omitted ? `… (${omitted} more bytes)` : "");
+  element("text").replaceChildren();
+  for (const line of `${text}${omitted ? `… (${omitted} more bytes)` : ""}`.split("\n")) element("text").append(numbered(line));
   element("facts").hidden = element("text").hidden = false;
 }
 
@@ -106,9 +123,9 @@ function showSize() {
 }
 
 /** @param {Card} card */
-function noteOf({ state, request, note, outcome, until, nonce, dashboard }) {
+function noteOf({ state, request, note, until, nonce, dashboard }) {
   if (state !== "waiting") {
-    return [note, until && `This client is allowed until ${clock(until)}.`, outcome && `Result: ${outcome}.`].filter(Boolean).join(" ");
+    return [note, until && `This client is allowed until ${clock(until)}.`].filter(Boolean).join(" ");
   }
   const expiry = `Nothing runs unless you approve by ${clock(request.expiresAt)}.`;
   return nonce ? expiry : `${expiry} This chat cannot decide it: ${dashboard ? `use the dashboard at ${dashboard}, or ` : ""}type "approve ${request.id}" in the Holdfast console.`;
@@ -118,10 +135,11 @@ function noteOf({ state, request, note, outcome, until, nonce, dashboard }) {
 function show(card) {
   // An answer that was under way when the owner decided is out of date.
   if (shown && shown.state !== "waiting" && card.state === "waiting") return;
+  if (card.now) skew = Math.max(skew, Date.parse(card.now) - Date.now());
   if (!shown) showRequest(card.request);
   // Only the first answer has the whole text.
   shown = { ...card, request: shown?.request ?? card.request };
-  showBadge(card.state);
+  showBadge(card.result ?? card.state);
   showSize();
   put("note", noteOf(card));
   element("choices").hidden = !card.nonce;
@@ -150,10 +168,10 @@ function showProblem(error) {
 async function showReceipt() {
   /** @type {ToolResult<Receipt>} */
   const result = await host.call("terminal_result", { operationId, waitMs: 0 });
-  const { status = "", error } = result.structuredContent ?? {};
+  const { status = "", error, result: view } = result.structuredContent ?? {};
   if (!(status in badges)) return false;
   showBadge(status);
-  const sentence = error?.message.split(". ")[0] ?? "this operation has ended";
+  const sentence = error?.message.split(". ")[0] ?? (view?.exitCode === undefined ? "this operation has ended" : `it ran: exit ${view.exitCode}`);
   put("note", `${sentence.charAt(0).toUpperCase()}${sentence.slice(1).replace(/\.$/, "")}.`);
   element("choices").hidden = element("dashboard").hidden = true;
   return true;
@@ -165,7 +183,7 @@ async function follow() {
   put("problem");
   try {
     show(await fetchCard("approval_view", {}));
-    while (!host.closed && (shown?.state === "waiting" || (shown?.state === "approved" && !shown.outcome))) {
+    while (!host.closed && (shown?.state === "waiting" || shown?.result === "approved")) {
       show(await fetchCard("approval_view", { wait: true }));
     }
   } catch (error) {
@@ -185,7 +203,10 @@ async function decide(decision, seconds = 0) {
   setDeciding(true);
   put("problem");
   try {
-    show(await fetchCard("approval_decide", { nonce: shown.nonce, decision, seconds }));
+    // With madeAt, an approval that the chat holds up for over 30 seconds does nothing.
+    const card = await fetchCard("approval_decide", { nonce: shown.nonce, decision, seconds, ...(Number.isFinite(skew) && { madeAt: Date.now() + skew }) });
+    show(card);
+    if (card.state !== (decision === "approve" ? "approved" : "denied")) return;
     host.say(decision === "approve" ? `I approved operation ${operationId}. Get its result and go on.` : `I denied operation ${operationId}.`);
   } catch (error) {
     showProblem(error);

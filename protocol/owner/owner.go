@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+
+	"github.com/holdfast/holdfast/protocol"
 )
 
 // The controls that the relay may call as well as the console.
@@ -24,10 +26,16 @@ const (
 	// ControlDeny takes a Target and answers with a Decided.
 	ControlDeny = "approvals.deny"
 	// ControlStartPeriod takes a NewPeriod and answers with a Period. Nothing need be
-	// waiting; what the client does have waiting is approved.
+	// waiting.
 	ControlStartPeriod = "approvals.grant"
 	// ControlEndPeriod takes a Revocation and ends that client's Period, if it has one.
 	ControlEndPeriod = "approvals.revoke"
+	// ControlOutcome takes the Target of a request that has been decided. It waits
+	// a moment for its effect to end, and answers with an Outcome.
+	ControlOutcome = "approvals.outcome"
+	// ControlClock takes nothing and answers with the device's time, from which
+	// the relay works out the Validity of a decision.
+	ControlClock = "clock"
 )
 
 // The controls that only local control serves. Each takes nothing and answers
@@ -39,13 +47,13 @@ const (
 
 // The events.
 const (
-	// EventStop carries a Stop to a device: straight after every welcome, before
+	// EventAccess carries an Access to a device: straight after every welcome, before
 	// any dispatch, and again when it changes.
-	EventStop = "stop"
+	EventAccess = "stop"
 	// EventRevoked carries a Revocation to a device when a client loses its
 	// OAuth grant. Its waiting requests and its Period end.
 	EventRevoked = "revoked"
-	// EventChanged, with no data, tells the relay that a device's State or
+	// EventChanged, with a Changed, tells the relay that a device's State or
 	// sessions have changed. Changes close together may share one.
 	EventChanged = "changed"
 )
@@ -103,6 +111,17 @@ type State struct {
 	// Requests are those that wait, oldest first.
 	Requests []Request `json:"requests"`
 	Periods  []Period  `json:"periods"`
+	// Outcomes are those of the latest requests that no longer wait, oldest first.
+	Outcomes []Outcome `json:"outcomes,omitempty"`
+	// NamedOnly says that a new Period approves only the requests that it names.
+	// On a device of the first release, it approves all that its client has waiting.
+	NamedOnly bool `json:"namedOnly,omitempty"`
+}
+
+// Changed is the data of EventChanged. With it the relay can show a device's
+// periods while that device is offline.
+type Changed struct {
+	Periods []Period `json:"periods"`
 }
 
 // Request is an effect that waits for the owner. In all its strings, hidden
@@ -119,6 +138,8 @@ type Request struct {
 	Action  string `json:"action"`
 	Session string `json:"session,omitempty"`
 	Profile string `json:"profile,omitempty"`
+	// Facts are the other fields that change the effect.
+	Facts []Fact `json:"facts,omitempty"`
 	// Text is exactly what would run, with its line feeds and tabs.
 	Text string `json:"text"`
 	// Omitted counts the bytes that a State leaves off a long Text. Fetch them
@@ -126,6 +147,38 @@ type Request struct {
 	Omitted   int       `json:"omitted,omitempty"`
 	AskedAt   time.Time `json:"askedAt"`
 	ExpiresAt time.Time `json:"expiresAt"`
+}
+
+// Fact is a field of a Request, such as its folder. It is shown apart from the
+// text, so that no text can imitate it.
+type Fact struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+	// Observed marks what was seen in the session, and is no field of the call.
+	Observed bool `json:"observed,omitempty"`
+}
+
+// Result says what became of a Request.
+type Result string
+
+// The results.
+const (
+	ResultApproved  Result = "approved" // and not yet ended
+	ResultStarted   Result = "started"  // a command that outlasted its caller's wait
+	ResultRan       Result = "ran"
+	ResultFailed    Result = "failed"
+	ResultDenied    Result = "denied"
+	ResultExpired   Result = "expired"
+	ResultCancelled Result = "cancelled"
+)
+
+// Outcome is a Request that no longer waits, with its text cut short.
+type Outcome struct {
+	Request Request `json:"request"`
+	Result  Result  `json:"result"`
+	// Note says what happened and why, in a sentence for the owner.
+	Note      string    `json:"note"`
+	DecidedAt time.Time `json:"decidedAt"`
 }
 
 // Period is a time in which a client's effects pass without asking.
@@ -143,8 +196,10 @@ type Target struct {
 // Approval approves a Request.
 type Approval struct {
 	ID string `json:"id"`
-	// Seconds, unless 0, also starts a Period for the request's client.
+	// Seconds, unless 0, also starts a Period for the request's client. Its other
+	// requests go on waiting.
 	Seconds int64 `json:"seconds,omitempty"`
+	protocol.Validity
 }
 
 // Decided answers the one decision that took effect. Any other, and one about
@@ -159,6 +214,10 @@ type NewPeriod struct {
 	Client string `json:"client"`
 	// Seconds is DefaultPeriod if 0.
 	Seconds int64 `json:"seconds,omitempty"`
+	// Approve holds the ids of the client's requests that the owner was shown, and
+	// approves with it. Any other goes on waiting.
+	Approve []string `json:"approve,omitempty"`
+	protocol.Validity
 }
 
 // Revocation names a client's grant. In EventRevoked, All stands for every
@@ -168,7 +227,14 @@ type Revocation struct {
 	All   bool   `json:"all,omitempty"`
 }
 
-// Stop is the state of the relay's Stop button.
-type Stop struct {
+// Access is the whole of what the relay's owner has withdrawn. It is state, so a
+// device that was offline needs only the latest.
+type Access struct {
+	// Stopped is the relay's Stop button.
 	Stopped bool `json:"stopped"`
+	// Grants, unless nil, are all that have access. The requests and periods of
+	// any other end.
+	Grants []string `json:"grants,omitzero"`
+	// EndPeriods are the grants whose periods on this device the owner has ended.
+	EndPeriods []string `json:"endPeriods,omitempty"`
 }

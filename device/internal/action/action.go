@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/holdfast/holdfast/protocol"
+	"github.com/holdfast/holdfast/protocol/owner"
 )
 
 // Call is one operation as its handler receives it.
@@ -63,6 +64,10 @@ type Plan struct {
 	// Console, if set, replaces Summary in the console, for a call that may carry
 	// a password. An Inspection can allow more.
 	Console string
+	// Text, if set, replaces Summary in a request for approval. Facts are the call's
+	// other fields that change its effect, which are shown apart from it.
+	Text  string
+	Facts []owner.Fact
 	// Audit is the text that may be logged: a command or a path, never typed
 	// input or a file's contents. If it is empty, an effect's Inspection gives it.
 	Audit string
@@ -88,6 +93,8 @@ type Inspection struct {
 	Audit string
 	// Summary and Console, if set, replace the plan's if it starts now.
 	Summary, Console string
+	// Facts describe the target to an owner who is asked about the plan.
+	Facts []owner.Fact
 	// Err, if set, is the error that Start would give now. The owner is not asked
 	// about such a plan, unless one ahead of it in the lane may change that.
 	Err error

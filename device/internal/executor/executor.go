@@ -200,7 +200,7 @@ func (e *Executor) contain(op *operation, err *error) {
 
 func (e *Executor) finish(op *operation, outcome protocol.Outcome) {
 	if op.ticket != nil {
-		e.config.Gate.Finish(op.ticket, summary(outcome))
+		e.config.Gate.Finish(op.ticket, outcome)
 	}
 	e.recordEnd(op, outcome)
 	op.report(outcome)

@@ -3,6 +3,7 @@ package executor
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/holdfast/holdfast/device/internal/action"
@@ -33,7 +34,8 @@ func (e *Executor) judge(ctx context.Context, op *operation) error {
 	}
 	version := op.inspected.Version
 	op.ticket, op.verdict = e.config.Gate.Admit(ctx, approval.Effect{
-		Operation: op.Operation, Entry: op.entry, Session: plan.Session, Profile: plan.Profile, Text: cmp.Or(op.inspected.Summary, plan.Summary),
+		Operation: op.Operation, Entry: op.entry, Session: plan.Session, Profile: plan.Profile,
+		Text: cmp.Or(op.inspected.Summary, plan.Text, plan.Summary), Facts: slices.Concat(plan.Facts, op.inspected.Facts),
 		Unchanged: func() bool { return unchanged(plan, version) },
 		Approved:  func() { op.turn = e.lanes.join(plan.Lane, plan.Profile) },
 	})
@@ -115,7 +117,7 @@ func (e *Executor) replan(op *operation) (err error) {
 	if err != nil {
 		return err
 	}
-	if !unchanged(seen, op.ApprovedVersion) || fresh.Summary != seen.Summary || fresh.Lane != seen.Lane || fresh.Profile != seen.Profile {
+	if !unchanged(seen, op.ApprovedVersion) || fresh.Summary != seen.Summary || !slices.Equal(fresh.Facts, seen.Facts) || fresh.Lane != seen.Lane || fresh.Profile != seen.Profile {
 		op.verdict = e.config.Gate.Overtake(op.ticket)
 		return op.verdict.Err
 	}

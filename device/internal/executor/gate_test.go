@@ -214,8 +214,8 @@ func TestEndingsRunNothing(t *testing.T) {
 			}
 		}, protocol.Forbidden, protocol.Forbidden},
 		"stop and resume": {func(g *gated, _ func()) {
-			hear(g, owner.EventStop, owner.Stop{Stopped: true})
-			hear(g, owner.EventStop, owner.Stop{})
+			hear(g, owner.EventAccess, owner.Access{Stopped: true})
+			hear(g, owner.EventAccess, owner.Access{})
 		}, protocol.Forbidden, protocol.Forbidden},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -258,7 +258,7 @@ func TestStopAndPauseAreEachLiftedWhereTheyWereSet(t *testing.T) {
 		tell(g, owner.ControlStartPeriod, owner.NewPeriod{Grant: "chat"})
 		g.act("free block")
 		queued := g.act("free queued")
-		hear(g, owner.EventStop, owner.Stop{Stopped: true})
+		hear(g, owner.EventAccess, owner.Access{Stopped: true})
 		g.unblock()
 		g.want(queued, "failed FORBIDDEN")
 		tell(g, owner.ControlResume, control.None{})
@@ -266,7 +266,7 @@ func TestStopAndPauseAreEachLiftedWhereTheyWereSet(t *testing.T) {
 		tell(g, owner.ControlPause, control.None{})
 		wantRefusal(true, true)
 		g.act("urgent")
-		hear(g, owner.EventStop, owner.Stop{})
+		hear(g, owner.EventAccess, owner.Access{})
 		wantRefusal(false, true)
 		if g.gate.Controls(approval.ViaRelay)[owner.ControlResume] != nil {
 			t.Error("the relay can lift a pause")
@@ -298,7 +298,7 @@ func TestPeriods(t *testing.T) {
 				t.Fatalf("a period of %d seconds was granted", seconds)
 			}
 		}
-		tell(g, owner.ControlStartPeriod, owner.NewPeriod{Grant: "chat"})
+		tell(g, owner.ControlStartPeriod, owner.NewPeriod{Grant: "chat", Approve: []string{waiting.request}})
 		g.want(waiting, "awaiting_approval pending done")
 		g.want(others, "awaiting_approval")
 		time.Sleep(owner.DefaultPeriod - time.Second)
@@ -318,7 +318,7 @@ func TestPeriods(t *testing.T) {
 		g.want(g.act("after the change"), "awaiting_approval")
 		tell(g, owner.ControlStartPeriod, owner.NewPeriod{Grant: "chat"})
 		g.want(g.act("shut away"), "failed FORBIDDEN")
-		g.wantRan("waiting", "just in time", "late", "free block", "after the change")
+		g.wantRan("waiting", "just in time", "late", "free block")
 	})
 }
 

@@ -133,6 +133,9 @@ type Inspection struct {
 	Command string `json:"command,omitempty"`
 	// State is the session's, for an input.
 	State sessions.State `json:"state,omitempty"`
+	// Cwd is the session's folder, and Running its command unless it is idle.
+	Cwd     string `json:"cwd,omitempty"`
+	Running string `json:"running,omitempty"`
 	// Refusal is set if the request needs a session that does not exist.
 	Refusal *Refusal `json:"refusal,omitempty"`
 }

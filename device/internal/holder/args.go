@@ -1,8 +1,6 @@
 package holder
 
 import (
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/holdfast/holdfast/protocol"
@@ -29,8 +27,5 @@ func (a Args) input() sessions.Input { return sessions.Input{Data: a.Data, Keys:
 
 // OnlyInterrupts reports whether an input is Ctrl-C and nothing else.
 func (a Args) OnlyInterrupts() bool {
-	const interrupt = "\x03"
-	spellings := []string{"ctrl-c", "ctrl+c", "control-c", "control+c", "c-c", "^c", interrupt}
-	other := func(key string) bool { return !slices.Contains(spellings, strings.ToLower(key)) }
-	return len(a.Data)+len(a.Keys) > 0 && strings.Trim(a.Data, interrupt) == "" && !slices.ContainsFunc(a.Keys, other)
+	return a.input().OnlyInterrupts()
 }

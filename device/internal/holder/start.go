@@ -128,7 +128,11 @@ func (h *Holder) inspect(request Request) Inspection {
 		}
 		return inspection
 	}
-	state := session.Info().State
+	info := session.Info()
+	state := info.State
+	if inspection.Cwd = info.Cwd; state != sessions.StateIdle && state != sessions.StateExited {
+		inspection.Running = info.Command
+	}
 	inspection.Version = fmt.Sprint(session.ID(), " ", session.InputCount(), " ", state == sessions.StateExited)
 	if request.Action == protocol.TerminalInput {
 		// An answer whose program has ended would be run by the shell.

@@ -26,6 +26,7 @@ type deviceConn struct {
 	silence *time.Timer     // ends life when nothing has arrived for too long
 
 	askPlanned atomic.Bool
+	clock      atomic.Pointer[clockReading] // the latest
 
 	// Under Broker.mu:
 	draining bool

@@ -44,7 +44,7 @@ type device struct {
 	revision uint64      // of its latest change
 	history  []LinkEvent // newest first; replaced, never edited
 
-	unheardStop stopMark // the latest Stop, until the device has shown that it heard it
+	gate gateMirror // read it with gateLocked
 }
 
 // Device is a paired machine as the owner and callers see it.
@@ -169,6 +169,7 @@ func (b *Broker) RemoveDevice(name string) error {
 		return store.DeleteDevice(tx, d.key)
 	}, func(err error) {
 		if err == nil {
+			name := d.record.Name // only this goroutine writes it
 			b.forget(d)
 			b.publish(unknown...)
 			b.log.Info("device removed", "device", name)
@@ -220,7 +221,7 @@ func (b *Broker) remember(record store.Device) {
 	defer b.mu.Unlock()
 	d := b.byKey[record.Key]
 	if d == nil {
-		d = &device{key: record.Key, unheardStop: stopMark{epoch: record.UnheardStop}}
+		d = &device{key: record.Key, gate: mirrorOf(record)}
 		b.byKey[record.Key], b.byCredential[record.CredentialHash] = d, d
 	}
 	if !slices.Equal(d.record.Capabilities, record.Capabilities) {

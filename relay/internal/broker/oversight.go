@@ -1,6 +1,8 @@
 package broker
 
 import (
+	"context"
+	"encoding/json"
 	"sync"
 	"time"
 
@@ -14,10 +16,12 @@ const historyLength = 8
 // oversight is what the owner's pages watch and set.
 type oversight struct {
 	switching sync.Mutex // held while Stop is changed and stored
+	stoppedAt time.Time  // under switching: when Stop was last pressed
 
 	// Under Broker.mu:
 	stopped     bool
-	grantLive   func(id string) bool
+	liveGrants  func() []string
+	calls       map[*context.CancelCauseFunc]string // those under way, and their grants
 	revision    uint64
 	lastRemoval uint64        // the revision at which a device was last removed
 	changed     chan struct{} // closed at the next change; nil while nobody waits
@@ -38,6 +42,43 @@ type Presence struct {
 	BuiltIn bool `json:"builtIn,omitempty"`
 	// History is since the relay started, newest first.
 	History []LinkEvent `json:"history,omitempty"`
+	// Periods are as the device last reported them, so they outlast its link.
+	Periods []owner.Period `json:"periods,omitempty"`
+	Unheard *Unheard       `json:"unheard,omitempty"`
+}
+
+// Unheard is what the owner has withdrawn, and a device has not confirmed hearing.
+type Unheard struct {
+	Stop       bool     `json:"stop,omitempty"`
+	Revocation bool     `json:"revocation,omitempty"`
+	EndPeriods []string `json:"endPeriods,omitempty"`
+}
+
+// keyPrefix marks a device's key where a name is expected. No name can have it.
+const keyPrefix = "@"
+
+// KeyAddress returns what stands for a device wherever its name would, and goes on
+// doing so after a rename.
+func KeyAddress(key string) string { return keyPrefix + key }
+
+// Identify returns the key and the present name of the device with a name or a KeyAddress.
+func (b *Broker) Identify(address string) (key, name string, err error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	d, err := b.namedLocked(address)
+	if err != nil {
+		return "", "", err
+	}
+	return d.key, d.record.Name, nil
+}
+
+func (d *device) presenceLocked() Presence {
+	gate := d.gateLocked()
+	presence := Presence{Device: d.viewLocked(), Key: d.key, BuiltIn: d.key == builtInKey, History: d.history, Periods: gate.Periods}
+	if gate.behind() {
+		presence.Unheard = &Unheard{Stop: gate.stopUnheard, Revocation: gate.RevocationUnheard, EndPeriods: gate.EndPeriods}
+	}
+	return presence
 }
 
 // Changes is what has happened to the devices since some revision.
@@ -63,7 +104,7 @@ func (b *Broker) ChangesSince(revision uint64) Changes {
 	changes := Changes{Whole: revision == 0 || revision < o.lastRemoval, Stopped: o.stopped, Revision: o.revision, Next: o.changed}
 	for _, d := range b.byKey {
 		if changes.Whole || d.revision > revision {
-			changes.Devices = append(changes.Devices, Presence{Device: d.viewLocked(), Key: d.key, BuiltIn: d.key == builtInKey, History: d.history})
+			changes.Devices = append(changes.Devices, d.presenceLocked())
 		}
 	}
 	return changes
@@ -93,5 +134,9 @@ func (b *Broker) heard(l *deviceConn, event link.Message) {
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		b.changedLocked(l.device)
+		var changed owner.Changed
+		if json.Unmarshal(event.Data, &changed) == nil && l.device.conn == l {
+			b.notePeriodsLocked(l.device, changed.Periods)
+		}
 	}
 }

@@ -18,6 +18,9 @@ func (b *Broker) Query(ctx context.Context, to Address, operation protocol.Opera
 	if err != nil {
 		return protocol.Outcome{}, err
 	}
+	if protocol.CarriesDecision(operation.Action) {
+		return b.queryInTime(ctx, l, operation)
+	}
 	return b.request(ctx, l, link.Frame{Type: link.TypeQuery, Operation: operation})
 }
 
@@ -28,7 +31,10 @@ func (b *Broker) Control(ctx context.Context, deviceID string, message link.Mess
 	if err != nil {
 		return nil, err
 	}
-	outcome, err := b.request(ctx, l, link.Frame{Type: link.TypeControl, Message: message})
+	return controlData(b.request(ctx, l, link.Frame{Type: link.TypeControl, Message: message}))
+}
+
+func controlData(outcome protocol.Outcome, err error) (json.RawMessage, error) {
 	switch {
 	case err != nil:
 		return nil, err

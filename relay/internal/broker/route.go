@@ -74,6 +74,9 @@ func (b *Broker) named(name string) (*device, error) {
 }
 
 func (b *Broker) namedLocked(name string) (*device, error) {
+	if key, isKey := strings.CutPrefix(name, keyPrefix); isKey && b.byKey[key] != nil {
+		return b.byKey[key], nil
+	}
 	if d := b.byName[strings.ToLower(name)]; d != nil {
 		return d, nil
 	}

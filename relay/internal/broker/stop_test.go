@@ -23,7 +23,7 @@ func expectEvent[T any](p *player, name string) (data T) {
 	return data
 }
 
-func (p *player) expectStop() bool { return expectEvent[owner.Stop](p, owner.EventStop).Stopped }
+func (p *player) expectStop() bool { return expectEvent[owner.Access](p, owner.EventAccess).Stopped }
 
 func TestStopReachesPresentAndLaterDevices(t *testing.T) {
 	h := newHarness(t)
@@ -64,7 +64,7 @@ func TestALiftedStopStillReachesADeviceThatMissedIt(t *testing.T) {
 	for heard := false; !heard; time.Sleep(time.Millisecond) {
 		must(t, h.ctx.Err())
 		h.mu.Lock()
-		heard = h.byName["asleep"].unheardStop == stopMark{}
+		heard = !h.byName["asleep"].gate.stopUnheard
 		h.mu.Unlock()
 	}
 	h.restart()
@@ -88,7 +88,7 @@ func TestStopThatCannotBeStoredStillHolds(t *testing.T) {
 
 func TestDeviceHearsOfGrantsThatEndedWhileItWasAway(t *testing.T) {
 	h := newHarness(t)
-	h.CheckGrantsWith(func(id string) bool { return id == "live" })
+	h.SetLiveGrants(func() []string { return []string{"live"} })
 	p := h.pair("laptop")
 	state, err := protocol.NewResult(owner.State{Requests: []owner.Request{{Grant: "live"}}, Periods: []owner.Period{{Grant: "ended"}}}, "")
 	must(t, err)

@@ -171,7 +171,7 @@ func (e *Endpoint) handler(answer answerer) mcp.ToolHandler {
 		if e.calls.Add(1) > maxCalls {
 			err = errCrowded
 		} else if c.args, err = protocol.ParseArguments(request.Params.Arguments); err == nil {
-			reply, err = answer(ctx, c)
+			reply, err = e.answerWhileGranted(ctx, c, answer)
 		}
 		if err != nil {
 			reply, c.outcome = tools.ErrorReply(err), protocol.Outcome{Status: refused, Error: protocol.AsError(err)}

@@ -29,8 +29,11 @@ var ErrUnknownGrant = errors.New("no such grant")
 // Grant is one client's access, from consent until it is revoked. Nothing in
 // it is secret.
 type Grant struct {
-	ID           string    `json:"id"`
-	ClientName   string    `json:"clientName"` // the client's own claim: one short line of visible characters
+	ID string `json:"id"`
+	// ClientName is one short line of visible characters, which no other grant has.
+	// It is the client's own claim, unless ClaimedName holds that.
+	ClientName   string    `json:"clientName"`
+	ClaimedName  string    `json:"claimedName,omitempty"`
 	RedirectHost string    `json:"redirectHost"`
 	Created      time.Time `json:"created"`
 	LastUsed     time.Time `json:"lastUsed"` // to the minute; saved with each refresh

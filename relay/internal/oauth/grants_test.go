@@ -39,7 +39,7 @@ func TestGrants(t *testing.T) {
 				r.restart()
 			}
 			equal(t, "again", errors.Is(r.RevokeGrant(id), ErrUnknownGrant), true)
-			equal(t, "events", r.announced(), "grant Claude; grant Claude; revoke Claude")
+			equal(t, "events", r.announced(), "grant Claude; grant Claude (2); revoke Claude")
 		},
 		"can be given up by their own client only": func(_ *testing.T, r *relay) {
 			c, a := r.claude(), r.agent()

@@ -16,6 +16,7 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -51,6 +52,7 @@ type Server struct {
 	signIn  *signin.SignIn
 	codes   codes
 	grants  *table.Table[grant]
+	naming  sync.Mutex // held from checking that a client's name is free until it is set
 
 	lastOpened atomic.Pointer[openedAccess]
 	refusalLog *rate.Limiter
@@ -88,6 +90,7 @@ func New(ctx context.Context, cfg Config) (*Server, error) {
 	if s.grants, err = table.Load[grant](cfg.DB, grantBucket); err != nil {
 		return nil, err
 	}
+	s.numberStoredTwins()
 	s.signIn, err = signin.NewSignIn(signin.Config{
 		Origin: s.origin, Site: cfg.Name, App: set.app, OwnerID: id.OwnerID, Key: id.Key.For("known browser"),
 		DB: cfg.DB, Log: cfg.Log, Now: cfg.Now, Peer: cfg.Peer, Resume: s.finishAuthorization,

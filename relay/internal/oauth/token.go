@@ -96,7 +96,7 @@ func (s *Server) exchange(form url.Values) (held, *refusal) {
 		Client: c.Client, Resource: s.resource, Offline: c.Offline,
 	}
 	s.makeRoom(now)
-	s.grants.Set(g.ID, g)
+	s.setDistinct(&g)
 	if err := s.grants.Flush(); err != nil {
 		s.grants.Delete(g.ID)
 		s.cfg.Log.Error("grant not saved", "error", err)

@@ -42,6 +42,8 @@ type Page struct {
 	// CSRF is the signed-in owner's token. When set, the masthead has a
 	// sign-out button, and scripts can read <meta name="csrf-token">.
 	CSRF string
+	// Stop adds the Stop button to the masthead of a page that has a CSRF token and no script.
+	Stop bool
 
 	// Scripts (ES modules) and Styles are paths on this origin. A page
 	// without Scripts can run none.

@@ -18,10 +18,12 @@ var (
 
 const startAgain = "Start again from the app or page that sent you here."
 
+var toDashboard = page.Link{Label: "Go to the dashboard", Href: "/"}
+
 func staleFlow() page.Message {
 	return page.Message{
 		Status: http.StatusBadRequest, Title: "This sign-in has expired",
-		Text: "A sign-in works once, for ten minutes, in the browser that began it, and needs cookies.", Next: startAgain,
+		Text: "A sign-in works once, for ten minutes, in the browser that began it, and needs cookies.", Next: startAgain, Action: toDashboard,
 	}
 }
 
@@ -38,8 +40,11 @@ func notOwner(account github.Account, f flow) page.Message {
 	return m
 }
 
-func (s *SignIn) failure(err error) page.Message {
+func (s *SignIn) failure(err error, f flow) page.Message {
 	m := page.Message{Status: http.StatusBadRequest, Title: "Sign-in did not finish", Next: startAgain}
+	if f.Errand == "" {
+		m.Next, m.Action = "", page.Link{Label: "Try again", Href: localPath(f.Next)}
+	}
 	switch {
 	case errors.Is(err, errCancelled):
 		m.Status, m.Text = http.StatusForbidden, "You cancelled at GitHub."

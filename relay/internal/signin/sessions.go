@@ -7,6 +7,7 @@ package signin
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"io"
@@ -50,6 +51,10 @@ type session struct {
 // Sessions are the browsers in which the owner is signed in. It is safe for
 // concurrent use.
 type Sessions struct {
+	// LinkCommand is what a signed-out owner is told to run for a sign-in link. It
+	// is set before use, or else is "holdfast dashboard".
+	LinkCommand string
+
 	origin, site string
 	jar          cookie.Jar
 	log          *slog.Logger
@@ -110,7 +115,7 @@ func (s *Sessions) Require(next http.Handler) http.Handler {
 		if !whole || !isRead(r) && !hasToken(r, token) {
 			s.say(w, page.Message{
 				Status: http.StatusForbidden, Title: "Nothing was changed",
-				Text: "The request did not come from a current page of this relay.", Next: "Reload the page and try again.",
+				Text: "The request did not come from a current page of this relay.", Next: "Reload the page and try again.", Action: toDashboard,
 			})
 			return
 		}
@@ -165,7 +170,8 @@ func (s *Sessions) offerSignIn(m page.Message) page.Message {
 	if s.signIn != nil {
 		m.Action = page.Link{Label: "Sign in with GitHub", Href: "/"}
 	} else {
-		m.Next = "Run \"holdfast dashboard\" on the machine where Holdfast is running, and open the link that it prints. Each link works once."
+		m.Detail = cmp.Or(s.LinkCommand, "holdfast dashboard")
+		m.Next = "Run this on the machine where Holdfast is running, and open the link that it prints. Each link works once."
 	}
 	return m
 }

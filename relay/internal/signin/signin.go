@@ -144,7 +144,7 @@ func (s *SignIn) callback(w http.ResponseWriter, r *http.Request) {
 	case errors.Is(err, errCancelled) && f.Errand != "":
 		s.cfg.Resume(w, r, f.Errand, false)
 	case err != nil:
-		s.say(w, s.failure(err))
+		s.say(w, s.failure(err, f))
 	case account.ID != s.cfg.OwnerID:
 		s.logFailure(fmt.Errorf("%s (id %d) is not the owner", account.Login, account.ID))
 		s.say(w, notOwner(account, f))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/holdfast/holdfast/protocol"
 	"github.com/holdfast/holdfast/protocol/link"
+	"github.com/holdfast/holdfast/protocol/owner"
 )
 
 // Device is a paired machine, stored as JSON under its key.
@@ -25,7 +26,17 @@ type Device struct {
 	Epoch protocol.Epoch `json:"epoch,omitempty"`
 	// UnheardStop is the epoch that has yet to hear of a Stop, if there is one.
 	UnheardStop protocol.Epoch `json:"unheardStop,omitempty"`
+	Gate        Gate           `json:"gate,omitzero"`
 	link.Description
+}
+
+// Gate is what the relay remembers of a device's approval gate, in one epoch.
+type Gate struct {
+	Epoch   protocol.Epoch `json:"epoch,omitempty"`
+	Periods []owner.Period `json:"periods,omitempty"`
+	// The gate has yet to hear that these grants' periods, or some grant, have ended.
+	EndPeriods        []string `json:"endPeriods,omitempty"`
+	RevocationUnheard bool     `json:"revocationUnheard,omitempty"`
 }
 
 // Devices returns every paired device.

@@ -9,13 +9,21 @@
 //	  │          ▲  └───▶ cancelled
 //	  └────▶ waiting ───▶ denied | expired | cancelled
 //
+// The gate enforces these rules, so that no front end can get them wrong:
+//
+//  1. A decision names the requests that it approves. A period approves no other
+//     request that is already waiting.
+//  2. A request shows every field that changes its effect, each apart from the rest.
+//  3. An approval does nothing after its deadline, and a period nothing after a
+//     later Deny, Lock or Stop. See [protocol.Validity].
+//  4. The owner can learn what became of each request. See [owner.Outcome].
+//
 // This guards against accidents. An approved shell can do whatever its user can.
 package approval
 
 import (
 	"context"
 	"maps"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -56,7 +64,13 @@ type Gate struct {
 	periods      map[string]owner.Period // by grant
 	cleared      map[*Ticket]struct{}
 	waiting      []*Ticket // oldest first
-	decided      []*Ticket // the latest, for cards that are opened again
+	decided      []*Ticket // the latest, for their outcomes
+	// haltedAt is when Stop or a pause was last seen to be on, and refusedAt when
+	// the owner last denied or locked each client.
+	haltedAt  time.Time
+	refusedAt map[string]time.Time
+	// revoked holds ended grants, since a call may still have been on its way.
+	revoked map[string]bool
 }
 
 // New returns a Gate.
@@ -64,6 +78,7 @@ func New(config Config) *Gate {
 	return &Gate{
 		config: config, pauseFile: pausePath(config.Home), policy: config.Policy,
 		periods: map[string]owner.Period{}, cleared: map[*Ticket]struct{}{},
+		refusedAt: map[string]time.Time{}, revoked: map[string]bool{},
 	}
 }
 
@@ -74,6 +89,8 @@ type Effect struct {
 	Session, Profile string
 	// Text is exactly what would run.
 	Text string
+	// Facts are the other fields that change the effect.
+	Facts []owner.Fact
 	// Unchanged, if set, reports whether the target has had no other input.
 	Unchanged func() bool
 	// Approved is called at the moment of approval, under the gate's lock, so
@@ -131,7 +148,10 @@ func (g *Gate) Admit(ctx context.Context, effect Effect) (*Ticket, Verdict) {
 	ticket := &Ticket{grant: effect.Caller.Grant, profile: effect.Profile, capability: effect.Entry.Capability, verdict: Verdict{Decision: Allowed}}
 	err := g.enforceHaltLocked()
 	switch mode := g.policy.For(effect.Profile); {
-	case err != nil, mode == owner.Off:
+	case err != nil:
+	case g.revoked[ticket.grant]:
+		err = protocol.Errorf(protocol.Forbidden, "the user has revoked this client's access, so nothing was done.")
+	case mode == owner.Off:
 	case mode != owner.Ask:
 		err = protocol.Errorf(protocol.Forbidden, `%s is read-only here ("approval" in its config.json), so nothing was done. `+
 			"Reading still works. Only the user can change that, at the machine.", g.config.Device)
@@ -177,15 +197,14 @@ func (g *Gate) Overtake(ticket *Ticket) Verdict {
 	return ticket.verdict
 }
 
-// Finish notes how a ticket's operation ended, in a few words. Every ticket
-// must be finished.
-func (g *Gate) Finish(ticket *Ticket, outcome string) {
+// Finish notes how a ticket's operation ended. Every ticket must be finished.
+func (g *Gate) Finish(ticket *Ticket, outcome protocol.Outcome) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	delete(g.cleared, ticket)
 	if ticket.request != nil {
-		ticket.request.outcome = outcome
-		close(ticket.request.finished)
+		ticket.finishLocked(outcome)
+		g.Touch()
 	}
 }
 
@@ -217,12 +236,12 @@ func (g *Gate) State() owner.State {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.sweepLocked()
-	state := owner.State{Policy: g.policy, Paused: g.pausedLocked(), Stopped: g.stopped, Requests: []owner.Request{}, Periods: []owner.Period{}}
-	for _, ticket := range g.waiting {
-		state.Requests = append(state.Requests, shorten(ticket.request.Request))
+	state := owner.State{
+		Policy: g.policy, Paused: g.pausedLocked(), Stopped: g.stopped,
+		Requests: []owner.Request{}, Periods: g.periodsLocked(), Outcomes: g.outcomesLocked(), NamedOnly: true,
 	}
-	for _, grant := range slices.Sorted(maps.Keys(g.periods)) {
-		state.Periods = append(state.Periods, g.periods[grant])
+	for _, ticket := range g.waiting {
+		state.Requests = append(state.Requests, shorten(ticket.request.Request, listedText))
 	}
 	return state
 }

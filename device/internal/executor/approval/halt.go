@@ -55,6 +55,7 @@ func (g *Gate) enforceHaltLocked() error {
 	default:
 		return nil
 	}
+	g.haltedAt = now()
 	why := cancellation(cause)
 	why.Err = err
 	g.endPeriodsLocked(anyPeriod, "")
@@ -62,10 +63,12 @@ func (g *Gate) enforceHaltLocked() error {
 	return err
 }
 
-// setStopped follows the relay's Stop button.
-func (g *Gate) setStopped(stopped bool) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
+func (g *Gate) pausedForOwner() error {
+	return protocol.Errorf(protocol.Forbidden, "%s is paused. Type resume in its console first.", g.config.Device)
+}
+
+// setStoppedLocked follows the relay's Stop button.
+func (g *Gate) setStoppedLocked(stopped bool) {
 	if g.stopped == stopped {
 		return
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/holdfast/holdfast/protocol"
 	"github.com/holdfast/holdfast/protocol/clip"
 	"github.com/holdfast/holdfast/protocol/owner"
+	"github.com/holdfast/holdfast/sessions/mask"
 )
 
 const (
@@ -25,7 +26,9 @@ const (
 	// maxWaitingBytes bounds the memory of all waiting requests.
 	maxWaitingBytes = 32 << 20
 	// listedText is how much of each text a State carries, and a decided request keeps.
-	listedText  = 4 << 10
+	listedText = 4 << 10
+	// maxFacts bounds a request's facts, which are never cut.
+	maxFacts    = 64 << 10
 	keptDecided = 128
 	maxName     = 80
 )
@@ -49,8 +52,13 @@ type request struct {
 
 	decided, finished chan struct{}
 	approved          bool
-	reason            string // for the owner, once decided
-	outcome           string
+	// cards says that its client has shown that it hosts cards.
+	cards bool
+
+	// Once it is decided:
+	decidedAt time.Time
+	result    owner.Result
+	reason    string // for the owner
 }
 
 func (g *Gate) holdLocked(ctx context.Context, ticket *Ticket, effect Effect) error {
@@ -88,7 +96,12 @@ func (g *Gate) holdLocked(ctx context.Context, ticket *Ticket, effect Effect) er
 
 func (g *Gate) newRequestLocked(effect Effect) (*request, error) {
 	text := visible.Block(effect.Text)
-	if len(text) > maxText {
+	facts, size := make([]owner.Fact, len(effect.Facts)), len(text)
+	for i, fact := range effect.Facts {
+		facts[i] = owner.Fact{Name: fact.Name, Value: visible.Line(fact.Value), Observed: fact.Observed}
+		size += len(facts[i].Value)
+	}
+	if size > maxText || size-len(text) > maxFacts {
 		return nil, protocol.Errorf(protocol.Capacity, "this needs the user's approval, and is too long to show them: the limit is %d MiB. Send it in smaller parts.", maxText>>20)
 	}
 	args, err := protocol.ParseArguments(effect.Args)
@@ -99,10 +112,10 @@ func (g *Gate) newRequestLocked(effect Effect) (*request, error) {
 	return &request{
 		Request: owner.Request{
 			ID: g.newIDLocked(), OperationID: effect.ID, Device: shortName(g.config.Device), Client: shortName(effect.Caller.Client), Grant: effect.Caller.Grant,
-			Action: effect.Action, Session: shortName(effect.Session), Profile: shortName(effect.Profile), Text: text,
+			Action: effect.Action, Session: shortName(effect.Session), Profile: shortName(effect.Profile), Facts: facts, Text: text,
 			AskedAt: asked, ExpiresAt: asked.Add(owner.RequestLifetime),
 		},
-		payload: sha256.Sum256(effect.Entry.Payload(args)), size: len(text) + len(effect.Text) + len(effect.Args), nonce: rand.Text(),
+		payload: sha256.Sum256(effect.Entry.Payload(args)), cards: effect.Caller.Cards, size: size + len(effect.Text) + len(effect.Args), nonce: rand.Text(),
 		unchanged: effect.Unchanged, onApproved: effect.Approved, decided: make(chan struct{}), finished: make(chan struct{}),
 	}, nil
 }
@@ -123,29 +136,40 @@ func (g *Gate) notify(r *request, effect Effect) {
 	if effect.Session != "" {
 		what += fmt.Sprintf(" in %.*s", maxName, effect.Session)
 	}
-	text := effect.Text
+	text := callFacts(effect.Facts) + ": " + effect.Text
 	if !Short(r.Request) {
-		text = fmt.Sprintf("(%d bytes, which approve shows first)", len(text))
+		text = fmt.Sprintf(" (%d bytes, which approve shows first)", len(effect.Text))
 	}
 	g.config.Events.Publish(control.Event{
 		Kind: KindRequest, Problem: true, Operation: r.ID, Client: effect.Caller.Client, Action: effect.Action, Session: effect.Session,
-		Text: fmt.Sprintf("Waiting for you (approve %s, or deny %s). %.*q asks to %s: %s", r.ID, r.ID, maxName, effect.Caller.Client, what, text),
+		Text: fmt.Sprintf("Waiting for you (approve %s, or deny %s). %.*q asks to %s%s", r.ID, r.ID, maxName, effect.Caller.Client, what, text),
 	})
 }
 
-// Short reports whether a request's text is one short line, which the notice of
-// its arrival showed in full.
+// callFacts writes the fields of a call for its notice. Their values are quoted,
+// and they come before the colon that begins the text.
+func callFacts(facts []owner.Fact) (text string) {
+	for _, fact := range facts {
+		if !fact.Observed {
+			text += fmt.Sprintf(", %s %q", strings.ToLower(fact.Name), fact.Value)
+		}
+	}
+	return text
+}
+
+// Short reports whether a request fits on one short line, which the
+// notice of its arrival showed in full.
 func Short(r owner.Request) bool {
 	const longest = 200
-	return r.Omitted == 0 && len(r.Text) <= longest && !strings.Contains(r.Text, "\n")
+	return r.Omitted == 0 && len(callFacts(r.Facts))+len(r.Text) <= longest && !strings.Contains(r.Text, "\n")
 }
 
 func shortName(text string) string { return visible.Line(fmt.Sprintf("%.*s", maxName, text)) }
 
-func shorten(r owner.Request) owner.Request {
-	if len(r.Text) > listedText {
-		head := strings.Clone(clip.Head(r.Text, listedText))
-		r.Text, r.Omitted = head, len(r.Text)-len(head)
+func shorten(r owner.Request, limit int) owner.Request {
+	if len(r.Text) > limit {
+		head := strings.Clone(clip.Head(r.Text, limit))
+		r.Text, r.Omitted = head, r.Omitted+len(r.Text)-len(head)
 	}
 	return r
 }
@@ -213,6 +237,14 @@ func (via Via) phrase() string {
 	return cmp.Or(map[Via]string{ViaCard: "in the chat", ViaCode: "with a code", ViaConsole: "in the console"}[via], "on the "+string(via))
 }
 
+// resolve needs the gate's lock.
+func (t *Ticket) resolve(why resolution) {
+	t.verdict = why.Verdict
+	if r := t.request; r != nil {
+		r.decidedAt, r.result, r.reason = now(), owner.Result(why.Decision), why.reason
+	}
+}
+
 // decideLocked ends a request's wait. Nothing else does, so only one decision takes effect.
 func (g *Gate) decideLocked(ticket *Ticket, why resolution) {
 	r := ticket.request
@@ -221,8 +253,9 @@ func (g *Gate) decideLocked(ticket *Ticket, why resolution) {
 		g.cleared[ticket] = struct{}{}
 		r.onApproved()
 	}
-	ticket.verdict, r.reason = why.Verdict, why.reason
-	r.Request, r.nonce, r.unchanged, r.onApproved, r.stopTimers = shorten(r.Request), "", nil, nil, nil
+	ticket.resolve(why)
+	r.Text, r.Omitted = mask.Head(r.Text, listedText) // only a decision needs the exact text
+	r.Text, r.nonce, r.unchanged, r.onApproved, r.stopTimers = strings.Clone(r.Text), "", nil, nil, nil
 	g.waiting = slices.DeleteFunc(g.waiting, func(other *Ticket) bool { return other == ticket })
 	g.decided = append(g.decided[max(0, len(g.decided)+1-keptDecided):], ticket)
 	close(r.decided)
@@ -239,9 +272,7 @@ func (g *Gate) cancelLocked(matches func(*Ticket) bool, why resolution) {
 	for ticket := range g.cleared {
 		if matches(ticket) {
 			delete(g.cleared, ticket)
-			if ticket.verdict = why.Verdict; ticket.request != nil {
-				ticket.request.reason = why.reason
-			}
+			ticket.resolve(why)
 		}
 	}
 }

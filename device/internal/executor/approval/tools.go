@@ -20,6 +20,8 @@ const (
 	cardKey = "holdfast/card"
 	// cardWait is how long a card's call waits for a change.
 	cardWait = 25 * time.Second
+	// cardDecisionLife is how long a chat may take to pass on what was pressed on a card.
+	cardDecisionLife = 30 * time.Second
 )
 
 // Handlers returns the approval tools, by catalogue name. Each reaches only the
@@ -41,25 +43,41 @@ type toolCall struct {
 	Decision    string `json:"decision"`
 	Seconds     int64  `json:"seconds"`
 	Code        string `json:"code"`
+	// MadeAt is when a card's button was pressed, in Unix milliseconds by this clock.
+	MadeAt int64 `json:"madeAt"`
 
-	caller protocol.Caller
-	ticket *Ticket
+	caller   protocol.Caller
+	validity protocol.Validity
+	ticket   *Ticket
 }
 
 func (c toolCall) matches(t *Ticket) bool { return t == c.ticket }
+
+// cardValidity covers the way from a card to the relay or to this process.
+func (c toolCall) cardValidity() protocol.Validity {
+	if c.MadeAt == 0 {
+		return protocol.Validity{}
+	}
+	madeAt := time.UnixMilli(c.MadeAt)
+	return protocol.Validity{MadeAt: madeAt, Deadline: madeAt.Add(cardDecisionLife)}
+}
 
 // tool plans a query with no summary, so no code or nonce reaches a console or log.
 func (g *Gate) tool(serve func(context.Context, toolCall) (*protocol.Result, error)) action.Handler {
 	return action.Typed(func(call action.Call, c toolCall) (action.Plan, error) {
 		id, err := protocol.ParseOperationID(c.OperationID)
 		return action.Query("", func(ctx context.Context) (*protocol.Result, error) {
+			c.caller, c.validity = call.Caller, call.Validity
 			g.mu.Lock()
-			c.caller, c.ticket = call.Caller, g.findLocked(func(t *Ticket) bool { return t.request.OperationID == id && t.grant == call.Caller.Grant })
+			c.ticket = g.findLocked(func(t *Ticket) bool { return t.request.OperationID == id && t.grant == call.Caller.Grant })
 			g.mu.Unlock()
-			if c.ticket == nil {
-				return nil, errNoRequest()
+			if c.ticket != nil {
+				return serve(ctx, c)
 			}
-			return serve(ctx, c)
+			if past, found := g.cardFromAudit(id, call.Caller); found {
+				return past.result(collect)
+			}
+			return nil, errNoRequest()
 		}), err
 	})
 }
@@ -69,7 +87,8 @@ type card struct {
 	State   Decision      `json:"state"`
 	Request owner.Request `json:"request"`
 	Note    string        `json:"note,omitempty"`
-	Outcome string        `json:"outcome,omitempty"`
+	Result  owner.Result  `json:"result,omitempty"`
+	Now     time.Time     `json:"now,omitzero"`
 	Until   time.Time     `json:"until,omitzero"`
 	Nonce   string        `json:"nonce,omitempty"`
 }
@@ -79,13 +98,13 @@ func (g *Gate) card(c toolCall) card {
 	defer g.mu.Unlock()
 	g.sweepLocked()
 	r := c.ticket.request
-	shown := card{State: c.ticket.verdict.Decision, Request: r.Request, Note: r.reason}
+	shown := card{State: c.ticket.verdict.Decision, Request: r.Request, Note: r.reason, Result: r.result, Now: now()}
 	if shown.State == Approved {
-		shown.Outcome, shown.Until = shortName(r.outcome), g.periods[c.ticket.grant].Until
+		shown.Until = g.periods[c.ticket.grant].Until
 	}
 	// A client that knows nothing of cards may show the model app-only tools and
 	// their _meta alike.
-	if c.caller.Cards {
+	if r.cards = r.cards || c.caller.Cards; r.cards {
 		shown.Nonce = r.nonce
 	}
 	return shown
@@ -110,7 +129,7 @@ func (g *Gate) offerCard(_ context.Context, c toolCall) (*protocol.Result, error
 	shown, hint := g.card(c), collect
 	switch {
 	case shown.State != Waiting:
-	case c.caller.Cards:
+	case shown.Nonce != "":
 		hint = "The user now sees the card. " + collect
 	default:
 		hint = "This client has not said that it shows cards. " + g.whereToDecide(c.caller, shown.Request.ID)
@@ -132,14 +151,18 @@ func (g *Gate) viewCard(ctx context.Context, c toolCall) (*protocol.Result, erro
 	}
 	shown := g.card(c)
 	if c.Wait {
-		shown.Request = shorten(shown.Request) // the card has it already
+		shown.Request = shorten(shown.Request, listedText) // the card has it already
 	}
-	result, err := answer(shown.Request.OperationID, shown.State, "")
+	return shown.result("")
+}
+
+func (c card) result(hint string) (*protocol.Result, error) {
+	result, err := answer(c.Request.OperationID, c.State, hint)
 	if err != nil {
 		return nil, err
 	}
 	result.Meta = protocol.Meta{}
-	result.Meta[cardKey], err = protocol.Marshal(shown)
+	result.Meta[cardKey], err = protocol.Marshal(c)
 	return result, err
 }
 
@@ -150,7 +173,7 @@ func (g *Gate) decideOnCard(ctx context.Context, c toolCall) (*protocol.Result, 
 	}
 	var err error
 	if c.Decision == "approve" {
-		_, err = g.approve(c.matches, c.Seconds, ViaCard)
+		_, err = g.approve(c.matches, c.Seconds, ViaCard, c.validity, c.cardValidity())
 	} else {
 		err = g.deny(c.matches, ViaCard)
 	}
@@ -167,7 +190,7 @@ func (g *Gate) approveByCode(ctx context.Context, c toolCall) (*protocol.Result,
 	}
 	period, err := totp.Spend(ctx, g.config.Home, c.Code, now())
 	if err == nil {
-		_, err = g.approve(c.matches, int64(period.Seconds()), ViaCode)
+		_, err = g.approve(c.matches, int64(period.Seconds()), ViaCode, c.validity)
 	}
 	if err != nil {
 		return nil, err

@@ -12,14 +12,18 @@ import (
 
 	"github.com/holdfast/holdfast/device/internal/control"
 	"github.com/holdfast/holdfast/device/internal/executor/approval"
+	"github.com/holdfast/holdfast/protocol"
 	"github.com/holdfast/holdfast/protocol/owner"
 )
+
+// listedOutcomes is how many decided requests the approvals command shows for each process.
+const listedOutcomes = 5
 
 func approvalCommands() []command {
 	return []command{
 		{name: "approvals", help: "List what waits for you, and who need not ask", run: (*console).approvals},
 		{name: "approve", argument: "<request>", help: "Run it, once", run: (*console).approve},
-		{name: "allow", argument: "<request> [6h]", help: "Run it, and let its client act without asking for 1m to 7d", run: (*console).allow},
+		{name: "allow", argument: "<request> [6h]", help: "Run it, and let what its client sends next pass for 1m to 7d", run: (*console).allow},
 		{name: "deny", argument: "<request>", help: "Refuse it", run: (*console).deny},
 		{name: "revoke", argument: "<client>", help: "Make a client, or all, ask again", run: (*console).revoke},
 		{name: "pause", help: "Refuse every client's effects on this machine", run: (*console).pause},
@@ -50,6 +54,9 @@ func (c *console) approvals(ctx context.Context, _ string) error {
 		c.screen.print("Nothing is waiting.")
 	}
 	for _, g := range gates {
+		for _, outcome := range g.Outcomes[max(0, len(g.Outcomes)-listedOutcomes):] {
+			c.screen.printf("%s  %s", c.screen.paint(faint, outcome.Request.ID), outcome.Note)
+		}
 		for _, request := range g.Requests {
 			c.showRequest(request)
 		}
@@ -72,16 +79,30 @@ func (c *console) showRequest(r owner.Request) {
 	}
 	c.screen.printf("%s  %s asks to %s%s on %s, until %s:", c.screen.paint(bold, r.ID), r.Client,
 		c.screen.paint(cyan, strings.TrimPrefix(r.Action, "terminal_")), where, r.Device, r.ExpiresAt.Local().Format("15:04"))
-	text := r.Text
-	if cols, _ := c.screen.size(); c.screen.interactive {
-		const bar = 5
-		text = ansi.Hardwrap(strings.ReplaceAll(text, "\t", "‹TAB›"), max(1, cols-bar), true)
+	var rows []string
+	for _, fact := range r.Facts {
+		rows = append(rows, c.behind("  "+fact.Name+": ", fact.Value))
 	}
-	bar := c.screen.paint(faint, "  │ ")
-	c.screen.print(bar + strings.ReplaceAll(text, "\n", "\n"+bar))
+	for line := range strings.SplitSeq(r.Text, "\n") {
+		rows = append(rows, c.behind("  │ ", line))
+	}
+	c.screen.print(strings.Join(rows, "\n"))
 	if r.Omitted > 0 {
 		c.screen.print(c.screen.paint(yellow, fmt.Sprintf("  … %d more bytes, which approve shows first.", r.Omitted)))
 	}
+}
+
+// behind puts one line after a margin. The rows that continue it get an arrow, so
+// that a wrapped line does not look like two. Spaces at its end are written out.
+func (c *console) behind(margin, line string) string {
+	trimmed := strings.TrimRight(line, " ")
+	line = trimmed + strings.Repeat("‹SPACE›", len(line)-len(trimmed))
+	if cols, _ := c.screen.size(); c.screen.interactive {
+		width := ansi.StringWidth(margin)
+		line = ansi.Hardwrap(strings.ReplaceAll(line, "\t", "‹TAB›"), max(1, cols-width-1), true)
+		line = strings.ReplaceAll(line, "\n", "\n"+c.screen.paint(faint, strings.Repeat(" ", width-2)+"↪ "))
+	}
+	return c.screen.paint(faint, margin) + line
 }
 
 func (c *console) showPeriod(period owner.Period) {
@@ -106,21 +127,25 @@ func (c *console) findRequest(ctx context.Context, id string) (owner.Request, *c
 }
 
 func (c *console) approve(ctx context.Context, argument string) error {
+	if len(strings.Fields(argument)) > 1 {
+		return errors.New("Nothing was approved: approve takes one request, and runs it once. To start a period too, type allow <request> [6h].")
+	}
 	return c.approveFor(ctx, argument, 0)
 }
 
-func (c *console) allow(ctx context.Context, argument string) error {
-	return c.approveFor(ctx, argument, owner.DefaultPeriod)
-}
-
-// approveFor takes a request and perhaps a period, in place of the one given.
-func (c *console) approveFor(ctx context.Context, argument string, period time.Duration) (err error) {
+func (c *console) allow(ctx context.Context, argument string) (err error) {
+	period := owner.DefaultPeriod
 	id, length, _ := strings.Cut(argument, " ")
 	if length != "" {
 		if period, err = owner.ParsePeriod(strings.TrimSpace(length)); err != nil {
 			return fmt.Errorf("Nothing was approved: %w.", err)
 		}
 	}
+	return c.approveFor(ctx, id, period)
+}
+
+// approveFor approves one request and, unless period is 0, starts a period for its client.
+func (c *console) approveFor(ctx context.Context, id string, period time.Duration) error {
 	request, client, err := c.findRequest(ctx, id)
 	if err != nil {
 		return err
@@ -129,15 +154,30 @@ func (c *console) approveFor(ctx context.Context, argument string, period time.D
 		c.screen.print("It is still waiting.")
 		return nil
 	}
-	decided, err := call[owner.Decided](ctx, client, owner.ControlApprove, owner.Approval{ID: id, Seconds: int64(period.Seconds())})
+	decision := owner.Approval{ID: id, Seconds: int64(period.Seconds()), Validity: protocol.ValidFor(callTimeout)}
+	decided, err := call[owner.Decided](ctx, client, owner.ControlApprove, decision)
 	if err != nil {
 		return err
 	}
 	c.screen.printf("Approved %s.", request.ID)
+	if outcome, err := call[owner.Outcome](ctx, client, owner.ControlOutcome, owner.Target{ID: id}); err == nil && outcome.Result != owner.ResultApproved {
+		c.screen.print(outcome.Note)
+	}
 	if decided.Period != nil {
 		c.showPeriod(*decided.Period)
+		c.showStillWaiting(ctx, client, request.Grant)
 	}
 	return nil
+}
+
+// showStillWaiting names the requests that a new period did not approve.
+func (c *console) showStillWaiting(ctx context.Context, client *control.Client, grant string) {
+	state, _ := call[owner.State](ctx, client, owner.ControlState, control.None{}) // the approvals command says why not
+	for _, other := range state.Requests {
+		if other.Grant == grant {
+			c.screen.printf("Its request %s is still waiting.", other.ID)
+		}
+	}
 }
 
 // review shows a request, and asks again about one that its notice did not show whole.

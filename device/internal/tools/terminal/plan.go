@@ -29,10 +29,10 @@ func (s *Service) plan(call action.Call, args holder.Args) (action.Plan, error) 
 	job, isJob := strings.CutPrefix(args.SessionID, holder.JobPrefix)
 	switch {
 	case call.Action == protocol.TerminalOpen:
-		plan.Summary = inFolder(args.Cwd, target.Profile)
+		plan.Summary, plan.Text, plan.Facts = inFolder(args.Cwd, target.Profile), target.Profile, factsOf(args)
 		plan.Audit = plan.Summary
 	case call.Action == protocol.TerminalRun:
-		plan.Audit = plan.Summary
+		plan.Audit, plan.Text, plan.Facts = plan.Summary, args.Command, factsOf(args)
 	case call.Action == protocol.TerminalInput:
 		plan.Console = typedForConsole(args, holder.Inspection{})
 	case call.Action == protocol.TerminalForget && isJob && target.ID == "":
@@ -107,7 +107,7 @@ func (s *Service) inspect(call action.Call, request holder.Request) action.Inspe
 	if seen.Refusal != nil {
 		err = wordRefusal(seen.Refusal, call.Caller)
 	}
-	inspection := action.Inspection{Version: seen.Version, Audit: seen.Command, Err: err}
+	inspection := action.Inspection{Version: seen.Version, Audit: seen.Command, Facts: observedFacts(seen), Err: err}
 	if call.Action == protocol.TerminalInput {
 		inspection.Console = typedForConsole(request.Args, seen)
 		if seen.State == sessions.StateSecret {

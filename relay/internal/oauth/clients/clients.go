@@ -77,7 +77,7 @@ func (d *Directory) Register(name string, redirects []string) (Client, error) {
 		return Client{}, errors.New("redirect_uris is required")
 	}
 	c := Client{
-		Name:      cleanName(name),
+		Name:      CleanName(name),
 		Redirects: slices.DeleteFunc(slices.Clone(redirects), func(uri string) bool { return !d.allowed(uri) }),
 	}
 	if len(c.Redirects) == 0 {
@@ -126,9 +126,9 @@ func (d *Directory) lookUp(ctx context.Context, id string) (Client, error) {
 	return r.Client, nil
 }
 
-// cleanName makes a name one short line of visible characters: it is shown in
+// CleanName makes a name one short line of visible characters: it is shown in
 // consoles and logs as well as pages.
-func cleanName(name string) string {
+func CleanName(name string) string {
 	visible := strings.Map(func(r rune) rune {
 		if !unicode.IsGraphic(r) {
 			return ' '

@@ -199,5 +199,5 @@ func parseDocument(id string, data []byte) (Client, error) {
 	if !public {
 		return Client{}, errors.New(`does not offer the token endpoint method "none", the only one this relay has`)
 	}
-	return Client{ID: id, Name: cleanName(doc.Name), Redirects: doc.Redirects}, nil
+	return Client{ID: id, Name: CleanName(doc.Name), Redirects: doc.Redirects}, nil
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/holdfast/holdfast/protocol"
@@ -22,11 +21,10 @@ const (
 	controlTimeout = 10 * time.Second
 )
 
-var errClientGone = errors.New("that client no longer has access")
-
 type none struct{}
 
-// onDevice is a request about one device.
+// onDevice is a request about one device. Pages give its broker.KeyAddress, since
+// a name can pass to another machine.
 type onDevice[A any] struct {
 	Device string `json:"device"`
 	Args   A      `json:"args"`
@@ -34,6 +32,8 @@ type onDevice[A any] struct {
 
 type problem struct {
 	Problem string `json:"problem"`
+	// Now corrects a page whose idea of the time made its decision late.
+	Now time.Time `json:"now"`
 }
 
 // command serves a function as JSON. Its error becomes a sentence for the owner.
@@ -44,7 +44,7 @@ func command[A, R any](do func(context.Context, A) (R, error)) http.HandlerFunc 
 			return
 		}
 		if result, err := do(r.Context(), request); err != nil {
-			reply(w, http.StatusConflict, problem{explain(err)})
+			reply(w, http.StatusConflict, problem{explain(err), time.Now()})
 		} else {
 			reply(w, http.StatusOK, result)
 		}
@@ -58,7 +58,7 @@ func decode[A any](w http.ResponseWriter, r *http.Request) (request A, ok bool) 
 		err = json.Unmarshal(body, &request)
 	}
 	if err != nil {
-		reply(w, http.StatusBadRequest, problem{"the request is malformed or too large, so nothing was changed"})
+		reply(w, http.StatusBadRequest, problem{"the request is malformed or too large, so nothing was changed", time.Now()})
 	}
 	return request, err == nil
 }
@@ -79,7 +79,9 @@ func explain(err error) string {
 	case err == nil:
 		return ""
 	case offline(err):
-		return "the device is offline, or did not answer in time"
+		return "the machine is offline, or did not answer in time"
+	case protocol.AsError(err).Code == protocol.UnknownDevice:
+		return "that machine is no longer paired with this relay"
 	}
 	return protocol.AsError(err).Message
 }
@@ -96,39 +98,6 @@ func control[R, A any](ctx context.Context, b *broker.Broker, device, name strin
 		err = json.Unmarshal(data, &result)
 	}
 	return result, err
-}
-
-func (d *Dashboard) stop(_ context.Context, request struct{ Stopped *bool }) (none, error) {
-	if request.Stopped == nil {
-		return none{}, errors.New("the request says neither to stop nor to resume")
-	}
-	return none{}, d.config.Broker.SetStopped(*request.Stopped)
-}
-
-func (d *Dashboard) show(ctx context.Context, r onDevice[owner.Target]) (owner.Request, error) {
-	return control[owner.Request](ctx, d.config.Broker, r.Device, owner.ControlShow, r.Args)
-}
-
-func (d *Dashboard) approve(ctx context.Context, r onDevice[owner.Approval]) (owner.Decided, error) {
-	return control[owner.Decided](ctx, d.config.Broker, r.Device, owner.ControlApprove, r.Args)
-}
-
-func (d *Dashboard) deny(ctx context.Context, r onDevice[owner.Target]) (owner.Decided, error) {
-	return control[owner.Decided](ctx, d.config.Broker, r.Device, owner.ControlDeny, r.Args)
-}
-
-func (d *Dashboard) unlock(ctx context.Context, r onDevice[owner.NewPeriod]) (owner.Period, error) {
-	grants := d.config.Clients.Grants()
-	at := slices.IndexFunc(grants, func(grant oauth.Grant) bool { return grant.ID == r.Args.Grant })
-	if at < 0 {
-		return owner.Period{}, errClientGone
-	}
-	r.Args.Client = grants[at].ClientName
-	return control[owner.Period](ctx, d.config.Broker, r.Device, owner.ControlStartPeriod, r.Args)
-}
-
-func (d *Dashboard) lock(ctx context.Context, r onDevice[owner.Revocation]) (none, error) {
-	return control[none](ctx, d.config.Broker, r.Device, owner.ControlEndPeriod, r.Args)
 }
 
 func (d *Dashboard) closeSession(ctx context.Context, r onDevice[owner.SessionTarget]) (none, error) {
@@ -148,4 +117,12 @@ func (d *Dashboard) revokeClient(_ context.Context, r owner.Revocation) (none, e
 		return none{}, err
 	}
 	return none{}, nil
+}
+
+func (d *Dashboard) renameClient(_ context.Context, r struct{ Grant, Name string }) (none, error) {
+	defer d.config.Broker.ClientsChanged()
+	if err := d.config.Clients.RenameGrant(r.Grant, r.Name); !errors.Is(err, oauth.ErrUnknownGrant) {
+		return none{}, err
+	}
+	return none{}, errClientGone
 }

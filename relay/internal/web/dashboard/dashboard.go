@@ -21,6 +21,7 @@ import (
 type Clients interface {
 	Grants() []oauth.Grant
 	RevokeGrant(id string) error
+	RenameGrant(id, name string) error
 }
 
 // Config is what a Dashboard needs.
@@ -77,6 +78,8 @@ func (d *Dashboard) Mount(mux *http.ServeMux) {
 		"POST /api/rename-device": command(d.renameDevice),
 		"POST /api/revoke-device": command(d.revokeDevice),
 		"POST /api/revoke-client": command(d.revokeClient),
+		"POST /api/rename-client": command(d.renameClient),
+		"POST /stop":              d.stopByForm,
 	} {
 		mux.Handle(pattern, d.config.Owner.Require(handler))
 	}

@@ -35,14 +35,33 @@ type confirmForm struct {
 	Proposed, Taken, Problem string
 }
 
+// conclusion is a form that decided about a machine, and the page that reported it.
+type conclusion struct {
+	form    string
+	message page.Message
+}
+
+func decisionIn(r *http.Request) string {
+	return fmt.Sprintf("%q %q %q", r.PostFormValue("code"), r.PostFormValue("decision"), r.PostFormValue("name"))
+}
+
+func (s *Server) conclude(w http.ResponseWriter, r *http.Request, message page.Message) {
+	s.concluded = conclusion{decisionIn(r), message}
+	s.say(w, message)
+}
+
 func (s *Server) showForm(w http.ResponseWriter, r *http.Request) { s.askCode(w, r, http.StatusOK, "") }
 
 func (s *Server) takeForm(w http.ResponseWriter, r *http.Request) {
 	decision := r.PostFormValue("decision")
 	if decision != "" {
-		// A second click must find the code spent, and not pair a second device.
+		// A second tap waits for the first, and gets the same page.
 		s.deciding.Lock()
 		defer s.deciding.Unlock()
+		if s.concluded.form == decisionIn(r) {
+			s.say(w, s.concluded.message)
+			return
+		}
 	}
 	m := s.findMachine(w, r)
 	switch {
@@ -51,7 +70,7 @@ func (s *Server) takeForm(w http.ResponseWriter, r *http.Request) {
 		s.confirm(w, r, m, strings.TrimSpace(r.PostFormValue("name")))
 	case decision == "decline":
 		s.decline(m)
-		s.say(w, page.Message{Title: "Nothing was paired", Text: "The machine has been told, and its code no longer works.", Action: home})
+		s.conclude(w, r, page.Message{Title: "Nothing was paired", Text: "The machine has been told, and its code no longer works.", Action: home})
 	default:
 		s.askName(w, r, m, http.StatusOK, m.Machine.Name, "")
 	}
@@ -89,7 +108,7 @@ func (s *Server) confirm(w http.ResponseWriter, r *http.Request, m *waitingMachi
 	again := page.Link{Label: "Enter a code", Href: pairapi.PagePath}
 	switch err := s.approve(m, name); {
 	case err == nil:
-		s.say(w, page.Message{
+		s.conclude(w, r, page.Message{
 			Title: name + " is paired", Text: "Your clients can use it whenever Holdfast is running there. To add ChatGPT or another client, give it this URL:",
 			Detail: s.config.URL + "/mcp", Action: home,
 		})
@@ -135,7 +154,7 @@ func (s *Server) freeName(name string) string {
 }
 
 func (s *Server) frame(r *http.Request, status int) page.Page {
-	return page.Page{Title: "Pair a machine", Site: s.config.Site, Status: status, CSRF: signin.CSRFToken(r)}
+	return page.Page{Title: "Pair a machine", Site: s.config.Site, Status: status, CSRF: signin.CSRFToken(r), Stop: true}
 }
 
 func (s *Server) say(w http.ResponseWriter, message page.Message) {

@@ -50,12 +50,13 @@ type Config struct {
 
 // A Server answers machines that ask to be paired, and the owner's page.
 type Server struct {
-	config   Config
-	lifetime time.Duration
-	signer   signer
-	waitList *waitList
-	misses   *rate.Limiter
-	deciding sync.Mutex // held while one of the owner's answers is carried out
+	config    Config
+	lifetime  time.Duration
+	signer    signer
+	waitList  *waitList
+	misses    *rate.Limiter
+	deciding  sync.Mutex // held while one of the owner's answers is carried out
+	concluded conclusion // under deciding: the latest that took effect
 }
 
 // New returns a Server. It needs no closing.

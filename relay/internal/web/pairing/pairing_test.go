@@ -186,6 +186,7 @@ func TestACodeWorksOnce(t *testing.T) {
 	f.submit(" "+strings.ToLower(strings.ReplaceAll(offer.Code, "-", " ")), "", "").want(t, http.StatusOK, "<strong>laptop</strong>, on Windows<small>Holdfast &lt;b&gt;v1")
 	f.wantDevices("")
 	f.complete(offer.Code, "laptop", socket)
+	f.submit(offer.Code, "pair", "laptop").want(t, http.StatusOK, "laptop is paired") // a double tap
 	f.submit(offer.Code, "pair", "again").want(t, http.StatusGone, "has been used")
 	f.wantDial(offer.Ticket, http.StatusGone)
 	f.wantDevices("laptop")

@@ -1,10 +1,10 @@
 // Buttons, dialogs and messages.
 import { byId, h } from "./dom.js";
-import { sentence } from "./format.js";
+import { count, sentence } from "./format.js";
 
 /** @import { Attributes, Child } from "./dom.js" */
 
-/** How long a button that lets something run must have stood still, in milliseconds. */
+/** How long a deciding button must have stood still, in milliseconds. */
 const settling = 600;
 
 /** @param {string} text @param {"ok" | "bad"} tone */
@@ -19,7 +19,7 @@ export function toast(text, tone = "ok") {
  * @param {string} classes
  * @param {string} label
  * @param {(button: HTMLElement) => unknown} act
- * @param {Attributes} attributes "data-decides" names what it would let run: see settle
+ * @param {Attributes} attributes "data-decides" names what it decides: see settle
  */
 export function button(classes, label, act, attributes = {}) {
   /** @param {Event} event */
@@ -32,6 +32,7 @@ export function button(classes, label, act, attributes = {}) {
       toast(sentence(error), "bad");
     } finally {
       self.removeAttribute("aria-busy");
+      if (self.matches("[data-decides]")) rest(self, "");
     }
   }
   return h(`button.${classes}`, { type: "button", "data-key": label, onclick, ...attributes }, label);
@@ -40,18 +41,24 @@ export function button(classes, label, act, attributes = {}) {
 /** @type {WeakMap<Element, {place: string, timer: number}>} */
 const places = new WeakMap();
 
+/** @param {Element} element @param {string} place */
+function rest(element, place) {
+  clearTimeout(places.get(element)?.timer);
+  element.setAttribute("aria-disabled", "true");
+  places.set(element, { place, timer: setTimeout(() => element.removeAttribute("aria-disabled"), settling) });
+}
+
 /**
- * Disables for a moment each granting button that has just appeared, moved or
- * changed its meaning, so that a tap meant for one request never approves another.
+ * Disables for a moment each deciding button that has just appeared, moved or changed
+ * its meaning, and all of them when the set of requests changes. A page that is scrolled
+ * to its end slides when a request goes, so the second half of a double tap would hit another.
+ * @param {string} requests stands for the set
  */
-export function settle() {
+export function settle(requests) {
   for (const each of document.querySelectorAll("[data-decides]")) {
-    const place = `${Math.round(each.getBoundingClientRect().top + scrollY)} ${each.getAttribute("data-decides")}`;
-    const before = places.get(each);
-    if (before?.place === place) continue;
-    clearTimeout(before?.timer);
-    each.setAttribute("aria-disabled", "true");
-    places.set(each, { place, timer: setTimeout(() => each.removeAttribute("aria-disabled"), settling) });
+    const top = each.closest("#bar") ? 0 : Math.round(each.getBoundingClientRect().top + scrollY);
+    const place = `${top} ${each.getAttribute("data-decides")} ${requests}`;
+    if (places.get(each)?.place !== place) rest(each, place);
   }
 }
 
@@ -91,3 +98,49 @@ export const options = (entries, chosen) =>
     option.setAttribute("value", value);
     return option;
   });
+
+/** The length of a period unless the owner picks another, in seconds. */
+export const usualLength = "21600";
+
+/** @param {string} seconds */
+export const isLength = (seconds) => /^[1-9]\d*$/.test(seconds) && Number(seconds) >= 60 && Number(seconds) <= 604800;
+
+/** @type {[seconds: number, name: string][]} */
+const units = [[86400, "day"], [3600, "hour"], [60, "minute"], [1, "second"]];
+
+/**
+ * The lengths of period on offer, shortest first.
+ * @param {string} extra is offered too, if it is a valid length
+ * @returns {[string, string][]}
+ */
+export const lengthEntries = (extra) =>
+  [...new Set([60, 900, 3600, 21600, 86400, 604800, isLength(extra) ? Number(extra) : 60])].sort((a, b) => a - b).map((seconds) => {
+    const [size, unit] = units.find(([size]) => seconds % size === 0) ?? [1, "second"];
+    return [String(seconds), count(seconds / size, unit)];
+  });
+
+/** A menu of lengths. The choice lasts as long as the tab, whatever is redrawn. @param {() => void} redraw */
+export function lengthMenu(redraw) {
+  const chosen = sessionStorage.getItem("length") ?? usualLength;
+  /** @param {Event} event */
+  function onchange({ target }) {
+    if (target instanceof HTMLSelectElement) sessionStorage.setItem("length", target.value);
+    redraw();
+  }
+  return { seconds: Number(chosen), menu: h("select", { "aria-label": "How long", "data-key": chosen, onchange }, ...options(lengthEntries(chosen), chosen)) };
+}
+
+/**
+ * A field for a name with its button, and a place for a refusal.
+ * @param {string} value @param {(name: string) => Promise<unknown>} rename
+ */
+export function renameForm(value, rename) {
+  const name = /** @type {HTMLInputElement} */ (h("input", { value, "aria-label": "Name", maxlength: "64", autocapitalize: "off", spellcheck: "false" }));
+  const refusal = h("p.notice.bad", { hidden: true, role: "alert" });
+  /** @param {Event} event */
+  function onsubmit(event) {
+    event.preventDefault();
+    rename(name.value.trim()).then(() => toast("Renamed."), (error) => Object.assign(refusal, { textContent: sentence(error), hidden: false }));
+  }
+  return [h("form.rename", { onsubmit }, name, h("button", {}, "Rename")), refusal];
+}

@@ -1,10 +1,10 @@
 // A device's card, with its sessions, and the dialog that manages it.
-import { periodRow } from "./approvals.js";
-import { badge, button, confirmed, dialog, toast } from "./controls.js";
+import { badge, button, confirmed, dialog, renameForm, toast } from "./controls.js";
 import { h } from "./dom.js";
 import { ago, clock, count, joined, sentence, visible } from "./format.js";
+import { notHeard, periodRow } from "./periods.js";
 import { command } from "./relay.js";
-import { asks, periods } from "./state.js";
+import { address, asks, periods, sessionPath, state } from "./state.js";
 
 /** @import { Device, Session } from "./wire.js" */
 
@@ -21,9 +21,8 @@ export function sessionBadge({ state, exitCode }) {
 
 /** @param {Device} device @param {Session} session */
 function sessionRow(device, session) {
-  const href = `/watch/${encodeURIComponent(device.deviceId)}/${encodeURIComponent(session.sessionId)}`;
   return h("li.linked", { "data-key": session.sessionId },
-    h("a.session", { href },
+    h("a.session", { href: sessionPath(device, session.sessionId) },
       h("div.grow", {},
         h("p.clip", {}, h("strong", {}, visible(session.name || session.sessionId)),
           h("span.muted.small", {}, " · ", joined(session.name !== session.profile && session.profile, ago(session.activeAt)))),
@@ -54,6 +53,7 @@ export function deviceCard(device) {
       button("small.manage", "Manage", () => manage(device), { "aria-label": `Manage ${device.deviceId}` })),
     h("ul.list", {},
       gate?.paused && h("li.muted.small", {}, h("p", {}, "Paused at the machine. Only ", h("code", {}, "resume"), " in its console lifts that.")),
+      notHeard("stop", [device]) && h("li.muted.small", {}, "It has not heard of Stop yet. It will before anything else reaches it."),
       !!problem && h("li.muted.small", {}, sentence(problem)),
       ...periods([device]).map(periodRow),
       ...[...live, ...sessions.filter((session) => !live.includes(session))].map((session) => sessionRow(device, session)),
@@ -62,26 +62,11 @@ export function deviceCard(device) {
 
 /** @param {Device} device */
 function manage(device) {
-  const name = /** @type {HTMLInputElement} */ (h("input", { value: device.deviceId, "aria-label": "Name", maxlength: "64", autocapitalize: "off", spellcheck: "false" }));
-  const refusal = h("p.notice.bad", { hidden: true, role: "alert" });
-  /** @param {Event} event */
-  async function rename(event) {
-    event.preventDefault();
-    try {
-      await command("rename-device", { device: device.deviceId, args: { name: name.value.trim() } });
-      box.close();
-      toast("Renamed.");
-    } catch (error) {
-      refusal.textContent = sentence(error);
-      refusal.hidden = false;
-    }
-  }
   const links = (device.history ?? []).map(({ at, online }) => h("p", {}, `${clock(at)} ${online ? "connected" : "disconnected"}`));
   /** @param {string} label @param {(Node | string)[]} value */
   const fact = (label, ...value) => (value.some(Boolean) ? [h("dt", {}, label), h("dd", {}, ...value)] : []);
   const box = dialog(device.deviceId,
-    h("form.rename", { onsubmit: rename }, name, h("button", {}, "Rename")),
-    refusal,
+    ...renameForm(device.deviceId, (name) => command("rename-device", { device: address(device), args: { name } }).then(() => box.close())),
     h("dl.facts", {},
       ...fact("Version", visible(device.build)),
       ...fact("Shells", joined(...(device.profiles ?? []))),
@@ -93,8 +78,9 @@ function manage(device) {
 }
 
 /** @param {Device} device */
-async function revoke({ deviceId }) {
+async function revoke(device) {
+  const { deviceId } = state.devices.find(({ key }) => key === device.key) ?? device;
   if (!(await confirmed(`Revoke ${deviceId}?`, "Its sessions end, and it must be paired again before anyone can use it.", "Revoke"))) return;
-  await command("revoke-device", { device: deviceId });
+  await command("revoke-device", { device: address(device) });
   toast(`${deviceId} is revoked.`);
 }

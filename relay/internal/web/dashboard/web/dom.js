@@ -34,7 +34,31 @@ export function byId(id) {
  * @param {Child[]} children
  */
 export function fill(parent, ...children) {
+  const aroundFocus = [];
+  for (let at = document.activeElement; at && parent.contains(at); at = at.parentElement) aroundFocus.push(at);
   morph(parent, h("div", {}, ...children));
+  for (const element of parent.querySelectorAll("[data-lazy]:empty")) {
+    for (const child of builders.get(element)?.() ?? []) element.append(child);
+  }
+  // If the focused element has gone, what was around it takes the focus, so the keyboard keeps its place.
+  const kept = aroundFocus.find((element, at) => element.isConnected && (at === 0 || element === parent || element.matches("[data-key]")));
+  if (kept instanceof HTMLElement && kept !== document.activeElement) {
+    if (kept !== aroundFocus[0]) kept.tabIndex = -1;
+    kept.focus({ preventScroll: true });
+  }
+}
+
+/** @type {WeakMap<Element, () => Node[]>} */
+const builders = new WeakMap();
+
+/**
+ * An element whose children are costly. fill builds them once for each key.
+ * @param {string} spec @param {string} key @param {() => Node[]} build
+ */
+export function lazy(spec, key, build) {
+  const element = h(spec, { "data-key": key, "data-lazy": true });
+  builders.set(element, build);
+  return element;
 }
 
 /** @param {Node} node */
@@ -63,11 +87,11 @@ function morph(current, wanted) {
 function adopt(current, wanted) {
   for (const name of new Set([...current.getAttributeNames(), ...wanted.getAttributeNames()])) {
     const value = wanted.getAttribute(name);
-    if (name === "aria-disabled" || name === "aria-busy") continue; // these belong to controls.js
+    if (name === "aria-disabled" || name === "aria-busy" || name === "tabindex") continue; // these are set after drawing
     if (value === null) current.removeAttribute(name);
     else if (value !== current.getAttribute(name)) current.setAttribute(name, value);
   }
   current.onclick = wanted.onclick;
   current.onchange = wanted.onchange;
-  morph(current, wanted);
+  if (!builders.has(wanted)) morph(current, wanted);
 }

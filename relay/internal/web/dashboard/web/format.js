@@ -3,13 +3,19 @@
 /** The relay's clock less this browser's, in milliseconds. */
 let skew = 0;
 
-/** @param {string} now */
-export function setClock(now) {
-  skew = Date.parse(now) - Date.now();
+/**
+ * Takes a reading of the relay's clock. Each is behind by its time on the way, so the highest is the best.
+ * @param {string} now @param {boolean} afresh to forget the earlier ones
+ */
+export function setClock(now, afresh) {
+  skew = Math.max(Date.parse(now) - Date.now(), afresh ? -Infinity : skew);
 }
 
+/** The relay's time in milliseconds, or a little earlier. */
+export const relayTime = () => Date.now() + skew;
+
 /** @param {string} time */
-export const secondsUntil = (time) => (Date.parse(time) - Date.now() - skew) / 1000;
+export const secondsUntil = (time) => (Date.parse(time) - relayTime()) / 1000;
 
 /** @param {number} seconds */
 function span(seconds) {
@@ -43,9 +49,12 @@ export function latency(milliseconds) {
 /** @param {number} n @param {string} noun */
 export const count = (n, noun) => `${n.toLocaleString()} ${noun}${n === 1 ? "" : "s"}`;
 
+/** Names a few, and counts the rest. @param {string[]} names */
+export const listed = (names) => new Intl.ListFormat("en-GB").format(names.length > 4 ? [...names.slice(0, 3), count(names.length - 3, "other")] : names);
+
 /** One line, in which no character can hide or reorder others. @param {string} text */
 export const visible = (text) =>
-  text.replace(/\r?\n/g, " ↵ ").replace(/\t/g, " ").replace(/[\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu,
+  text.replace(/\r?\n/g, " ↵ ").replace(/\t/g, " ").replace(/[\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}\u2800]|(?! )\p{Zs}/gu,
     (hidden) => `‹U+${hidden.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0")}›`);
 
 /** @param {(string | false | undefined)[]} parts */

@@ -1,9 +1,10 @@
 // What every page has: the stream of updates, the bar with Stop, and the requests that wait.
-import { waiting } from "./approvals.js";
+import { keyOf, waiting } from "./approvals.js";
 import { button, settle, toast } from "./controls.js";
 import { byId, fill, h } from "./dom.js";
 import { count } from "./format.js";
-import { command, follow } from "./relay.js";
+import { notHeard } from "./periods.js";
+import { command, follow, inTime } from "./relay.js";
 import { apply, requests, state } from "./state.js";
 
 /** @import { Update } from "./wire.js" */
@@ -26,7 +27,7 @@ export function redraw() {
     byId("page").classList.toggle("stale", state.connection === "lost");
     fill(byId("waiting"), ...waiting(redraw));
     drawPage();
-    settle();
+    settle(requests().map(keyOf).join());
   });
 }
 
@@ -72,7 +73,7 @@ function summary() {
   if (state.connection === "connecting") return ["", "Connecting…", ""];
   if (state.connection === "signedout") return ["warn", "Signed out", "This page no longer updates."];
   if (state.connection === "lost") return ["warn", "Reconnecting…", "What you see may be out of date."];
-  if (state.stopped) return ["bad", "Stopped", "Nothing new can start. Running commands carry on."];
+  if (state.stopped) return ["bad", "Stopped", notHeard("stop") ? `${notHeard("stop")}.` : "Nothing new can start. Running commands carry on."];
   const online = state.devices.filter((device) => device.online);
   const running = online.flatMap((device) => device.detail?.sessions ?? []).filter(({ state }) => state !== "idle" && state !== "exited");
   if (!state.devices.length) return ["ok", "Live", "No devices yet"];
@@ -81,11 +82,23 @@ function summary() {
 
 function drawBar() {
   const [tone, headline, text] = summary();
+  const pending = state.connection === "signedout" ? 0 : requests().length;
   byId("bar").className = `bar ${tone}`;
   let control = button("stop", "Stop", () => command("stop", { stopped: true }), {
     id: "stop", title: "Refuse all new commands, cancel waiting approvals and end periods",
   });
-  if (state.stopped) control = button("primary", "Resume", () => command("stop", { stopped: false }), { id: "resume", "data-decides": "resume" });
+  if (state.stopped) control = button("primary", "Resume", () => inTime("stop", (validity) => ({ stopped: false, ...validity })), { id: "resume", "data-decides": "resume" });
   if (state.connection === "signedout") control = button("primary", "Sign in", () => location.reload());
-  fill(byId("bar"), h("span.dot"), h("p", { role: "status" }, h("strong", {}, headline), " ", h("span", {}, text)), control);
+  fill(byId("bar"), h("span.dot"), h("p", { role: "status" }, h("strong", {}, headline), " ", h("span", {}, text)),
+    pending > 0 && button("count", `${pending} waiting`, showRequests, { "data-key": "count" }), control);
+}
+
+function showRequests() {
+  const first = document.querySelector(".request");
+  if (!(first instanceof HTMLElement)) return;
+  byId("waiting").classList.toggle("open"); // for a page that keeps them out of the way
+  first.tabIndex = -1;
+  first.focus({ preventScroll: true });
+  first.scrollIntoView();
+  settle("");
 }

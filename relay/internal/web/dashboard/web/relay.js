@@ -1,4 +1,12 @@
 // Requests to the relay.
+import { relayTime, setClock } from "./format.js";
+import { address } from "./state.js";
+
+/** How long a decision may take to reach its device, in milliseconds. */
+const decisionLife = 8000;
+
+/** A request that got no answer from the relay, and so may still be on its way. */
+class Unanswered extends Error {}
 
 /** A stream is dead after this many milliseconds without an event or a heartbeat. */
 const silenceLimit = 50000;
@@ -7,11 +15,12 @@ const silenceLimit = 50000;
 async function post(name, body, signal) {
   const token = document.querySelector("meta[name=csrf-token]")?.getAttribute("content") ?? "";
   const response = await fetch(`/api/${name}`, { method: "POST", headers: { "X-CSRF-Token": token }, body: JSON.stringify(body), signal })
-    .catch(() => Promise.reject(new Error("the relay did not answer, so this may not have taken effect")));
+    .catch(() => Promise.reject(new Unanswered("the relay did not answer, so this may not have taken effect")));
   if (response.status === 401 || response.status === 403) dispatchEvent(new Event("signedout"));
   if (response.ok) return response;
   const answer = await response.json().catch(() => ({}));
-  throw new Error(answer.problem ?? `the relay answered ${response.status}. Reload the page and try again`);
+  if (answer.now) setClock(answer.now, true);
+  throw answer.problem ? new Error(answer.problem) : new Unanswered(`the relay answered ${response.status}. Reload the page and try again`);
 }
 
 /**
@@ -22,6 +31,34 @@ async function post(name, body, signal) {
 export async function command(name, body) {
   return (await post(name, body, AbortSignal.timeout(20000))).json();
 }
+
+/**
+ * Sends something that must not take effect late. It carries a deadline, and a lack
+ * of answer is not reported until that has passed.
+ * @template T
+ * @param {string} name @param {(validity: {madeAt: Date, deadline: Date}) => object} body
+ * @returns {Promise<T>}
+ */
+export async function inTime(name, body) {
+  const now = relayTime();
+  const expired = new Promise((resolve) => setTimeout(resolve, decisionLife));
+  try {
+    const validity = { madeAt: new Date(now), deadline: new Date(now + decisionLife) };
+    return await (await post(name, body(validity), AbortSignal.timeout(decisionLife + 3000))).json();
+  } catch (error) {
+    if (!(error instanceof Unanswered)) throw error;
+    await expired;
+    throw new Error("the relay did not confirm this in time. It cannot take effect any more, but may have done so just before");
+  }
+}
+
+/**
+ * Sends a decision to a device.
+ * @template T
+ * @param {string} name @param {{key: string}} device @param {object} args
+ * @returns {Promise<T>}
+ */
+export const decide = (name, device, args) => inTime(name, (validity) => ({ device: address(device), args: { ...args, ...validity } }));
 
 /**
  * Reads server-sent events until the stream ends. It takes the next only when

@@ -1,5 +1,5 @@
 // What the page knows of the relay.
-import { secondsUntil, setClock } from "./format.js";
+import { secondsUntil, setClock, visible } from "./format.js";
 
 /** @import { Call, Client, Device, Summary, Update } from "./wire.js" */
 
@@ -27,7 +27,7 @@ const names = new Intl.Collator(undefined, { numeric: true });
 
 /** @param {Update} update @param {boolean} first of its stream, which may come from a restarted relay */
 export function apply(update, first) {
-  setClock(update.now);
+  setClock(update.now, first);
   state.stopped = update.stopped;
   state.clients = update.clients ?? [];
   state.actions = update.actions ?? (first ? [] : state.actions);
@@ -53,13 +53,26 @@ export const requests = () =>
     .flatMap((device) => (device.detail?.gate?.requests ?? []).map((request) => ({ device, request })))
     .sort((a, b) => Date.parse(a.request.askedAt) - Date.parse(b.request.askedAt));
 
-/** @param {Device[]} among */
+/** The requests that were decided lately. */
+export const outcomes = () =>
+  state.devices.flatMap((device) => (device.detail?.gate?.outcomes ?? []).map((outcome) => ({ device, outcome, request: outcome.request })));
+
+/** The relay remembers the periods of a device that is not answering. @param {Device[]} among */
 export const periods = (among = state.devices) =>
-  among.flatMap((device) => (device.detail?.gate?.periods ?? []).map((period) => ({ device, period })))
+  among.flatMap((device) => (device.detail?.gate?.periods ?? device.periods ?? []).map((period) => ({ device, period })))
     .filter(({ period }) => secondsUntil(period.until) > 0);
 
 /** @param {Device} device */
-export function asks(device) {
-  const policy = device.detail?.gate?.policy;
-  return !!policy && [policy.default, ...Object.values(policy.profiles ?? {})].includes("ask");
-}
+export const asks = (device) => !!device.capabilities?.includes("approvals");
+
+/** What stands for a device in requests and URLs. Unlike its name, it never passes to another machine. @param {{key: string}} device */
+export const address = ({ key }) => `@${key}`;
+
+/** @param {string} word an address or a name */
+export const findDevice = (word) => state.devices.find((device) => address(device) === word || device.deviceId.toLowerCase() === word.toLowerCase());
+
+/** @param {{key: string}} device @param {string} session an id or a name */
+export const sessionPath = (device, session) => `/watch/${address(device)}/${encodeURIComponent(session)}`;
+
+/** The present name of the client of a request or period. @param {{grant: string, client: string}} of */
+export const clientName = ({ grant, client }) => visible(state.clients.find(({ id }) => id === grant)?.clientName ?? client);

@@ -5,9 +5,9 @@ import { state } from "./state.js";
 
 /** Ticks the steps off, and returns how many are left. */
 export function drawSteps() {
-  const { devices, clients, calls, local } = state;
+  const { devices, clients } = state;
   const paired = devices.filter((device) => device.lastSeen);
-  const connected = local ? calls.length > 0 : clients.length > 0;
+  const connected = clients.some((client) => Date.parse(client.lastUsed) > 0);
   /** @param {string[]} names @param {string} noun */
   const some = (names, noun) => (names.length === 1 ? visible(names.join("")) : count(names.length, noun));
   /** @type {[id: string, done: boolean, ifDone: string, ifNot: string][]} */

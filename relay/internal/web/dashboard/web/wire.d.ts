@@ -11,7 +11,7 @@ export interface Update {
   actions?: Summary[];
 }
 
-export interface Client { id: string; clientName: string; redirectHost: string; created: string; lastUsed: string }
+export interface Client { id: string; clientName: string; claimedName?: string; redirectHost: string; created: string; lastUsed: string }
 
 export interface Presence {
   key: string;
@@ -24,6 +24,8 @@ export interface Presence {
   profiles: string[] | null;
   capabilities: string[] | null;
   history?: { at: string; online: boolean }[];
+  periods?: Period[];
+  unheard?: { stop?: boolean; revocation?: boolean; endPeriods?: string[] };
 }
 
 export interface Detail { key: string; sessions?: Session[]; gate?: Gate; problem?: string }
@@ -46,6 +48,8 @@ export interface Gate {
   paused: boolean;
   requests: Request[] | null;
   periods: Period[] | null;
+  outcomes?: Outcome[];
+  namedOnly?: boolean;
 }
 
 export interface Request {
@@ -55,10 +59,18 @@ export interface Request {
   action: string;
   session?: string;
   profile?: string;
+  facts?: { name: string; value: string }[];
   text: string;
   omitted?: number;
   askedAt: string;
   expiresAt: string;
+}
+
+export interface Outcome {
+  request: Request;
+  result: "approved" | "started" | "ran" | "failed" | "denied" | "expired" | "cancelled";
+  note: string;
+  decidedAt: string;
 }
 
 export interface Period { grant: string; client: string; until: string }

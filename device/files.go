@@ -10,7 +10,7 @@ import (
 
 // newWorkspace joins the file tools to the configuration and the link.
 func (d *Device) newWorkspace() *workspace.Workspace {
-	options := workspace.Options{Home: d.options.Home, Settings: func() workspace.Settings {
+	options := workspace.Options{Home: d.options.Home, Warn: d.events.Warn, Settings: func() workspace.Settings {
 		current := d.config.Load()
 		settings := workspace.Settings{Links: current.FileLinks}
 		for _, root := range current.Roots {

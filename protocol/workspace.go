@@ -58,11 +58,11 @@ func workspaceEntries() []Entry {
 		Fields: []Field{{
 			Name: "files", Type: Array, Required: true,
 			Schema: json.RawMessage(`{"items":{"type":"object","properties":{"path":{"type":"string"},` +
-				`"startLine":{"type":"integer"},"endLine":{"type":"integer"}},"required":["path"]}}`),
+				`"startLine":{"type":"integer"},"endLine":{"type":"integer"},"skipBytes":{"type":"integer"}},"required":["path"]}}`),
 		}, budget},
 	}, {
 		Name: FileSearch, Title: "Search files", Capability: Files, Annotations: reads,
-		Description: "Finds lines by pattern, or without one, file names by glob. Skips binary files and what .gitignore lists.",
+		Description: "Finds lines by pattern, or without one, file names by glob. Skips binary files and what git ignores.",
 		Fields: []Field{
 			{Name: "path", Type: String, Description: "/ROOT/... Needed if there are several roots."},
 			{Name: "pattern", Type: String, Description: "RE2, within one line. (?i) ignores case; \\Q starts literal text."},

@@ -131,7 +131,7 @@ func TestOwnerSeesTheEditAndTheLogOnlyPaths(t *testing.T) {
 	f := newFixture(t, nil)
 	plan, err := f.plan(protocol.FileEdit, edits(replace("a", "old", "new\ndelete /w/x"), create("b", "body"), move("c", "d")))
 	f.must(err)
-	if want := "edit /w/a\n- old\n+ new\n+ delete /w/x\ncreate /w/b\n+ body\nmove /w/c to /w/d"; plan.Summary != want {
+	if want := "edit /w/a\n- old\n+ new\n+ delete /w/x\ncreate /w/b\n+ body\n\\ no line break at the end\nmove /w/c to /w/d"; plan.Summary != want {
 		t.Errorf("summary %q", plan.Summary)
 	}
 	if want := "edit /w/a; create /w/b; move /w/c to /w/d"; plan.Audit != want || plan.Lane == "" {

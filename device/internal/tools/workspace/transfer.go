@@ -32,14 +32,18 @@ type transferResult struct {
 
 func (w *Workspace) planTransfer(_ action.Call, request transferRequest) (action.Plan, error) {
 	name, err := w.parse(request.Path)
+	refused := action.Plan{Audit: fmt.Sprintf("transfer %.1024q", request.Path)}
 	if err != nil {
-		return action.Plan{}, err
+		return refused, err
 	}
+	set := roots.NewBareSet()
+	defer set.Close()
+	shown := roots.Describe(name, set.Resolve)
 	if request.File == nil {
 		_, _, err := w.linkPrefix()
 		return action.Plan{
 			Lane: lane, Audit: "hand out " + name.String(),
-			Summary: fmt.Sprintf("hand out %s to whoever has its link, for %.0f minutes", name, transfer.LinkLifetime.Minutes()),
+			Summary: fmt.Sprintf("hand out %s to whoever has its link, for %.0f minutes", shown, transfer.LinkLifetime.Minutes()),
 			Start:   func(context.Context) (action.Wait, error) { return w.handOut(name) },
 		}, err
 	}
@@ -47,16 +51,16 @@ func (w *Workspace) planTransfer(_ action.Call, request transferRequest) (action
 		URL string `json:"download_url"`
 	}
 	if json.Unmarshal(request.File, &file) != nil || file.URL == "" {
-		return action.Plan{}, protocol.Errorf(protocol.InvalidArgument, "file needs a download_url. To get a link to path, leave file out.")
+		return refused, protocol.Errorf(protocol.InvalidArgument, "file needs a download_url. To get a link to path, leave file out.")
 	}
 	if roots.NamesFolder(request.Path) {
-		return action.Plan{}, protocol.Errorf(protocol.InvalidArgument, "path names a folder. Add the file's name.")
+		return refused, protocol.Errorf(protocol.InvalidArgument, "path names a folder. Add the file's name.")
 	}
 	if _, err := transfer.CheckURL(file.URL); err != nil {
-		return action.Plan{}, err
+		return refused, err
 	}
 	return action.Plan{
-		Lane: lane, Audit: "save " + name.String(), Summary: fmt.Sprintf("save %s from %s", name, file.URL),
+		Lane: lane, Audit: "save " + name.String(), Summary: fmt.Sprintf("save %s from %s", shown, file.URL),
 		Start: func(ctx context.Context) (action.Wait, error) { return w.save(ctx, name, file.URL) },
 	}, name.Writable()
 }
@@ -92,7 +96,7 @@ func (w *Workspace) save(ctx context.Context, name roots.Name, address string) (
 }
 
 func store(at roots.Path, body io.Reader) (*protocol.Result, error) {
-	draft, err := at.Draft(body, 0o666, nil)
+	draft, err := at.Draft(body)
 	if err != nil {
 		return nil, err
 	}

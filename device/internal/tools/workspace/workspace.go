@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/holdfast/holdfast/device/internal/action"
+	"github.com/holdfast/holdfast/device/internal/tools/workspace/edit"
 	"github.com/holdfast/holdfast/device/internal/tools/workspace/roots"
 	"github.com/holdfast/holdfast/device/internal/tools/workspace/transfer"
 	"github.com/holdfast/holdfast/protocol"
@@ -37,7 +38,8 @@ type Settings struct {
 type Options struct {
 	// Settings is called for every call.
 	Settings func() Settings
-	// Home is Holdfast's home folder, which no tool reaches. It holds the trash.
+	// Home is Holdfast's home folder, which no tool reaches. It holds the trash
+	// and the journals of edits.
 	Home string
 	// Private lists any folders of state outside Home.
 	Private []string
@@ -45,18 +47,31 @@ type Options struct {
 	// is nil, or gives empty strings, where there is no relay.
 	Relay   func() (url, device string, key protocol.FileLinkKey)
 	Fetcher transfer.Fetcher
+	// Warn, if set, tells the owner what became of an interrupted batch of edits.
+	Warn func(format string, args ...any)
 }
 
 // Workspace serves the file tools. It is safe for concurrent use.
 type Workspace struct {
 	options Options
-	trash   string
+	store   edit.Store
 	links   transfer.Links
 }
 
-// New returns a Workspace. It holds nothing open between calls.
+// New returns a Workspace, having settled any batch of edits that a killed
+// process left. It holds nothing open between calls.
 func New(options Options) *Workspace {
-	return &Workspace{options: options, trash: filepath.Join(options.Home, "trash")}
+	w := &Workspace{options: options, store: edit.Store{Trash: filepath.Join(options.Home, "trash"), Journals: filepath.Join(options.Home, "edits")}}
+	w.recoverEdits()
+	return w
+}
+
+func (w *Workspace) recoverEdits() {
+	for _, notice := range w.store.Recover() {
+		if w.options.Warn != nil {
+			w.options.Warn("%s", notice)
+		}
+	}
 }
 
 // Capabilities lists those that the current settings make usable.
@@ -79,7 +94,7 @@ func (w *Workspace) Handlers() map[string]action.Handler {
 		protocol.FileRead:      action.Typed(w.planRead),
 		protocol.FileSearch:    action.Typed(w.planSearch),
 		protocol.ProjectStatus: action.Typed(w.planStatus),
-		protocol.FileEdit:      action.Typed(w.planEdit),
+		protocol.FileEdit:      w.planEdit,
 		protocol.FileTransfer:  action.Typed(w.planTransfer),
 	}
 }
@@ -94,8 +109,11 @@ func (w *Workspace) parse(path string) (roots.Name, error) {
 	return roots.Parse(w.options.Settings().Roots, "", path)
 }
 
+// newSet starts every use of the roots. Several processes can share a home, so one
+// may have been killed during a batch at any time.
 func (w *Workspace) newSet() (*roots.Set, error) {
-	return roots.NewSet(append([]string{w.options.Home}, w.options.Private...), w.trash)
+	w.recoverEdits()
+	return roots.NewSet(append([]string{w.options.Home}, w.options.Private...), w.store.Trash)
 }
 
 // open resolves a name that was parsed earlier, if its root is still approved.

@@ -31,6 +31,8 @@ func contents(dir string) map[string]string {
 	return found
 }
 
+func newStore(t *testing.T) Store { return Store{Trash: t.TempDir(), Journals: t.TempDir()} }
+
 // stage prepares every kind of step, with the edit of "last" at the end.
 func stage(t *testing.T) (dir string, staged *Staged) {
 	dir = t.TempDir()
@@ -53,7 +55,7 @@ func TestFailedCommitIsRolledBack(t *testing.T) {
 		dir, staged := stage(t)
 		put(dir, contested, "theirs")
 		want := contents(dir)
-		changed, err := staged.Commit(t.TempDir())
+		changed, err := staged.Commit(newStore(t))
 		if changed || err == nil || !strings.Contains(err.Error(), "/w/"+contested) {
 			t.Errorf("changed %v, error %v", changed, err)
 		}
@@ -63,26 +65,38 @@ func TestFailedCommitIsRolledBack(t *testing.T) {
 	}
 }
 
-func TestRollBackKeepsNewerChanges(t *testing.T) {
+// interrupt takes every step of a commit but the last, and lets go of its journal.
+func interrupt(t *testing.T, store Store, staged *Staged) (release func()) {
+	j := must(store.begin(staged.entries()))
+	must(0, j.apply())
+	must(0, j.enter(placing))
+	t.Cleanup(func() { _ = j.lock.Close() })
+	return func() { must(0, j.lock.Close()) }
+}
+
+func TestUndoingKeepsNewerChanges(t *testing.T) {
 	dir, staged := stage(t)
-	must(0, staged.writeDrafts())
-	var undos []func() error
-	for _, step := range staged.steps {
-		undos = append(undos, must(step.take()))
+	store := newStore(t)
+	release := interrupt(t, store, staged)
+	if notices := store.Recover(); notices != nil {
+		t.Fatalf("a batch whose process lives was recovered: %v", notices)
 	}
-	for _, name := range []string{"edited", "created", "deleted"} {
+	release()
+	for _, name := range []string{"edited", "created", "deleted", "moved"} {
 		put(dir, name, "theirs")
 	}
-	changed, err := rollBack(undos, os.ErrClosed)
-	aside := staged.steps[2].to.Rel
-	want := map[string]string{"edited": "theirs", "created": "theirs", "deleted": "theirs", aside: "old", "moved": "old", "last": "old"}
-	if got := contents(dir); !changed || !maps.Equal(got, want) {
-		t.Errorf("changed %v, got %v, want %v", changed, got, want)
+	notice := strings.Join(store.Recover(), "")
+	want := map[string]string{"edited": "theirs", "created": "theirs", "deleted": "theirs", "moved": "theirs", "x": "", "last": "old"}
+	if got := contents(dir); !maps.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
-	for _, named := range []string{"/w/edited", "/w/created", aside} {
-		if !strings.Contains(err.Error(), named) {
-			t.Errorf("%v does not name %s", err, named)
+	for _, named := range []string{"/w/edited", "/w/created", "/w/deleted", "/w/moved is now at /w/x/y/moved"} {
+		if !strings.Contains(notice, named) {
+			t.Errorf("%s does not name %s", notice, named)
 		}
+	}
+	if got := contents(must(filepath.Glob(filepath.Join(store.Trash, "*", "w")))[0]); !maps.Equal(got, map[string]string{"edited": "old", "deleted": "old"}) {
+		t.Errorf("the trash holds %v", got)
 	}
 }
 
@@ -93,14 +107,14 @@ func TestLinkThatAppearsAfterStagingIsChecked(t *testing.T) {
 	if _, err := os.Lstat(filepath.Join(dir, "x")); err != nil {
 		t.Skip("this system makes no symbolic links")
 	}
-	if changed, err := staged.Commit(t.TempDir()); changed || len(contents(filepath.Join(dir, ".git"))) > 0 {
+	if changed, err := staged.Commit(newStore(t)); changed || len(contents(filepath.Join(dir, ".git"))) > 0 {
 		t.Errorf("changed %v, error %v", changed, err)
 	}
 }
 
 func TestDeletedFileSurvivesABrokenTrash(t *testing.T) {
 	dir, staged := stage(t)
-	must(staged.Commit(filepath.Join(dir, "edited", "trash")))
+	must(staged.Commit(Store{Trash: filepath.Join(dir, "edited", "trash"), Journals: t.TempDir()}))
 	place, _, _ := strings.Cut(staged.Report(false).Changes[2].Trash, " (the trash")
 	if kept := must(os.ReadFile(place)); string(kept) != "old" {
 		t.Errorf("%s holds %q", place, kept)
@@ -114,7 +128,7 @@ func TestNothingChangesUntilAllIsWritten(t *testing.T) {
 	defer edited.Close()
 	must(0, os.Remove(filepath.Join(dir, "last")))
 	want := contents(dir)
-	if changed, err := staged.Commit(t.TempDir()); changed || err == nil || !maps.Equal(contents(dir), want) {
+	if changed, err := staged.Commit(newStore(t)); changed || err == nil || !maps.Equal(contents(dir), want) {
 		t.Errorf("changed %v, error %v, files %v", changed, err, contents(dir))
 	}
 	if !os.SameFile(must(edited.Stat()), must(os.Stat(edited.Name()))) {

@@ -2,14 +2,13 @@
 //
 // [Compile] checks a request without opening a file. [Batch.Stage] works out
 // every file's new contents in memory, and [Staged.Commit] writes them, undoing
-// its own steps if one fails.
+// its own steps if one fails. It keeps a journal, from which [Store.Recover]
+// undoes or finishes a batch whose process was killed.
 package edit
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/holdfast/holdfast/device/internal/tools/workspace/patch"
 	"github.com/holdfast/holdfast/device/internal/tools/workspace/roots"
@@ -51,16 +50,15 @@ type Edit struct {
 	Hash    string  `json:"hash"`
 }
 
-// item is a checked edit. A replace or delete from a patch has hunks.
+// item is a checked edit.
 type item struct {
 	Edit
-	name, to   roots.Name
-	hunks      []patch.Hunk
-	executable bool
-	// rewrites is set for a patch's new file. Deleting and adding is how a patch
-	// rewrites a file, which then keeps its encoding, line ends and mode.
-	rewrites bool
+	name, to roots.Name
+	// source is the part of a patch that the edit comes from, or nil.
+	source *patch.File
 }
+
+func (it item) hasHunks() bool { return it.source != nil && len(it.source.Hunks) > 0 }
 
 // Batch is a well-formed request whose paths are in writable roots.
 type Batch struct {
@@ -68,35 +66,36 @@ type Batch struct {
 	patch string
 }
 
-// Compile checks a request against the roots.
+// Compile checks a request against the roots. With an error it returns a batch
+// too, which is good only for [Batch.Paths].
 func Compile(approved []roots.Root, request Request) (*Batch, error) {
-	if (len(request.Edits) == 0) == (request.Patch == "") {
-		return nil, protocol.Errorf(protocol.InvalidArgument, "file_edit takes either edits or patch.")
-	}
 	batch := &Batch{patch: request.Patch}
+	var first error
+	if (len(request.Edits) == 0) == (request.Patch == "") {
+		first = protocol.Errorf(protocol.InvalidArgument, "file_edit takes either edits or patch.")
+	}
 	for i, edit := range request.Edits {
 		edit.Op = cmp.Or(edit.Op, Replace)
-		if fault := edit.fault(); fault != "" {
-			return nil, protocol.Errorf(protocol.InvalidArgument, "edit %d: %s.", i+1, fault)
+		if fault := edit.fault(); fault != "" && first == nil {
+			first = protocol.Errorf(protocol.InvalidArgument, "edit %d: %s.", i+1, fault)
 		}
 		batch.items = append(batch.items, item{Edit: edit})
 	}
 	if request.Patch != "" {
 		files, err := patch.Parse(request.Patch)
-		if err != nil {
-			return nil, protocol.Errorf(protocol.InvalidArgument, "the patch cannot be read: %v.", err)
+		if err != nil && first == nil {
+			first = protocol.Errorf(protocol.InvalidArgument, "the patch cannot be read: %v.", err)
 		}
-		batch.addPatch(files)
+		batch.addPatch(patch.VacateFirst(files[:min(len(files), maxEdits+1)]))
 	}
 	if len(batch.items) > maxEdits {
-		return nil, protocol.Errorf(protocol.Capacity, "a batch has at most %d edits. Split it.", maxEdits)
+		batch.items = batch.items[:maxEdits]
+		first = cmp.Or[error](first, protocol.Errorf(protocol.Capacity, "a batch has at most %d edits. Split it.", maxEdits))
 	}
 	for i := range batch.items {
-		if err := batch.items[i].parseNames(approved, request.Dir); err != nil {
-			return nil, err
-		}
+		first = cmp.Or(first, batch.items[i].parseNames(approved, request.Dir))
 	}
-	return batch, nil
+	return batch, first
 }
 
 func (e Edit) fault() string {
@@ -120,17 +119,17 @@ func (e Edit) fault() string {
 
 func (b *Batch) addPatch(files []patch.File) {
 	for _, file := range files {
+		add := func(edit Edit) { b.items = append(b.items, item{Edit: edit, source: &file}) }
 		switch {
 		case file.Op == patch.Add:
-			create := Edit{Op: Create, Path: file.Path, Content: new(file.Content())}
-			b.items = append(b.items, item{Edit: create, executable: file.Executable, rewrites: true})
+			add(Edit{Op: Create, Path: file.Path, Content: new(file.Content())})
 		case file.Op == patch.Delete:
-			b.items = append(b.items, item{Edit: Edit{Op: Delete, Path: file.Path}, hunks: file.Hunks})
-		case len(file.Hunks) > 0:
-			b.items = append(b.items, item{Edit: Edit{Op: Replace, Path: file.Path}, hunks: file.Hunks})
+			add(Edit{Op: Delete, Path: file.Path})
+		case len(file.Hunks) > 0 || file.To == "":
+			add(Edit{Op: Replace, Path: file.Path})
 		}
 		if file.To != "" && file.To != file.Path {
-			b.items = append(b.items, item{Edit: Edit{Op: Move, Path: file.Path, To: file.To}})
+			add(Edit{Op: Move, Path: file.Path, To: file.To})
 		}
 	}
 }
@@ -154,56 +153,4 @@ func (it *item) parseNames(approved []roots.Root, dir string) (err error) {
 		}
 	}
 	return it.name.Writable()
-}
-
-func (it item) String() string {
-	if it.Op == Move {
-		return fmt.Sprintf("move %s to %s", it.name, it.to)
-	}
-	if it.Op == Replace {
-		return "edit " + it.name.String()
-	}
-	return fmt.Sprintf("%s %s", it.Op, it.name)
-}
-
-// Paths says what happens to which paths, and nothing of their contents.
-func (b *Batch) Paths() string {
-	lines := make([]string, len(b.items))
-	for i, it := range b.items {
-		lines[i] = it.String()
-	}
-	return strings.Join(slices.Compact(lines), "; ")
-}
-
-// Summary spells out the whole batch. Every line of the caller's text has a
-// prefix, so none can pass for a heading.
-func (b *Batch) Summary() string {
-	var out strings.Builder
-	quote := func(prefix, s string) {
-		for line := range strings.Lines(s) {
-			out.WriteString("\n" + prefix + strings.TrimSuffix(line, "\n"))
-		}
-	}
-	if b.patch != "" {
-		out.WriteString("\n" + b.Paths())
-		quote("| ", b.patch)
-		return out.String()[1:]
-	}
-	for _, it := range b.items {
-		out.WriteString("\n" + it.String())
-		switch it.Op {
-		case Replace:
-			if it.All {
-				out.WriteString(" (every match)")
-			}
-			quote("- ", it.Old)
-			quote("+ ", *it.New)
-		case Create:
-			if it.Hash != "" {
-				out.WriteString(" (overwriting it)")
-			}
-			quote("+ ", *it.Content)
-		}
-	}
-	return out.String()[1:]
 }

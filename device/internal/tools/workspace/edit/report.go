@@ -1,19 +1,11 @@
 package edit
 
 import (
-	"bytes"
 	"fmt"
 	"strings"
 
-	"github.com/aymanbagabas/go-udiff"
-
 	"github.com/holdfast/holdfast/device/internal/tools/workspace/filetext"
 	"github.com/holdfast/holdfast/protocol/clip"
-)
-
-const (
-	maxDiffBytes = 4 << 10
-	diffContext  = 2
 )
 
 // Report is file_edit's result.
@@ -40,36 +32,28 @@ func (s *Staged) Report(dryRun bool) Report {
 	report := Report{DryRun: dryRun}
 	for _, step := range s.steps {
 		f := step.file
-		change := Change{Op: step.op, Path: step.path.String(), Trash: step.trashed}
-		if step.op == Move {
+		change := Change{Op: step.op, Path: step.path.String()}
+		switch {
+		case step.op == Move:
 			change.To = step.to.String()
-		}
-		if step == f.write && !dryRun {
-			change.Hash = filetext.Hash(f.after)
+		case step.op == Delete:
+			change.Trash = f.trashed
+		case f.text == nil: // it was deleted afterwards
+		case !dryRun:
+			change.Hash = f.hash
 		}
 		if step.op == Replace {
-			change.Unchanged = bytes.Equal(f.before, f.after)
-			if len(report.Diff) <= maxDiffBytes {
-				report.Diff += diff(change.Path, f.before, f.after)
+			change.Unchanged = !f.changed
+			if diff := f.text.Diff(); diff != "" && f.changed && len(report.Diff) <= filetext.MaxDiffBytes {
+				report.Diff += fmt.Sprintf("--- %s\n+++ %[1]s\n%s", change.Path, diff)
 			}
 		}
 		report.Changes = append(report.Changes, change)
 	}
-	if len(report.Diff) > maxDiffBytes {
-		report.Diff = clip.Head(report.Diff, maxDiffBytes) + "\n[the rest of the diff is not shown]\n"
+	if len(report.Diff) > filetext.MaxDiffBytes {
+		report.Diff = clip.Head(report.Diff, filetext.MaxDiffBytes) + "\n[the rest of the diff is not shown]\n"
 	}
 	return report
-}
-
-func diff(path string, before, after []byte) string {
-	old, errOld := filetext.Decode(before)
-	now, errNow := filetext.Decode(after)
-	if errOld != nil || errNow != nil {
-		return ""
-	}
-	// The edits are the library's own, so they are consistent.
-	unified, _ := udiff.ToUnified(path, path, old.View, udiff.Lines(old.View, now.View), diffContext)
-	return unified
 }
 
 func (r Report) String() string {

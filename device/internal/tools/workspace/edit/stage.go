@@ -1,7 +1,7 @@
 package edit
 
 import (
-	"os"
+	"bytes"
 	"path"
 	"slices"
 	"strings"
@@ -16,53 +16,54 @@ const maxBatchBytes = 4 * roots.MaxFileBytes
 
 // Staged is a batch whose every change has been worked out.
 type Staged struct {
-	set *roots.Set
-	// files maps each path that the batch touches to what is there so far; nil
-	// means nothing.
-	files map[string]*file
-	steps []*step
+	tree
+	steps []step
+	// olds lists the texts to be replaced, by the caller's name for their file.
+	olds map[roots.Name][]string
 }
 
-// file is a file, link or folder, wherever the batch has moved it.
-type file struct {
-	origin        roots.Path // Info is nil if the batch creates it
-	loaded        bool
-	before, after []byte
-	write         *step // which writes after; later edits join it
-}
-
-// step is one atomic change on disk.
+// step is one line of the report. A file's later edits join its first.
 type step struct {
-	op         Op
-	file       *file
-	path, to   roots.Path
-	executable bool
-	// like is the file whose permissions the written one gets.
-	like    *roots.Path
-	draft   roots.Path
-	trashed string
+	op       Op
+	file     *file
+	path, to roots.Path
 }
 
 // Stage checks the batch against the disk, and changes nothing.
 func (b *Batch) Stage(set *roots.Set) (*Staged, error) {
-	s := &Staged{set: set, files: map[string]*file{}}
+	s := &Staged{tree: newTree(set), olds: map[roots.Name][]string{}}
+	for _, it := range b.items {
+		s.olds[it.name] = append(s.olds[it.name], it.Old)
+	}
 	for _, it := range b.items {
 		if err := s.add(it); err != nil {
 			return nil, err
 		}
 		held := 0
-		for _, step := range s.steps {
-			held += max(len(step.file.before), len(step.file.after))
+		for _, f := range s.files {
+			held += f.size()
 		}
 		if held > maxBatchBytes {
 			return nil, protocol.Errorf(protocol.Capacity, "the batch's files come to over %d MiB. Split it.", maxBatchBytes>>20)
 		}
 	}
+	for _, f := range s.files {
+		if err := f.finish(); err != nil {
+			return nil, cannotEdit(f.at.Name, err)
+		}
+	}
 	return s, nil
+}
+
+func cannotEdit(name roots.Name, err error) error {
+	return protocol.Errorf(protocol.FileConflict, "%s cannot be edited: %v.", name, err)
 }
 
 func (s *Staged) add(it item) error {
 	at, f, err := s.lookup(it.name, it.Op == Move || it.Op == Delete)
+	if err == nil && it.Op == Create && s.removeIfEmptied(f) {
+		f = nil
+	}
 	switch {
 	case err != nil:
 		return err
@@ -75,9 +76,13 @@ func (s *Staged) add(it item) error {
 		return at.NotFound("Check the path and dir. A new file needs create, *** Add File or --- /dev/null.")
 	case it.Op == Create && it.Hash == "":
 		return protocol.Errorf(protocol.FileConflict, "%s already exists. To overwrite it, use create with its hash from file_read.", it.name)
+	case f.isFolder() && it.source != nil:
+		return protocol.Errorf(protocol.InvalidArgument, "%s is a folder, and a patch changes only files. To move or delete a folder with all that is in it, use edits.", it.name)
+	case !f.isFolder() && roots.NamesFolder(it.Path):
+		return protocol.Errorf(protocol.InvalidArgument, "the path ends in a slash, but %s is not a folder.", it.name)
 	}
-	if it.Hash != "" || it.Op == Replace || len(it.hunks) > 0 {
-		if err := f.load(it.Hash); err != nil {
+	if it.Hash != "" {
+		if err := f.checkHash(it.Hash); err != nil {
 			return err
 		}
 	}
@@ -91,135 +96,112 @@ func (s *Staged) add(it item) error {
 }
 
 func (s *Staged) create(it item, at roots.Path) {
-	f := &file{origin: at, loaded: true, after: []byte(*it.Content)}
-	f.write = &step{op: Create, file: f, path: at, executable: it.executable}
-	if old := s.deletedFrom(at); old != nil && it.rewrites {
-		f.write.like = &old.origin
+	content := []byte(*it.Content)
+	// Deleting and adding is how a model's patch rewrites a file, which then keeps
+	// its encoding, line ends and permissions.
+	f := s.deletedFrom(at)
+	if f != nil && it.source != nil && !it.source.FromGit {
+		f.deleted, f.trashOriginal = false, true
 		// What cannot be said in the old file's encoding is written as it is.
-		if old.load("") == nil {
-			if kept, err := it.apply(old.before); err == nil {
-				f.after = kept
-			}
+		var kept bytes.Buffer
+		if f.edit() == nil && it.apply(f.text) == nil && f.text.Finish() == nil && f.text.Write(&kept) == nil {
+			content = kept.Bytes()
 		}
+	} else {
+		f = s.newFile(at.At(at.Rel))
+		f.executable = it.source != nil && it.source.Executable
 	}
-	s.files[at.Host()], s.steps = f, append(s.steps, f.write)
+	f.text = filetext.NewEditor(content, roots.MaxFileBytes)
+	s.place(f, at)
+	s.steps = append(s.steps, step{op: Create, file: f, path: at})
 }
 
-// deletedFrom returns the user's regular file that the batch deletes at a path.
-func (s *Staged) deletedFrom(at roots.Path) *file {
-	for _, step := range s.steps {
-		if f := step.file; step.op == Delete && step.path.Host() == at.Host() && f.origin.Info != nil && f.origin.Info.Mode().IsRegular() {
-			return f
-		}
-	}
-	return nil
-}
-
-// lookup finds what is at a name once the steps so far have been taken.
-func (s *Staged) lookup(name roots.Name, entry bool) (roots.Path, *file, error) {
-	resolve := s.set.Resolve
-	if entry {
-		resolve = s.set.ResolveEntry
-	}
-	at, err := resolve(name)
-	if err == nil {
-		err = at.Writable() // again, now that links and short names are resolved
-	}
-	if err != nil {
-		return at, nil, err
-	}
-	host := at.Host()
-	f, seen := s.files[host]
-	if seen {
-		return at, f, nil
-	}
-	for other := range s.files {
-		if nested(other, host) || nested(host, other) {
-			return at, nil, protocol.Errorf(protocol.InvalidArgument, "%s holds, or lies in, another path that this batch changes. Use two calls.", name)
-		}
-	}
-	if at.Info != nil {
-		f = &file{origin: at}
-	}
-	s.files[host] = f
-	return at, f, nil
-}
-
-func nested(outer, inner string) bool {
-	return len(inner) > len(outer) && strings.HasPrefix(inner, outer) && strings.ContainsRune(`/\`, rune(inner[len(outer)]))
-}
-
-func (f *file) is(other *file) bool {
-	return f == other || other != nil && f.origin.Info != nil && other.origin.Info != nil && os.SameFile(f.origin.Info, other.origin.Info)
-}
-
-// load reads the file, and checks the hash that it had before the batch.
-func (f *file) load(hash string) (err error) {
-	if !f.loaded {
-		if f.before, err = f.origin.Read(); err != nil {
+func (s *Staged) rewrite(it item, at roots.Path, f *file) error {
+	if f.text == nil {
+		if err := f.edit(); err != nil {
 			return err
 		}
-		f.after, f.loaded = f.before, true
+		if f.origin.Info.Mode().Perm()&0o200 == 0 {
+			return protocol.Errorf(protocol.Forbidden, "%s is marked read-only. Make it writable first.", it.name)
+		}
+		s.steps = append(s.steps, step{op: Replace, file: f, path: at})
 	}
-	if hash != "" && !strings.EqualFold(hash, filetext.Hash(f.before)) {
-		return protocol.Errorf(protocol.FileConflict, "%s has changed since the hash %.40s was taken. Read it again.", f.origin, hash)
+	f.text.Expected = s.olds[it.name]
+	if err := it.apply(f.text); err != nil {
+		return cannotEdit(it.name, err)
 	}
 	return nil
 }
 
-func (s *Staged) rewrite(it item, at roots.Path, f *file) (err error) {
-	if f.write == nil && f.origin.Info.Mode().Perm()&0o200 == 0 {
-		return protocol.Errorf(protocol.Forbidden, "%s is marked read-only. Make it writable first.", it.name)
+// apply makes the item's change to a file's text.
+func (it item) apply(text *filetext.Editor) error {
+	switch {
+	case it.Op == Create:
+		return text.Change(false, func(old string) ([]filetext.Splice, error) {
+			return []filetext.Splice{{End: len(old), New: filetext.Normalize(*it.Content)}}, nil
+		})
+	case it.source != nil:
+		return text.Change(it.source.QuotesMark(), it.source.Splices)
 	}
-	if f.after, err = it.apply(f.after); err != nil {
-		return protocol.Errorf(protocol.FileConflict, "%s cannot be edited: %v.", it.name, err)
-	}
-	if f.write == nil {
-		f.write = &step{op: Replace, file: f, path: at, like: &f.origin}
-		s.steps = append(s.steps, f.write)
-	}
-	return nil
+	return text.Replace(it.Old, *it.New, it.All)
 }
 
 func (s *Staged) move(it item, at roots.Path, f *file) error {
-	if roots.NamesFolder(it.To) && (f.origin.Info == nil || !f.origin.Info.IsDir()) {
+	if roots.NamesFolder(it.To) && !f.isFolder() {
 		return protocol.Errorf(protocol.InvalidArgument, "to names a folder, %s. Add the file's name.", it.to)
+	}
+	if !f.isFolder() && (nested(at.Rel, it.to.Rel) || nested(it.to.Rel, at.Rel)) {
+		s.vacate(it.name, at) // a gives way to a/b, or a/b to a
 	}
 	to, occupant, err := s.lookup(it.to, true)
 	if err != nil {
 		return err
 	}
-	if base := path.Base(it.to.Rel); f.is(occupant) && base != path.Base(at.Rel) && strings.EqualFold(base, path.Base(at.Rel)) {
+	switch base := path.Base(it.to.Rel); {
+	case f.is(occupant) && base != path.Base(at.Rel) && strings.EqualFold(base, path.Base(at.Rel)):
 		// Only the letter case changes, and the file system sees one name.
-		between := at.Sibling()
 		to.Rel = path.Join(path.Dir(to.Rel), base)
-		s.steps = append(s.steps, &step{op: Move, file: f, path: at, to: between}, &step{op: Move, file: f, path: between, to: to})
-		return nil
-	}
-	if occupant != nil {
+	case occupant != nil && !s.removeIfEmptied(occupant):
 		return protocol.Errorf(protocol.FileConflict, "%s already exists. Delete it first, or choose another name.", it.to)
+	default:
+		s.vacate(it.name, at)
 	}
-	s.files[at.Host()], s.files[to.Host()] = nil, f
-	s.steps = append(s.steps, &step{op: Move, file: f, path: at, to: to})
+	s.place(f, to)
+	s.steps = append(s.steps, step{op: Move, file: f, path: at, to: to})
 	return nil
 }
 
 func (s *Staged) delete(it item, at roots.Path, f *file) error {
-	if len(it.hunks) > 0 {
-		rest, err := it.apply(f.after)
-		if err != nil {
-			return protocol.Errorf(protocol.FileConflict, "%s is not the file that the patch deletes: %v.", it.name, err)
-		}
-		if body, _ := filetext.Body(rest); len(body) > 0 {
-			return protocol.Errorf(protocol.FileConflict, "%s has lines that the patch does not delete. Read it again.", it.name)
+	if it.hasHunks() || it.source != nil && it.source.FromGit {
+		if err := it.checkDeletesAll(f); err != nil {
+			return err
 		}
 	}
-	if f.write != nil && f.write.op == Replace {
-		// The trash should get the file as the user had it.
-		s.steps = slices.DeleteFunc(s.steps, func(other *step) bool { return other == f.write })
-		f.after, f.write = f.before, nil
+	// The trash gets the file as the user had it.
+	s.steps = slices.DeleteFunc(s.steps, func(other step) bool { return other.file == f && other.op == Replace })
+	f.text, f.deleted = nil, true
+	s.vacate(it.name, at)
+	s.steps = append(s.steps, step{op: Delete, file: f, path: at})
+	return nil
+}
+
+// checkDeletesAll checks that a patch which quotes a deleted file quotes all of it.
+func (it item) checkDeletesAll(f *file) error {
+	if err := f.edit(); err != nil {
+		return err
 	}
-	s.files[at.Host()] = nil
-	s.steps = append(s.steps, &step{op: Delete, file: f, path: at, to: at.Sibling()})
+	left, err := 0, it.apply(f.text)
+	if err == nil {
+		err = f.text.Change(false, func(rest string) ([]filetext.Splice, error) {
+			left = len(rest)
+			return nil, nil
+		})
+	}
+	switch {
+	case err != nil:
+		return protocol.Errorf(protocol.FileConflict, "%s is not the file that the patch deletes: %v.", it.name, err)
+	case left > 0:
+		return protocol.Errorf(protocol.FileConflict, "%s has lines that the patch does not delete. Read it again.", it.name)
+	}
 	return nil
 }

@@ -1,16 +1,18 @@
-// Package filetext shows a file as UTF-8 with \n line ends, and carries changes
-// made to that view back into the file, leaving every other byte as it was.
+// Package filetext shows a file as UTF-8 with \n line ends, which is called its
+// view, and carries changes made to the view back into the file, leaving every
+// other byte as it was.
+//
+// A file's body is the step between the two: its text as UTF-8 without a byte
+// order mark, but with its own line ends and any undecodable bytes.
 package filetext
 
 import (
 	"bytes"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
-	"sort"
 	"strconv"
 	"strings"
 	"unicode/utf8"
+	"unsafe"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
@@ -18,6 +20,9 @@ import (
 
 // ErrBinary reports a file that is not text.
 var ErrBinary = errors.New("it is binary, or UTF-16 without a byte order mark")
+
+// byteOrderMark is the mark as a character.
+const byteOrderMark = "\uFEFF"
 
 type format struct {
 	name  string
@@ -27,8 +32,8 @@ type format struct {
 
 func formatOf(raw []byte) format {
 	switch {
-	case bytes.HasPrefix(raw, []byte("\xef\xbb\xbf")):
-		return format{"utf-8-bom", "\xef\xbb\xbf", nil}
+	case bytes.HasPrefix(raw, []byte(byteOrderMark)):
+		return format{"utf-8-bom", byteOrderMark, nil}
 	case bytes.HasPrefix(raw, []byte("\xff\xfe")):
 		return format{"utf-16le", "\xff\xfe", unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)}
 	case bytes.HasPrefix(raw, []byte("\xfe\xff")):
@@ -37,27 +42,23 @@ func formatOf(raw []byte) format {
 	return format{}
 }
 
-// Body returns a file's text without its byte order mark, with UTF-16 turned
-// into UTF-8 and all else untouched. It may share memory with raw.
+// Body returns a file's body, or [ErrBinary] if it has a zero byte. It may share
+// memory with raw.
 func Body(raw []byte) ([]byte, error) {
-	f := formatOf(raw)
-	body := raw[len(f.mark):]
-	if f.codec != nil {
-		var err error
-		if body, err = f.codec.NewDecoder().Bytes(body); err != nil {
-			return nil, err
-		}
-	}
-	if bytes.IndexByte(body, 0) >= 0 {
+	body, err := UncheckedBody(raw)
+	if err == nil && bytes.IndexByte(body, 0) >= 0 {
 		return nil, ErrBinary
 	}
-	return body, nil
+	return body, err
 }
 
-// Hash identifies a file's bytes.
-func Hash(raw []byte) string {
-	sum := sha256.Sum256(raw)
-	return hex.EncodeToString(sum[:8])
+// UncheckedBody is like [Body], but lets zero bytes through.
+func UncheckedBody(raw []byte) ([]byte, error) {
+	f := formatOf(raw)
+	if f.codec == nil {
+		return raw[len(f.mark):], nil
+	}
+	return f.codec.NewDecoder().Bytes(raw[len(f.mark):])
 }
 
 // File is a text file and its view.
@@ -69,60 +70,61 @@ type File struct {
 	raw    []byte
 	format format
 	body   string
-	legacy bool    // body is not valid UTF-8
-	shifts []shift // where View and body drift apart, in order
+	legacy bool // body is not valid UTF-8
+	// irregular is set if the file is legacy or has both kinds of line end. Then
+	// the view does not tell which bytes a line has.
+	irregular bool
 }
 
-// shift pairs an offset in the view with the same place in the body.
-type shift struct{ view, body int32 }
+// Decode reads a file's bytes, which must not change afterwards: to save a copy
+// of a large file, the view shares their memory where it can.
+func Decode(raw []byte) (*File, error) { return decodeAs(raw, formatOf(raw)) }
 
-// Decode reads a file's bytes.
-func Decode(raw []byte) (*File, error) {
+func decodeAs(raw []byte, as format) (*File, error) {
 	body, err := Body(raw)
 	if err != nil {
 		return nil, err
 	}
-	f := &File{raw: raw, format: formatOf(raw), body: string(body), legacy: !utf8.Valid(body)}
-	if !f.legacy && !strings.Contains(f.body, "\r\n") {
-		f.View = f.body
-		return f, nil
+	if as.mark == "" {
+		body = raw
 	}
-	var view strings.Builder
-	view.Grow(len(body))
-	for i := 0; i < len(body); {
-		r, size := utf8.DecodeRune(body[i:])
-		if r == '\r' && strings.HasPrefix(f.body[i:], "\r\n") {
-			r, size = '\n', 2
-		}
-		i += size
-		if written, _ := view.WriteRune(r); written != size {
-			f.shifts = append(f.shifts, shift{int32(view.Len()), int32(i)})
-		}
-	}
-	f.View = view.String()
+	f := &File{raw: raw, format: as, body: unsafe.String(unsafe.SliceData(body), len(body)), legacy: !utf8.Valid(body)}
+	f.View = View(f.body)
+	crlfs := len(f.body) - len(f.View)
+	f.irregular = f.legacy || crlfs > 0 && crlfs < strings.Count(f.View, "\n")
 	return f, nil
 }
 
-// Encoding names the file's encoding, and is empty for plain UTF-8.
-func (f *File) Encoding() string {
-	if f.legacy {
-		return "not UTF-8; bytes shown as \uFFFD cannot be changed"
+// View converts a body, or whole characters of one.
+func View(body string) string {
+	text := Normalize(body)
+	if utf8.ValidString(text) {
+		return text
 	}
-	return f.format.name
+	return strings.Map(func(r rune) rune { return r }, text) // which writes U+FFFD for each bad byte
 }
 
-// offset maps a place in the view to the body.
-func (f *File) offset(view int) int {
-	i := sort.Search(len(f.shifts), func(i int) bool { return int(f.shifts[i].view) > view })
-	if i == 0 {
-		return view
+// Normalize gives text the view's line ends.
+func Normalize(text string) string {
+	if strings.IndexByte(text, '\r') < 0 {
+		return text
 	}
-	last := f.shifts[i-1]
-	return int(last.body) + view - int(last.view)
+	var out strings.Builder
+	out.Grow(len(text))
+	for {
+		at := strings.IndexByte(text, '\r')
+		if at < 0 {
+			out.WriteString(text)
+			return out.String()
+		}
+		if strings.HasPrefix(text[at+1:], "\n") {
+			out.WriteString(text[:at])
+		} else {
+			out.WriteString(text[:at+1])
+		}
+		text = text[at+1:]
+	}
 }
-
-// Normalize gives a caller's text the view's line ends.
-func Normalize(s string) string { return strings.ReplaceAll(s, "\r\n", "\n") }
 
 // Name returns a file's name for a listing: quoted, if it could pass for several
 // lines or is not UTF-8.
@@ -133,5 +135,5 @@ func Name(name string) string {
 	return name
 }
 
-// LineAt returns the number of the line that holds an offset in the view.
-func (f *File) LineAt(offset int) int { return 1 + strings.Count(f.View[:offset], "\n") }
+// lineAt returns the number of the line that holds an offset in a text.
+func lineAt(text string, offset int) int { return 1 + strings.Count(text[:offset], "\n") }

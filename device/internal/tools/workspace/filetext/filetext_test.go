@@ -15,8 +15,19 @@ import (
 
 func init() { _ = flag.Set("rapid.seed", "1") } // the command line overrides it
 
+func apply(f *File, splices ...Splice) ([]byte, error) {
+	changes, err := f.toBody(splices)
+	if err != nil {
+		return nil, err
+	}
+	var out bytes.Buffer
+	err = f.write(&out, changes)
+	return out.Bytes(), err
+}
+
 // saver encodes text as an editor would, without this package's help. In the
-// text, § stands for a byte of a legacy code page.
+// text, § stands for a byte of a legacy code page. A space follows it, since a
+// letter could be the second byte of a character.
 type saver struct {
 	name    string
 	letters []string
@@ -38,7 +49,7 @@ func savers() []saver {
 		{"bom", letters, func(s string) []byte { return []byte("\uFEFF" + s) }},
 		{"utf-16be", letters, wide(0)},
 		{"utf-16le", letters, wide(8)},
-		{"legacy", []string{"a", " ", "§"}, func(s string) []byte { return []byte(strings.ReplaceAll(s, "§", "\xe9")) }},
+		{"legacy", []string{"a", " ", "§ "}, func(s string) []byte { return []byte(strings.ReplaceAll(s, "§", "\xe9")) }},
 	}
 }
 
@@ -77,7 +88,7 @@ func TestEditsKeepEveryOtherByte(t *testing.T) {
 		start := len(clip.Head(head, rapid.IntRange(0, len(head)).Draw(t, "start")))
 		end := len(head) + len("OLD") + len(clip.Head(tail, rapid.IntRange(0, len(tail)).Draw(t, "end")))
 		replacement := map[bool]string{false: "NEW", true: "NEW\nMORE"}[grows]
-		got, err := f.Apply([]Splice{{start, end, strings.Replace(f.View[start:end], "OLD", replacement, 1)}})
+		got, err := apply(f, Splice{Start: start, End: end, New: strings.Replace(f.View[start:end], "OLD", replacement, 1)})
 		if want := s.save(after); err != nil || !bytes.Equal(got, want) {
 			t.Fatalf("%s: got %q, %v\nwant %q", s.name, got, err, want)
 		}
@@ -93,13 +104,13 @@ func FuzzApply(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if same, err := file.Apply([]Splice{{0, len(file.View), file.View}}); err == nil && !bytes.Equal(same, raw) {
+		if same, err := apply(file, Splice{End: len(file.View), New: file.View}); err == nil && !bytes.Equal(same, raw) {
 			t.Fatalf("an edit that changes nothing gave %q", same)
 		}
 		from, to := len(clip.Head(file.View, int(start))), len(clip.Head(file.View, int(start)+int(length)))
 		added = strings.ToValidUTF8(added, "")
 		want := file.View[:from] + added + file.View[to:]
-		got, err := file.Apply([]Splice{{from, to, added}})
+		got, err := apply(file, Splice{Start: from, End: to, New: added})
 		// Removing text can join stray bytes into a character, a mark or a \r\n.
 		if err != nil || file.legacy || strings.ContainsAny(want, "\r\x00\uFEFF") {
 			return

@@ -1,79 +1,135 @@
 package filetext
 
 import (
-	"bytes"
+	"bufio"
 	"errors"
-	"fmt"
+	"io"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/aymanbagabas/go-udiff"
 )
 
-// Splice replaces View[Start:End] with New.
+// Splice replaces the text from Start to End with New.
 type Splice struct {
 	Start, End int
 	New        string
+	// Exact says that New's line ends are to be written as they are. Otherwise
+	// its lines get the file's own.
+	Exact bool
 }
 
-// Apply returns the file's bytes after the splices, which are in order and do
-// not overlap.
-func (f *File) Apply(splices []Splice) ([]byte, error) {
-	if same, err := f.encode([]byte(f.body)); err != nil || !bytes.Equal(same, f.raw) {
+// toBody turns splices of the view into splices of the body. Both are in order
+// and do not overlap.
+func (f *File) toBody(splices []Splice) ([]Splice, error) {
+	if f.isDamagedUTF16() {
 		return nil, errors.New("it is damaged UTF-16, and saving it would change bytes that cannot be decoded")
 	}
-	body := make([]byte, 0, len(f.body))
-	copied := 0
-	ends := endings{body: f.body, last: strings.LastIndexByte(f.body, '\n'), at: -1}
+	changes := make([]Splice, 0, len(splices))
+	cursor, guard := cursor{File: f}, newGuard(f)
+	ends := lineEndings{body: f.body, last: strings.LastIndexByte(f.body, '\n'), at: -1}
 	for _, wide := range splices {
-		if wide.Start == 0 && f.format.mark != "" && !strings.HasPrefix(f.View, "\uFEFF") {
-			wide.New = strings.TrimPrefix(wide.New, "\uFEFF") // git's diff repeats the mark that the file keeps
+		if wide.Start == 0 && f.format.mark != "" && !strings.HasPrefix(f.View, byteOrderMark) {
+			wide.New = strings.TrimPrefix(wide.New, byteOrderMark) // the file keeps its own
 		}
-		for _, splice := range f.narrow(wide) {
-			start, end := f.offset(splice.Start), f.offset(splice.End)
-			if err := f.check(splice, f.body[start:end]); err != nil {
+		// Text that matches from inside a character is no match, even if that part stays.
+		if err := guard.checkBoundary(cursor.advance(wide.Start)); err != nil {
+			return nil, err
+		}
+		first := len(changes)
+		changes = f.narrow(changes, wide)
+		for i := first; i < len(changes); i++ {
+			change := &changes[i]
+			change.Start = cursor.advance(change.Start)
+			change.End = cursor.advance(change.End)
+			if !change.Exact {
+				change.New = ends.apply(*change)
+			}
+			if err := guard.check(*change); err != nil {
 				return nil, err
 			}
-			body = ends.appendLines(append(body, f.body[copied:start]...), splice.New, start, end)
-			copied = end
 		}
 	}
-	return f.encode(append(body, f.body[copied:]...))
+	return changes, nil
 }
 
-func (f *File) check(splice Splice, removed string) error {
-	switch {
-	case !utf8.ValidString(removed):
-		return fmt.Errorf("the change at line %d covers bytes that are not UTF-8, shown as \uFFFD. Change only the text around them", f.LineAt(splice.Start))
-	case f.legacy && strings.ContainsFunc(splice.New, func(r rune) bool { return r >= utf8.RuneSelf }):
-		return fmt.Errorf("it is in a legacy code page, so the new text at line %d must be ASCII. Convert the file to UTF-8 first", f.LineAt(splice.Start))
+func (f *File) isDamagedUTF16() bool {
+	if f.format.codec == nil || !strings.Contains(f.body, "\uFFFD") {
+		return false
 	}
-	return nil
+	same, err := f.format.codec.NewEncoder().String(f.body)
+	return err != nil || same != string(f.raw[len(f.format.mark):])
 }
 
-// narrow reduces a splice to what really changes, so that text which is only
-// quoted for context keeps its own line ends and undecodable bytes.
-func (f *File) narrow(wide Splice) []Splice {
+// write writes the file's bytes, with splices of the body applied.
+func (f *File) write(w io.Writer, changes []Splice) error {
+	if _, err := io.WriteString(w, f.format.mark); err != nil {
+		return err
+	}
+	if f.format.codec != nil {
+		w = f.format.codec.NewEncoder().Writer(w)
+	}
+	// Hiding w's other methods keeps bufio from copying a long string whole.
+	out, copied := bufio.NewWriterSize(struct{ io.Writer }{w}, 64<<10), 0
+	for _, change := range changes {
+		out.WriteString(f.body[copied:change.Start])
+		out.WriteString(change.New)
+		copied = change.End
+	}
+	out.WriteString(f.body[copied:])
+	return out.Flush() // which returns any earlier error
+}
+
+// A cursor maps rising offsets in the view to the body.
+type cursor struct {
+	*File
+	inView, inBody int
+}
+
+func (c *cursor) advance(to int) int {
+	if !c.irregular {
+		if c.inBody += to - c.inView; len(c.body) != len(c.View) {
+			c.inBody += strings.Count(c.View[c.inView:to], "\n")
+		}
+		c.inView = to
+	}
+	for c.inView < to {
+		r, size := utf8.DecodeRuneInString(c.body[c.inBody:])
+		if r == '\r' && strings.HasPrefix(c.body[c.inBody+1:], "\n") {
+			size = 2
+		}
+		c.inView, c.inBody = c.inView+utf8.RuneLen(r), c.inBody+size
+	}
+	return c.inBody
+}
+
+// narrow appends the parts of a splice that really change, so that text which is
+// only quoted for context keeps its own line ends and undecodable bytes.
+func (f *File) narrow(splices []Splice, wide Splice) []Splice {
+	if wide.Exact {
+		return append(splices, wide)
+	}
 	old := f.View[wide.Start:wide.End]
-	edits := []udiff.Edit{{End: len(old), New: wide.New}}
-	if len(f.shifts) > 0 && strings.Contains(old, "\n") {
-		edits = udiff.Lines(old, wide.New)
+	if !f.irregular || !strings.Contains(old, "\n") {
+		wide.trim(f.View)
+		return append(splices, wide)
 	}
-	var splices []Splice
-	for _, edit := range edits {
-		s := Splice{wide.Start + edit.Start, wide.Start + edit.End, edit.New}
-		if last := len(splices) - 1; last >= 0 && splices[last].End == s.Start {
+	first := len(splices)
+	for _, edit := range udiff.Lines(old, wide.New) {
+		s := Splice{Start: wide.Start + edit.Start, End: wide.Start + edit.End, New: edit.New}
+		if last := len(splices) - 1; last >= first && splices[last].End == s.Start {
 			splices[last].End, splices[last].New = s.End, splices[last].New+s.New
 		} else {
 			splices = append(splices, s)
 		}
 	}
-	for i := range splices {
+	for i := first; i < len(splices); i++ {
 		splices[i].trim(f.View)
 	}
 	return splices
 }
 
+// trim drops the characters at either end that the splice leaves as they are.
 func (s *Splice) trim(view string) {
 	for s.Start < s.End {
 		_, size := utf8.DecodeRuneInString(view[s.Start:])
@@ -91,34 +147,38 @@ func (s *Splice) trim(view string) {
 	}
 }
 
-// endings gives new lines their line ends.
-type endings struct {
+// lineEndings gives new lines their line ends.
+type lineEndings struct {
 	body string
 	last int // the file's last \n, or -1
 	// body[from:at] has no \n, which saves searching a long line again and again.
 	from, at int
 }
 
-// appendLines writes text in place of body[start:end]. Its lines end as the
-// lines that they replace did, and further ones as the line that they join.
-func (e *endings) appendLines(body []byte, text string, start, end int) []byte {
-	ending := ""
-	for line := range strings.Lines(text) {
+// apply returns the new text of a splice of the body. Its lines end as the lines
+// that they replace did, and further ones as the line that they join.
+func (e *lineEndings) apply(change Splice) string {
+	if !strings.Contains(change.New, "\n") {
+		return change.New
+	}
+	var out strings.Builder
+	ending, start := "", change.Start
+	for line := range strings.Lines(change.New) {
 		content, ended := strings.CutSuffix(line, "\n")
-		body = append(body, content...)
+		out.WriteString(content)
 		if !ended {
 			break
 		}
-		if ending == "" || start < end {
+		if ending == "" || start < change.End {
 			ending, start = e.next(start)
 		}
-		body = append(body, ending...)
+		out.WriteString(ending)
 	}
-	return body
+	return out.String()
 }
 
 // next finds the first line end from start, or else the file's last.
-func (e *endings) next(start int) (ending string, after int) {
+func (e *lineEndings) next(start int) (ending string, after int) {
 	at, after := e.last, len(e.body)
 	if start <= e.last {
 		if start < e.from || start > e.at {
@@ -130,11 +190,4 @@ func (e *endings) next(start int) (ending string, after int) {
 		return "\r\n", after
 	}
 	return "\n", after
-}
-
-func (f *File) encode(body []byte) (raw []byte, err error) {
-	if f.format.codec != nil {
-		body, err = f.format.codec.NewEncoder().Bytes(body)
-	}
-	return append([]byte(f.format.mark), body...), err
 }

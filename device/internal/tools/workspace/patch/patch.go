@@ -12,6 +12,8 @@ import (
 	"strings"
 )
 
+const byteOrderMark = "\uFEFF"
+
 // Op is what happens to a file.
 type Op int
 
@@ -30,7 +32,14 @@ type File struct {
 	To string
 	// Executable is set for a new file with git's mode 100755.
 	Executable bool
-	Hunks      []Hunk
+	// FromGit is set for a file with git's own header, whose hunks give its exact bytes.
+	FromGit bool
+	Hunks   []Hunk
+
+	// indentedHeading is the line after the hunks, if it was read as a heading
+	// although it is indented like context.
+	indentedHeading string
+	commit          int // its place in a series of patches
 }
 
 // Hunk is a run of context, removed and added lines.
@@ -45,6 +54,9 @@ type Hunk struct {
 	// OldBare and NewBare say that the file's last line has no line end, before
 	// and after.
 	OldBare, NewBare bool
+
+	// open is set for the last hunk of a unified diff that nothing closes.
+	open *openEnd
 }
 
 // Line is one line of a hunk. Its Kind is ' ', '-' or '+'.
@@ -76,25 +88,27 @@ func (f File) Content() string {
 	return content.String()
 }
 
-// Parse reads a patch in either form.
+// Parse reads a patch in either form. With an error, it returns the files that it
+// had read so far, which are good only for their paths.
 func Parse(patch string) ([]File, error) {
 	s := newScanner(patch)
 	parse := parseUnified
 	if first := slices.IndexFunc(s.lines, func(line string) bool {
-		return opensEnvelope(line) || hasPrefix(line, "@@", "+++ ", "diff --git ")
-	}); first >= 0 && opensEnvelope(s.lines[first]) {
+		return opensEnvelope(strings.TrimSpace(line)) || hasPrefix(line, "@@", "+++ ", "diff --git ")
+	}); first >= 0 && opensEnvelope(strings.TrimSpace(s.lines[first])) {
 		s.at, parse = first, parseEnvelope
+		s.dedent()
 	}
 	files, err := parse(s)
 	if err != nil {
-		return nil, err
+		return files, err
 	}
 	if len(files) == 0 {
 		return nil, errors.New("it names no file: expected --- and +++ lines, or *** Begin Patch")
 	}
 	for _, file := range files {
 		if err := file.check(); err != nil {
-			return nil, err
+			return files, err
 		}
 	}
 	return files, nil
@@ -119,21 +133,33 @@ type scanner struct {
 	lines []string
 	cr    []bool // for Line.CR
 	at    int
+	// unended is set if the last line has no line end.
+	unended bool
 }
 
 func newScanner(patch string) *scanner {
-	s := new(scanner)
-	mixed := strings.Count(patch, "\r\n") < strings.Count(patch, "\n")
-	for line := range strings.Lines(strings.TrimPrefix(patch, "\uFEFF")) {
-		line, cr := strings.CutSuffix(strings.TrimSuffix(line, "\n"), "\r")
-		s.lines, s.cr = append(s.lines, line), append(s.cr, cr && mixed)
+	s := &scanner{unended: !strings.HasSuffix(patch, "\n")}
+	// If a header ends in \r\n, the patch itself was saved that way.
+	savedAsCRLF := false
+	for line := range strings.Lines(patch) {
+		if hasPrefix(strings.TrimLeft(line, " \t\uFEFF"), "+++ ", "*** ", "diff --git ") {
+			savedAsCRLF = strings.HasSuffix(line, "\r\n")
+			break
+		}
+	}
+	for line := range strings.Lines(strings.TrimPrefix(patch, byteOrderMark)) {
+		if line = strings.TrimSuffix(line, "\n"); savedAsCRLF {
+			line = strings.TrimSuffix(line, "\r")
+		}
+		line, cr := strings.CutSuffix(line, "\r")
+		s.lines, s.cr = append(s.lines, line), append(s.cr, cr)
 	}
 	return s
 }
 
 func (s *scanner) done() bool { return s.at >= len(s.lines) }
 
-// peek returns the line so many ahead, or "" past the end.
+// peek returns the line that is ahead lines further on, or "" past the end.
 func (s *scanner) peek(ahead int) string {
 	if s.at+ahead >= len(s.lines) {
 		return ""
@@ -173,10 +199,10 @@ func (s *scanner) heading() (hunk Hunk, oldCount, newCount int) {
 	return hunk, oldCount, newCount
 }
 
-// body reads a hunk's lines until one is not a hunk's or ends says so. An empty
-// line is context whose space was lost, unless nothing follows it.
-func (s *scanner) body(hunk *Hunk, ends func() bool) {
-	blanks := 0
+// body reads a hunk's lines until it meets another kind of line, or ends returns
+// true. An empty line is context that has lost its space, unless it is at the
+// hunk's end. Those are left out, and counted in blanks.
+func (s *scanner) body(hunk *Hunk, ends func() bool) (blanks int) {
 	for ; !s.done() && !ends(); s.at++ {
 		line := s.peek(0)
 		switch {
@@ -186,16 +212,17 @@ func (s *scanner) body(hunk *Hunk, ends func() bool) {
 			continue
 		case hasPrefix(line, " ", "-", "+"):
 			hunk.Lines = append(hunk.Lines, Line{line[0], line[1:], s.cr[s.at]})
-		case hasPrefix(line, `\ `) && len(hunk.Lines) > 0:
+		case (hasPrefix(line, `\ `) || line == `\`) && len(hunk.Lines) > 0:
 			kind := hunk.Lines[len(hunk.Lines)-1].Kind
 			hunk.OldBare, hunk.NewBare, hunk.AtEnd = hunk.OldBare || kind != '+', hunk.NewBare || kind != '-', true
 		default:
 			hunk.Lines = hunk.Lines[:len(hunk.Lines)-blanks]
-			return
+			return blanks
 		}
 		blanks = 0
 	}
 	hunk.Lines = hunk.Lines[:len(hunk.Lines)-blanks]
+	return blanks
 }
 
 func hasPrefix(line string, prefixes ...string) bool {

@@ -17,7 +17,7 @@ func apply(before, patch string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	splices, err := Splices(before, files[0].Hunks)
+	splices, err := files[0].Splices(before)
 	after, copied := "", 0
 	for _, splice := range splices {
 		after, copied = after+before[copied:splice.Start]+splice.New, splice.End
@@ -70,6 +70,22 @@ var cases = []struct{ name, before, patch, want string }{
 	{"no first line", "x\n", "*** Update File: f\n-x\n+y\n*** End Patch", "y\n"},
 	{"diff after an envelope", "x\n", envelope("-x\n") + unified("@@\n+y\n"), "error: line 7"},
 	{"envelope after a diff", "x\n", unified("@@\n-x\n") + "*** Delete File: g\n", "error: one form"},
+	{"cut within a line", "a\nb = 1\n", unified("@@ -1,2 +1,2 @@\n a\n-b = 1\n+b = "), "error: cut short"},
+	{"cut after a line", "a\nb\nc\nd\n", unified("@@ -1,4 +1,4 @@\n a\n-b\n-c\n+b = \n"), "error: has 3 old and 2 new lines"},
+	{"cut, with a remark", "a\nb\nc\nd\n", unified("@@ -1,4 +1,4 @@\n a\n-b\n-c\n+b = \n... (truncated)\n"), "error: cut short"},
+	{"cut between changes", "a\nb\nc\nd\ne\nf\n", unified("@@ -1,5 +1,5 @@\n a\n-b\n+B\n c\n"), "error: cut short"},
+	{"cut new file", "", "--- /dev/null\n+++ b/f\n@@ -0,0 +1,2 @@\n+a\n", "error: cut short"},
+	{"counts past the file's end", "a\nb\nc\n", unified("@@ -1,7 +1,7 @@\n a\n-b\n+B\n c\n"), "a\nB\nc\n"},
+	{"counts one too high", "a\nb\nc\nd\ne\nf\ng\n", unified("@@ -1,6 +1,6 @@\n a\n b\n-c\n+C\n d\n e"), "a\nb\nC\nd\ne\nf\ng\n"},
+	{"counts too low", "a\nb\nc\n", unified("@@ -1 +1 @@\n a\n-b\n+B\n"), "a\nB\nc\n"},
+	{"counts too high before a hunk", "a\nb\nc\n", unified("@@ -1,3 +1,3 @@\n-a\n+A\n@@ -3 +3 @@\n-c\n+C\n"), "A\nb\nC\n"},
+	{"retyped punctuation", "it’s\u00a01–9\nx\nx\n", envelope("@@\n it's 1-9\n-x\n+y\n"), "it’s\u00a01–9\ny\nx\n"},
+	{"retyped anchor", "x\n“a”\nx\n", envelope("@@ \"a\"\n-x\n"), "x\n“a”\n"},
+	{"retyped, twins", "1–9\n1—9\n", envelope("-1-9\n"), "error: 2 places"},
+	{"exact before retyped", "1–9\n1-9\n", envelope("-1-9\n"), "1–9\n"},
+	{"indented heading", "x\n", "*** Begin Patch\n  *** Update File: f\n-x\n+y\n *** Delete File: g\n  *** End Patch\n", "y\n"},
+	{"indented envelope", "a\nx\n", "  *** Begin Patch\n  *** Update File: f\n   a\n  -x\n  +y\n  *** End Patch\n", "a\ny\n"},
+	{"heading or context", "x\n*** Add File: g\n", envelope("-x\n *** Add File: g\n+y\n"), "error: context or a heading"},
 	{"prose", "", "please fix it", "error: names no file"},
 }
 
@@ -121,7 +137,7 @@ func FuzzPatch(f *testing.F) {
 	f.Fuzz(func(t *testing.T, before, patch string) {
 		files, _ := Parse(patch)
 		for _, file := range files {
-			splices, _ := Splices(before, file.Hunks)
+			splices, _ := file.Splices(before)
 			at := 0
 			for _, splice := range splices {
 				if splice.Start < at || splice.End < splice.Start || splice.End > len(before) {

@@ -4,13 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 )
 
 // place finds the line at which a hunk starts. It is expected at or after from,
 // but models also write hunks out of order. continues says that the hunk before
 // it has the same anchors.
-func (d document) place(hunk Hunk, from int, continues bool) (int, error) {
+func (d *document) place(hunk Hunk, from int, continues bool) (int, error) {
 	starts, err := d.anchored(hunk.Anchors)
 	if err != nil {
 		return 0, err
@@ -19,11 +18,15 @@ func (d document) place(hunk Hunk, from int, continues bool) (int, error) {
 	if len(old) == 0 {
 		return d.placeAddition(hunk, preferFrom(starts, from))
 	}
-	loose := d.matches(old, hunk.AtEnd)
-	if slices.Contains(loose, hunk.Start) {
+	if d.fits(hunk, old, hunk.Start, sameTrimmed) {
 		return hunk.Start, nil
 	}
-	exact := slices.DeleteFunc(slices.Clone(loose), func(at int) bool { return !slices.Equal(d.lines[at:at+len(old)], old) })
+	keep := func(places []int, same func(a, b string) bool) []int {
+		return slices.DeleteFunc(slices.Clone(places), func(at int) bool { return !d.fits(hunk, old, at, same) })
+	}
+	alike := keep(d.candidates(old), sameFolded)
+	loose := keep(alike, sameTrimmed)
+	exact := keep(loose, func(a, b string) bool { return a == b })
 	var choices [][]int
 	if len(starts) == 0 {
 		choices = [][]int{onward(exact, from), onward(loose, from), exact, loose}
@@ -39,6 +42,15 @@ func (d document) place(hunk Hunk, from int, continues bool) (int, error) {
 			choices = [][]int{union(after(last), after(from)), after(starts...)}
 		}
 	}
+	if len(loose) == 0 {
+		// Lines that only look the same are taken where nothing else could be meant.
+		if slices.Contains(alike, hunk.Start) {
+			return hunk.Start, nil
+		} else if len(starts) > 0 {
+			alike = onward(alike, starts[0])
+		}
+		choices = [][]int{alike}
+	}
 	for _, found := range choices {
 		if len(found) > 0 {
 			return only(found)
@@ -48,14 +60,14 @@ func (d document) place(hunk Hunk, from int, continues bool) (int, error) {
 }
 
 // placeAddition places a hunk that quotes no line of the file.
-func (d document) placeAddition(hunk Hunk, starts []int) (int, error) {
+func (d *document) placeAddition(hunk Hunk, starts []int) (int, error) {
 	switch {
-	case hunk.Start > len(d.lines):
+	case hunk.Start > d.length():
 		return 0, errors.New("has no context, and its line number is out of range. Add context lines")
 	case hunk.Start >= 0:
 		return hunk.Start, nil
 	case len(starts) == 0 || hunk.AtEnd:
-		return len(d.lines), nil
+		return d.length(), nil
 	}
 	at, err := only(starts)
 	return at + 1, err
@@ -86,13 +98,10 @@ func union(a, b []int) []int {
 }
 
 // anchored returns every line that the last of the anchors could mean.
-func (d document) anchored(anchors []string) ([]int, error) {
+func (d *document) anchored(anchors []string) ([]int, error) {
 	var starts []int
 	for i, anchor := range anchors {
-		found := d.where(func(line string) bool { return strings.TrimSpace(line) == anchor })
-		if len(found) == 0 {
-			found = d.where(func(line string) bool { return strings.Contains(line, anchor) })
-		}
+		found := d.anchorLines(anchor)
 		if i > 0 {
 			found = firstAfterEach(found, starts)
 		}
@@ -104,15 +113,6 @@ func (d document) anchored(anchors []string) ([]int, error) {
 	return starts, nil
 }
 
-func (d document) where(is func(string) bool) (found []int) {
-	for i, line := range d.lines {
-		if is(line) {
-			found = append(found, i)
-		}
-	}
-	return found
-}
-
 func firstAfterEach(found, starts []int) (firsts []int) {
 	for _, start := range starts {
 		if i, _ := slices.BinarySearch(found, start); i < len(found) {
@@ -122,31 +122,12 @@ func firstAfterEach(found, starts []int) (firsts []int) {
 	return slices.Compact(firsts)
 }
 
-// matches lists where old occurs, apart from spaces at the ends of lines.
-func (d document) matches(old []string, atEnd bool) (found []int) {
-	first, last := 0, len(d.lines)-len(old)
-	if atEnd {
-		first = max(last, 0)
-	}
-	for at := first; at <= last; at++ {
-		if slices.EqualFunc(d.lines[at:at+len(old)], old, sameTrimmed) {
-			found = append(found, at)
-		}
-	}
-	return found
-}
-
-// sameTrimmed also overlooks the byte order mark that git leaves on a first line.
-func sameTrimmed(a, b string) bool {
-	return strings.TrimRight(a, " \t") == strings.TrimRight(strings.TrimPrefix(b, "\uFEFF"), " \t")
-}
-
 // mismatch names the line at which the longest partial match fails.
-func (d document) mismatch(old []string) error {
+func (d *document) mismatch(old []string) error {
 	best, length := 0, 0
-	for at := range d.lines {
+	for at := range d.length() {
 		n := 0
-		for n < len(old) && at+n < len(d.lines) && sameTrimmed(d.lines[at+n], old[n]) {
+		for n < len(old) && at+n < d.length() && sameTrimmed(d.line(at+n), old[n]) {
 			n++
 		}
 		if n > length {
@@ -156,8 +137,8 @@ func (d document) mismatch(old []string) error {
 	switch {
 	case length == 0:
 		return fmt.Errorf("starts with %.120q, which is not in the file. Read the file again", old[0])
-	case length == len(old) || best+length == len(d.lines):
+	case length == len(old) || best+length == d.length():
 		return fmt.Errorf("matches from line %d, but not where its @@ line or the file's end puts it. Read the file again", best+1)
 	}
-	return fmt.Errorf("expects %.120q at line %d, which is %.120q. Read the file again", old[length], best+length+1, d.lines[best+length])
+	return fmt.Errorf("expects %.120q at line %d, which is %.120q. Read the file again", old[length], best+length+1, d.line(best+length))
 }

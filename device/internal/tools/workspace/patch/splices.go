@@ -9,26 +9,30 @@ import (
 	"github.com/holdfast/holdfast/device/internal/tools/workspace/filetext"
 )
 
-// document is a text by lines.
-type document struct {
-	lines   []string
-	offsets []int // of each line, and of the end as if the last line were ended
+// QuotesMark reports whether the hunks expect a byte order mark in the file, as
+// git's do. They are then to be placed in a text that has the mark.
+func (f File) QuotesMark() bool {
+	return slices.ContainsFunc(f.Hunks, func(hunk Hunk) bool {
+		old := hunk.old()
+		return len(old) > 0 && strings.HasPrefix(old[0], byteOrderMark)
+	})
 }
 
-// Splices returns the changes that the hunks make to a file's view.
-func Splices(view string, hunks []Hunk) ([]filetext.Splice, error) {
-	doc := document{offsets: []int{0}}
-	for line := range strings.Lines(view) {
-		line = strings.TrimSuffix(line, "\n")
-		doc.offsets = append(doc.offsets, doc.offsets[len(doc.lines)]+len(line)+1)
-		doc.lines = append(doc.lines, line)
+// Splices returns the changes that the hunks make to the file's view.
+func (f File) Splices(view string) ([]filetext.Splice, error) {
+	if f.indentedHeading != "" && strings.Contains(view, f.indentedHeading) {
+		return nil, fmt.Errorf("the line %.80q could be context or a heading. Leave it out of the context, or do not indent it", f.indentedHeading)
 	}
+	doc, hunks := newDocument(view, f.Hunks), f.Hunks
 	wasBare := view != "" && !strings.HasSuffix(view, "\n")
 	bare := wasBare
 	var splices []filetext.Splice
 	from := 0
 	for i, hunk := range hunks {
 		at, err := doc.place(hunk, from, i > 0 && slices.Equal(hunk.Anchors, hunks[i-1].Anchors))
+		if err == nil {
+			err = doc.checkWhole(hunk, at)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("hunk %d %w", i+1, err)
 		}
@@ -45,7 +49,7 @@ func Splices(view string, hunks []Hunk) ([]filetext.Splice, error) {
 }
 
 // inOrder sorts splices, and joins those that touch.
-func (d document) inOrder(splices []filetext.Splice) (joined []filetext.Splice, _ error) {
+func (d *document) inOrder(splices []filetext.Splice) (joined []filetext.Splice, _ error) {
 	slices.SortStableFunc(splices, func(a, b filetext.Splice) int { return cmp.Or(a.Start-b.Start, a.End-b.End) })
 	for _, splice := range splices {
 		switch last := len(joined) - 1; {
@@ -53,32 +57,36 @@ func (d document) inOrder(splices []filetext.Splice) (joined []filetext.Splice, 
 			joined = append(joined, splice)
 		case joined[last].End == splice.Start:
 			joined[last].End, joined[last].New = splice.End, joined[last].New+splice.New
+			joined[last].Exact = joined[last].Exact || splice.Exact
 		default:
-			line, _ := slices.BinarySearch(d.offsets, splice.Start)
-			return nil, fmt.Errorf("two hunks change line %d. Join them, or add context lines", line+1)
+			return nil, fmt.Errorf("two hunks change line %d. Join them, or add context lines", d.lineAt(splice.Start)+1)
 		}
 	}
 	return joined, nil
 }
 
 // changes appends a hunk's splices, and returns the line after the last of them.
-func (d document) changes(splices []filetext.Splice, hunk Hunk, at int) (_ []filetext.Splice, next int) {
+func (d *document) changes(splices []filetext.Splice, hunk Hunk, at int) (_ []filetext.Splice, next int) {
 	next = at
+	exact := hunk.setsLineEnds()
 	for i := 0; i < len(hunk.Lines); {
 		if hunk.Lines[i].Kind == ' ' {
 			i, at = i+1, at+1
 			continue
 		}
-		start := d.offsets[at]
+		start := int(d.offsets[at])
 		var added strings.Builder
 		for ; i < len(hunk.Lines) && hunk.Lines[i].Kind != ' '; i++ {
-			if line := hunk.Lines[i]; line.Kind == '+' {
-				added.WriteString(line.Text + "\n")
-			} else {
+			switch line := hunk.Lines[i]; {
+			case line.Kind == '-':
 				at++
+			case line.CR && exact:
+				added.WriteString(line.Text + "\r\n")
+			default:
+				added.WriteString(line.Text + "\n")
 			}
 		}
-		splices = append(splices, filetext.Splice{Start: start, End: d.offsets[at], New: added.String()})
+		splices = append(splices, filetext.Splice{Start: start, End: int(d.offsets[at]), New: added.String(), Exact: exact})
 		next = at
 	}
 	if !slices.ContainsFunc(hunk.Lines, func(line Line) bool { return line.Kind != ' ' }) {
@@ -87,8 +95,15 @@ func (d document) changes(splices []filetext.Splice, hunk Hunk, at int) (_ []fil
 	return splices, next
 }
 
-// fixEnd adapts splices that took every line as ended to a file whose last line
-// was not, or is not to be.
+// setsLineEnds reports whether the hunk's own line ends are to be written. If they
+// are all alike, the file's are used, which also suits a checkout with the other kind.
+func (h Hunk) setsLineEnds() bool {
+	return slices.ContainsFunc(h.Lines, func(line Line) bool { return line.CR }) &&
+		(h.OldBare || h.NewBare || len(h.old()) == 0 || slices.ContainsFunc(h.Lines, func(line Line) bool { return !line.CR }))
+}
+
+// fixEnd corrects the splices, which assume that every line has a line end, for a
+// last line that had none (wasBare) or is to have none (bare).
 func fixEnd(splices []filetext.Splice, view string, wasBare, bare bool) []filetext.Splice {
 	size := len(view)
 	if wasBare {

@@ -1,6 +1,7 @@
 package patch
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 )
@@ -8,12 +9,17 @@ import (
 const noFile = "/dev/null"
 
 func parseUnified(s *scanner) (files []File, err error) {
+	commit := 0
 	for !s.done() {
 		line := s.peek(0)
-		var file File
+		file := File{commit: commit}
 		switch {
+		case opensCommit(line):
+			s.skipMessage()
+			commit++
+			continue
 		case hasPrefix(line, "diff --git "):
-			file, err = gitFile(s)
+			err = gitFile(s, &file)
 		case atHeader(s):
 			err = unifiedFile(s, &file)
 		case hasPrefix(line, "+++ "), hasPrefix(line, "--- ") && hasPrefix(s.peek(1), "+++ "):
@@ -26,16 +32,32 @@ func parseUnified(s *scanner) (files []File, err error) {
 			err = s.fail("has no --- and +++ lines before it, or follows a line that does not start with a space, + or -")
 		case len(files) > 0 && line != "-- " && line != "---" && hasPrefix(line, "+", "-"):
 			err = s.fail("is outside any hunk: a line before it does not start with a space, + or -")
+		case len(files) > 0 && s.stopsInHeader():
+			err = s.fail(cutShort)
 		default:
 			s.at++ // a commit message, a code fence, an index line
 			continue
 		}
-		if err != nil {
-			return nil, err
+		if files = append(files, file); err != nil {
+			return files, err
 		}
-		files = append(files, file)
 	}
 	return files, nil
+}
+
+// opensCommit reports whether a line starts a commit in the output of git
+// format-patch, git log or git show.
+func opensCommit(line string) bool {
+	word, rest, _ := strings.Cut(line, " ")
+	hash, _, _ := strings.Cut(rest, " ")
+	return (word == "From" || word == "commit") && len(hash) >= 40 && strings.Trim(hash, "0123456789abcdef") == ""
+}
+
+// skipMessage passes over a commit's message, whose lines can look like a hunk's.
+func (s *scanner) skipMessage() {
+	for s.at++; !s.done() && !hasPrefix(s.peek(0), "diff --git ") && !atHeader(s); {
+		s.at++
+	}
 }
 
 func atHeader(s *scanner) bool {
@@ -44,32 +66,53 @@ func atHeader(s *scanner) bool {
 
 // gitFile reads git's extended header, which alone describes a rename or an
 // empty file.
-func gitFile(s *scanner) (file File, err error) {
+func gitFile(s *scanner, file *File) error {
 	names, _ := s.take("diff --git ")
 	if half := len(names) / 2; half > 0 && names[half] == ' ' {
 		file.Path = sharedPath(unquote(names[:half]), unquote(names[half+1:]))
 	}
+	file.FromGit = true
+	blobs, similarity := "", "100%"
 	for {
-		if mode, ok := s.take("new file mode "); ok && hasPrefix(mode, "100") {
+		if line := s.peek(0); hasPrefix(line, "old mode ", "copy from ", "GIT binary patch", "Binary files ") ||
+			hasPrefix(line, "new file mode ", "index ") && (strings.HasSuffix(line, " 120000") || strings.HasSuffix(line, " 160000")) {
+			return s.fail("belongs to a mode change, link, copy or binary change, which needs git apply in a terminal")
+		} else if mode, ok := s.take("new file mode "); ok {
 			file.Op, file.Executable = Add, mode == "100755"
-		} else if ok || hasPrefix(s.peek(0), "old mode ", "copy from ", "GIT binary patch", "Binary files ") {
-			return file, s.fail("belongs to a mode change, link, copy or binary change, which needs git apply in a terminal")
 		} else if _, ok := s.take("deleted file mode "); ok {
 			file.Op = Delete
 		} else if from, ok := s.take("rename from "); ok {
 			file.Path = unquote(from)
 		} else if to, ok := s.take("rename to "); ok {
 			file.To = unquote(to)
-		} else if hasPrefix(s.peek(0), "index ", "similarity index ", "dissimilarity index ") {
-			s.at++
-		} else {
+		} else if hashes, ok := s.take("index "); ok {
+			blobs = hashes
+		} else if share, ok := s.take("similarity index "); ok {
+			similarity = share
+		} else if _, ok := s.take("dissimilarity index "); !ok {
 			break
 		}
 	}
-	if atHeader(s) {
-		err = unifiedFile(s, &file)
+	switch {
+	case atHeader(s):
+		return unifiedFile(s, file)
+	case s.done() && (s.unended || file.Op == Add && blobs == ""), similarity != "100%", !namesOnlyEmptyBlobs(blobs):
+		return fmt.Errorf("git's header for %s promises more than follows it, so the patch may have been cut short. Send it whole, ending in a line break", file.Path)
 	}
-	return file, err
+	return nil
+}
+
+// namesOnlyEmptyBlobs reports whether git's index line has, on both sides, the
+// hash of no file or of an empty one.
+func namesOnlyEmptyBlobs(line string) bool {
+	const emptySHA1, emptySHA256 = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391", "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813"
+	hashes, _, _ := strings.Cut(line, " ")
+	for hash := range strings.SplitSeq(hashes, "..") {
+		if strings.Trim(hash, "0") != "" && !strings.HasPrefix(emptySHA1, hash) && !strings.HasPrefix(emptySHA256, hash) {
+			return false
+		}
+	}
+	return true
 }
 
 func unifiedFile(s *scanner, file *File) error {
@@ -91,9 +134,9 @@ func unifiedFile(s *scanner, file *File) error {
 	}
 	for hasPrefix(s.peek(0), "@@") {
 		hunk, oldCount, newCount := s.heading()
-		quotes := oldCount > 0
+		quotes, declared := oldCount > 0, counts{oldCount, newCount}
 		counted := 0
-		s.body(&hunk, func() bool {
+		blanks := s.body(&hunk, func() bool {
 			for _, line := range hunk.Lines[counted:] {
 				if line.Kind != '+' {
 					oldCount--
@@ -103,8 +146,9 @@ func unifiedFile(s *scanner, file *File) error {
 				}
 			}
 			counted = len(hunk.Lines)
-			// The counts settle only what the lines cannot: whether these are a
-			// hunk's last two, or the next header, or a mail's signature.
+			// Counts are often wrong, so they decide only what the lines cannot:
+			// whether "--- " and "+++ " are the hunk's last two lines or the next
+			// header, and whether "-- " is a removed line or a mail's signature.
 			lastTwo := oldCount == 1 && newCount == 1
 			return atHeader(s) && !lastTwo || s.peek(0) == "-- " && oldCount == 0 && newCount == 0
 		})
@@ -113,6 +157,9 @@ func unifiedFile(s *scanner, file *File) error {
 		}
 		if quotes && file.Op == Update && len(hunk.old()) == 0 {
 			return s.fail("should be the hunk's context, starting with a space")
+		}
+		if err := s.checkEnd(file, &hunk, declared, blanks); err != nil {
+			return err
 		}
 		file.Hunks = append(file.Hunks, hunk)
 	}

@@ -3,10 +3,13 @@ package read
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/holdfast/holdfast/device/internal/tools/workspace/filetext"
 	"github.com/holdfast/holdfast/device/internal/tools/workspace/roots"
@@ -19,11 +22,16 @@ import (
 // which is what clients take.
 const maxImageBytes = 3584 << 10
 
+// sniffedBytes is how much of a file tells its media type.
+const sniffedBytes = 512
+
 // Request names a file or folder, and optionally a range of its lines.
 type Request struct {
 	Path      string `json:"path"`
 	StartLine int    `json:"startLine"`
 	EndLine   int    `json:"endLine"`
+	// SkipBytes are left out of the first line, to go on with one that was cut.
+	SkipBytes int `json:"skipBytes"`
 }
 
 // Item is the answer to one Request.
@@ -81,12 +89,12 @@ func Files(ctx context.Context, approved []roots.Root, set *roots.Set, requests 
 }
 
 func (r *reader) read(request Request, item *Item) error {
-	if request.StartLine < 0 || request.EndLine < 0 || request.EndLine > 0 && request.EndLine < request.StartLine {
-		return protocol.Errorf(protocol.InvalidArgument, "lines count from 1, and endLine cannot be before startLine.")
+	if request.StartLine < 0 || request.SkipBytes < 0 || request.EndLine < 0 || request.EndLine > 0 && request.EndLine < request.StartLine {
+		return protocol.Errorf(protocol.InvalidArgument, "lines count from 1, skipBytes from 0, and endLine cannot be before startLine.")
 	}
 	if request.Path == "/" && len(r.approved) > 0 {
 		item.Type = "folder"
-		return r.excerpt(item, listRoots(r.approved), request)
+		return r.excerpt(item, strings.NewReader(listRoots(r.approved)), request)
 	}
 	name, err := roots.Parse(r.approved, "", request.Path)
 	if err != nil {
@@ -103,62 +111,111 @@ func (r *reader) read(request Request, item *Item) error {
 			return err
 		}
 		item.Type = "folder"
-		return r.excerpt(item, listing, request)
+		return r.excerpt(item, strings.NewReader(listing), request)
 	}
-	raw, err := at.Read()
+	return r.file(item, at, request)
+}
+
+// file reads a file in constant memory, unless it is an image to be shown.
+func (r *reader) file(item *Item, at roots.Path, request Request) error {
+	file, _, err := at.OpenLimited()
 	if err != nil {
 		return err
 	}
-	item.Size, item.Hash = len(raw), filetext.Hash(raw)
-	file, err := filetext.Decode(raw)
-	if err != nil {
-		r.binary(item, raw)
-		return nil
+	defer file.Close()
+	hasher := filetext.NewHasher()
+	content := io.TeeReader(io.LimitReader(file, roots.MaxFileBytes), hasher)
+	item.Type = "text"
+	if err = r.excerpt(item, content, request); errors.Is(err, filetext.ErrBinary) {
+		if _, err = io.Copy(io.Discard, content); err == nil {
+			err = r.binary(item, io.NewSectionReader(file, 0, int64(hasher.Size)))
+		}
 	}
-	item.Type, item.Encoding = "text", file.Encoding()
-	return r.excerpt(item, file.View, request)
+	if err != nil {
+		*item = Item{Path: item.Path}
+		return roots.Explain(at.Name, err)
+	}
+	item.Size, item.Hash = hasher.Size, hasher.Hash()
+	return nil
 }
 
-func (r *reader) binary(item *Item, raw []byte) {
-	item.Type = http.DetectContentType(raw)
-	switch {
+func (r *reader) binary(item *Item, content *io.SectionReader) error {
+	head := make([]byte, min(content.Size(), sniffedBytes))
+	if _, err := content.ReadAt(head, 0); err != nil {
+		return err
+	}
+	item.Type = http.DetectContentType(head)
+	switch size := int(content.Size()); {
 	case !slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, item.Type):
 		item.Type, item.Hint = "binary", "Not shown: "+filetext.ErrBinary.Error()+"."
-	case r.imageBytes+len(raw) > maxImageBytes:
+	case r.imageBytes+size > maxImageBytes:
 		item.Hint = fmt.Sprintf("Not shown: a call's images come to at most %d KiB. Read it alone, or scale it down.", maxImageBytes>>10)
 	default:
-		r.imageBytes += len(raw)
-		r.images = append(r.images, protocol.Content{MIMEType: item.Type, Image: raw})
+		image := make([]byte, size)
+		if _, err := content.ReadAt(image, 0); err != nil {
+			return err
+		}
+		r.imageBytes += size
+		r.images = append(r.images, protocol.Content{MIMEType: item.Type, Image: image})
 	}
+	return nil
 }
 
 // excerpt gives the item as many of the requested lines as the budget allows.
-func (r *reader) excerpt(item *Item, view string, request Request) error {
+func (r *reader) excerpt(item *Item, content io.Reader, request Request) error {
 	first := max(request.StartLine, 1)
-	start, end, full := 0, 0, false
-	for line := range strings.Lines(view) {
-		switch item.Lines++; {
-		case item.Lines < first:
-			start, end = end+len(line), end+len(line)
-		case full || request.EndLine > 0 && item.Lines > request.EndLine:
-		case end-start+len(line) <= r.left:
-			item.EndLine, end = item.Lines, end+len(line)
-		case r.left == r.budget && start == end:
-			// No other call could show more of this line, so it must not block the rest.
-			item.EndLine, end, full = item.Lines, end+len(clip.Head(line, r.left)), true
-			item.Hint = fmt.Sprintf("Line %d is cut: it has %d bytes. Raise maxBytes, or go on with startLine %d.", item.Lines, len(line), item.Lines+1)
-		default:
-			item.Hint, full = fmt.Sprintf("maxBytes is used up. Go on with startLine %d.", item.Lines), true
-		}
+	// A view is at least half as long as its body, so this is more than can fit.
+	part, err := filetext.ReadExcerpt(content, first, request.SkipBytes, 2*r.left+utf8.UTFMax)
+	switch {
+	case err != nil:
+		return err
+	case first > max(part.Lines, 1):
+		return protocol.Errorf(protocol.InvalidArgument, "%s has %d lines, so startLine %d is past its end.", item.Path, part.Lines, first)
+	case request.SkipBytes > 0 && len(part.Body) == 0:
+		return protocol.Errorf(protocol.InvalidArgument, "skipBytes %d is past the end of line %d of %s.", request.SkipBytes, first, item.Path)
 	}
-	if first > max(item.Lines, 1) {
-		return protocol.Errorf(protocol.InvalidArgument, "%s has %d lines, so startLine %d is past its end.", item.Path, item.Lines, first)
+	item.Lines, item.Encoding = part.Lines, part.Encoding
+	var text strings.Builder
+	number, skipped := first, request.SkipBytes
+	for line := range strings.Lines(string(part.Body)) {
+		if request.EndLine > 0 && number > request.EndLine {
+			break
+		}
+		shown := filetext.View(line)
+		if text.Len()+len(shown) > r.left {
+			item.Hint = "maxBytes is used up. Go on with " + position(number, skipped) + "."
+			if r.left == r.budget && number == first { // no other call could show more of this line
+				head := headThatFits(line, r.left)
+				text.WriteString(filetext.View(head))
+				item.EndLine = number
+				item.Hint = fmt.Sprintf("Line %d is cut. Go on with %s.", number, position(number, skipped+len(head)))
+			}
+			break
+		}
+		text.WriteString(shown)
+		item.EndLine, number, skipped = number, number+1, 0
 	}
 	if item.EndLine > 0 {
-		item.StartLine, item.Text = first, strings.Clone(view[start:end])
+		item.StartLine, item.Text = first, text.String()
 	}
-	r.left -= end - start
+	r.left -= text.Len()
 	return nil
+}
+
+func position(line, skipBytes int) string {
+	if skipBytes == 0 {
+		return fmt.Sprintf("startLine %d", line)
+	}
+	return fmt.Sprintf("startLine %d and skipBytes %d", line, skipBytes)
+}
+
+// headThatFits returns a start of the line whose view has at most limit bytes.
+func headThatFits(line string, limit int) string {
+	head := clip.Head(line, limit)
+	for size := len(filetext.View(head)); size > limit; size = len(filetext.View(head)) {
+		head = clip.Head(head, len(head)*limit/size) // undecodable bytes grow in the view
+	}
+	return head
 }
 
 func listRoots(approved []roots.Root) string {

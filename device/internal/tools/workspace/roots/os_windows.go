@@ -6,7 +6,7 @@ import (
 	"os"
 	"strings"
 	"syscall"
-	"time"
+	"unsafe"
 
 	"golang.org/x/sys/windows"
 )
@@ -49,20 +49,37 @@ func extended(name string) string {
 	return `\\?\` + name
 }
 
-// whileBusy outlasts a virus scanner or indexer that has the file open.
-func whileBusy(try func() error) error {
-	for pause := 10 * time.Millisecond; ; pause *= 2 {
-		err := try()
-		if pause > time.Second || !errors.Is(err, windows.ERROR_ACCESS_DENIED) && !errors.Is(err, windows.ERROR_SHARING_VIOLATION) {
-			return err
-		}
-		time.Sleep(pause)
-	}
-}
+// secondName does nothing. A hard link to a file that some program holds open
+// could be made, but not removed again.
+func secondName(_, _ Path) bool { return false }
 
 // inherit gives a new file the attributes and access list of the one that it
-// replaces.
-func inherit(file *os.File, oldPath string, old fs.FileInfo) error {
+// replaces. It reports whether the new file can stand in for the old one, which it
+// cannot if the old one has other hard links or alternate streams.
+func inherit(file *os.File, like Path, old fs.FileInfo) (whole bool, err error) {
+	original, err := like.Dir.Open(like.Rel)
+	if err != nil {
+		return false, err
+	}
+	defer original.Close()
+	var info windows.ByHandleFileInformation
+	handle := windows.Handle(original.Fd())
+	if windows.GetFileInformationByHandle(handle, &info) == nil && info.NumberOfLinks > 1 || hasAlternateStreams(handle) {
+		return false, nil
+	}
+	return copyAttributes(file, like.Host(), old) == nil, nil
+}
+
+// hasAlternateStreams reports whether a file has more than its main stream, such
+// as the Zone.Identifier of a download.
+func hasAlternateStreams(file windows.Handle) bool {
+	// The list is of FILE_STREAM_INFO, whose first field is the offset of the next.
+	var list [128]uint64
+	err := windows.GetFileInformationByHandleEx(file, windows.FileStreamInfo, (*byte)(unsafe.Pointer(&list)), uint32(unsafe.Sizeof(list)))
+	return errors.Is(err, windows.ERROR_MORE_DATA) || err == nil && uint32(list[0]) != 0
+}
+
+func copyAttributes(file *os.File, oldPath string, old fs.FileInfo) error {
 	name := extended(file.Name())
 	const kept = windows.FILE_ATTRIBUTE_HIDDEN | windows.FILE_ATTRIBUTE_SYSTEM | windows.FILE_ATTRIBUTE_NOT_CONTENT_INDEXED
 	if data, ok := old.Sys().(*syscall.Win32FileAttributeData); ok && data.FileAttributes&kept != 0 {

@@ -29,6 +29,12 @@ type Path struct {
 // Host is the path as the machine spells it.
 func (p Path) Host() string { return filepath.Join(p.top, p.Rel) }
 
+// At returns another path in the same root, without looking at the disk.
+func (p Path) At(rel string) Path {
+	p.Rel, p.Info = rel, nil
+	return p
+}
+
 // Child resolves a path in this folder.
 func (p Path) Child(rel string) (Path, error) { return p.set.Resolve(p.Join(rel)) }
 
@@ -57,22 +63,31 @@ func (p Path) Open() (*os.File, fs.FileInfo, error) {
 	return file, info, nil
 }
 
+// OpenLimited is like Open, but refuses a file of over MaxFileBytes.
+func (p Path) OpenLimited() (*os.File, fs.FileInfo, error) {
+	file, info, err := p.Open()
+	if err == nil && info.Size() > MaxFileBytes {
+		file.Close()
+		return nil, nil, p.tooLarge(info.Size())
+	}
+	return file, info, err
+}
+
 // Read returns the contents of a file of at most MaxFileBytes.
 func (p Path) Read() ([]byte, error) {
-	file, info, err := p.Open()
+	file, info, err := p.OpenLimited()
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	var buffer bytes.Buffer
-	if info.Size() <= MaxFileBytes {
-		buffer.Grow(int(info.Size()) + bytes.MinRead)
-		if _, err := buffer.ReadFrom(io.LimitReader(file, MaxFileBytes+1)); err != nil {
-			return nil, Explain(p.Name, err)
-		}
+	buffer := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
+	size, err := buffer.ReadFrom(io.LimitReader(file, MaxFileBytes+1))
+	if size > MaxFileBytes {
+		return nil, p.tooLarge(size)
 	}
-	if size := max(info.Size(), int64(buffer.Len())); size > MaxFileBytes {
-		return nil, protocol.Errorf(protocol.Capacity, "%s has %d bytes, over the limit of %d MiB. Use a terminal or file_transfer.", p, size, MaxFileBytes>>20)
-	}
-	return buffer.Bytes(), nil
+	return buffer.Bytes(), Explain(p.Name, err)
+}
+
+func (p Path) tooLarge(size int64) error {
+	return protocol.Errorf(protocol.Capacity, "%s has %d bytes, over the limit of %d MiB. Use a terminal or file_transfer.", p, size, MaxFileBytes>>20)
 }

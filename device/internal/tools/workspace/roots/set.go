@@ -37,6 +37,10 @@ func NewSet(state []string, trash string) (*Set, error) {
 	return &Set{private: p, open: map[string]openRoot{}}, nil
 }
 
+// NewBareSet returns a Set that hides nothing. It is for looking at paths on the
+// owner's behalf, and never for serving a caller.
+func NewBareSet() *Set { return &Set{private: new(private), open: map[string]openRoot{}} }
+
 // Close releases the roots, and with them every Path.
 func (s *Set) Close() {
 	for _, root := range s.open {

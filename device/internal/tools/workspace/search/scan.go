@@ -20,8 +20,10 @@ import (
 const (
 	// irregular leaves out ModeIrregular, which OneDrive's files have.
 	irregular = fs.ModeType &^ fs.ModeIrregular
-	// headBytes of a file are enough to tell that it is binary.
+	// headBytes of a file are read first, so that little of a binary one is.
 	headBytes = 64 << 10
+	// binaryTestBytes is how far into a file git looks for a zero byte.
+	binaryTestBytes = 8000
 )
 
 // hit is a matching line with its context, or in a search by name, a file.
@@ -118,10 +120,10 @@ func (s *scanner) read(file *os.File, size int64) ([]byte, error) {
 		s.buffer = make([]byte, 4*headBytes)
 	}
 	n, err := io.ReadFull(file, s.buffer[:head])
+	if _, err := filetext.Body(s.buffer[:min(n, binaryTestBytes)]); err != nil {
+		return nil, err
+	}
 	if err == nil && size > headBytes {
-		if _, err := filetext.Body(s.buffer[:head]); err != nil {
-			return nil, err
-		}
 		if size > roots.MaxFileBytes {
 			return nil, errors.New("too large")
 		}
@@ -134,7 +136,7 @@ func (s *scanner) read(file *os.File, size int64) ([]byte, error) {
 	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
 		return nil, err
 	}
-	return filetext.Body(s.buffer[:n])
+	return filetext.UncheckedBody(s.buffer[:n])
 }
 
 func (s *scanner) hits(rel string, body []byte) (hits []hit, resume position) {

@@ -140,9 +140,9 @@ func (q *Query) Run(ctx context.Context, start roots.Path) (*Page, error) {
 	}
 	if q.Glob != "" && !producer.found && q.Cursor == "" && page.Cursor == "" {
 		page.Hint = "No file fits the glob. It matches a file's name, or with a /, its path from " + start.String() + ": *.{c,h} or src/**."
-		if producer.ignoring {
-			page.Hint += " What .gitignore lists was left out: set ignored to search that too."
-		}
+	}
+	if producer.ignoring && page.Count == 0 && q.Cursor == "" && page.Cursor == "" {
+		page.Hint = strings.TrimSpace(page.Hint + " Files that git ignores were left out: set ignored to search them too.")
 	}
 	page.finish()
 	return page, producer.err

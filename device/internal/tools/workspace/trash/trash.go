@@ -22,35 +22,46 @@ const Lifetime = 30 * 24 * time.Hour
 
 const stampLayout = "2006-01-02T150405Z"
 
-// Put moves item into the trash folder under the name that it had, and returns
-// its new place. After an error the item is still whole where it was.
-func Put(folder string, item roots.Path, name roots.Name) (string, error) {
-	return put(folder, item, name, os.Rename)
+// A Bin takes what one batch deletes, in one dated folder of the trash.
+type Bin struct {
+	folder string // the trash
+	dated  string // made on first use
+	rename func(from, to string) error
 }
 
-func put(folder string, item roots.Path, name roots.Name, rename func(from, to string) error) (string, error) {
-	now := time.Now().UTC()
-	prune(folder, now)
-	if err := os.MkdirAll(folder, 0o700); err != nil {
-		return "", err
-	}
-	bin, err := os.MkdirTemp(folder, now.Format(stampLayout)+"_")
-	if err != nil {
-		return "", err
-	}
-	place := filepath.Join(bin, name.String())
-	err = os.MkdirAll(filepath.Dir(place), 0o700)
-	if err == nil && rename(item.Host(), place) != nil {
-		// The trash is on another drive.
-		if err = copyTree(item.Dir, item.Rel, place); err == nil {
-			_ = item.Dir.RemoveAll(item.Rel) // what cannot be removed is a spare copy
+// NewBin returns a Bin in the trash folder.
+func NewBin(folder string) *Bin { return &Bin{folder: folder, rename: os.Rename} }
+
+// Put moves item into the trash under the name that it had, and returns its new
+// place. After an error the item is still whole where it was.
+func (b *Bin) Put(item roots.Path, name roots.Name) (place string, err error) {
+	place = filepath.Join(b.dated, name.String())
+	if _, err := os.Lstat(place); b.dated == "" || !errors.Is(err, fs.ErrNotExist) {
+		if err := b.open(); err != nil {
+			return "", err
 		}
+		place = filepath.Join(b.dated, name.String())
 	}
-	if err != nil {
-		_ = os.RemoveAll(bin)
+	if err = os.MkdirAll(filepath.Dir(place), 0o700); err != nil || b.rename(item.Host(), place) == nil {
+		return place, err
+	}
+	// The trash is on another drive.
+	if err := copyTree(item.Dir, item.Rel, place); err != nil {
+		_ = os.RemoveAll(place)
 		return "", err
 	}
+	_ = item.Dir.RemoveAll(item.Rel) // what cannot be removed is a spare copy
 	return place, nil
+}
+
+func (b *Bin) open() (err error) {
+	now := time.Now().UTC()
+	prune(b.folder, now)
+	if err := os.MkdirAll(b.folder, 0o700); err != nil {
+		return err
+	}
+	b.dated, err = os.MkdirTemp(b.folder, now.Format(stampLayout)+"_")
+	return err
 }
 
 func prune(folder string, now time.Time) {

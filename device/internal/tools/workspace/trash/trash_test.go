@@ -27,7 +27,8 @@ func TestPutCopiesAcrossDrivesAndPrunes(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	place, err := put(folder, item, item.Name, func(string, string) error { return errors.New("another drive") })
+	bin := Bin{folder: folder, rename: func(string, string) error { return errors.New("another drive") }}
+	place, err := bin.Put(item, item.Name)
 	if kept, _ := os.ReadFile(filepath.Join(place, "deep", "file")); err != nil || string(kept) != "kept" {
 		t.Errorf("%s holds %q, %v", place, kept, err)
 	}

@@ -1,9 +1,8 @@
 package walk
 
 import (
-	"io"
 	"os"
-	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -18,42 +17,85 @@ const maxIgnoreBytes = 1 << 20
 // rule is one line of a .gitignore.
 type rule struct {
 	glob string
-	// base is the rule's folder with a final slash, or "" at the top.
-	base string
+	// prefix and suffix are literal text that every match has, which is quicker to test.
+	prefix, suffix string
+	// base is the length of the path of the rule's folder, with its final slash.
+	base int
 	// anchored rules match the path from base, and the others any name.
 	anchored, negated, dirOnly bool
 }
 
-// rules are in order of rising precedence.
-type rules []rule
-
-// load adds the rules of the folder dir, whose path is rel.
-func (r rules) load(dir *os.Root, rel string) rules {
-	if _, err := dir.Lstat(".git"); err == nil {
-		r = rules(nil).read(dir, ".git/info/exclude", rel) // a repository answers to no outer one
-	}
-	return r.read(dir, ".gitignore", rel)
+// A scope says what is ignored in one folder.
+type scope struct {
+	repository *repository // nil outside any
+	// folder is the path from the repository's top, or else from the root, with a
+	// final slash. It is empty at the top itself.
+	folder string
+	rules  []rule // in order of rising precedence
+	// ignored is set in an ignored folder, which is entered only for tracked files.
+	ignored bool
 }
 
-func (r rules) read(dir *os.Root, name, rel string) rules {
-	file, err := dir.OpenFile(name, roots.ReadFlags, 0)
-	if err != nil {
-		return r
-	}
-	defer file.Close()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-		return r
-	}
-	raw, _ := io.ReadAll(io.LimitReader(file, maxIgnoreBytes))
-	body, _ := filetext.Body(raw)
-	r = slices.Clip(r)
-	for line := range strings.Lines(string(body)) {
-		if rule, ok := parseRule(strings.TrimRight(line, "\r\n")); ok {
-			rule.base = strings.TrimPrefix(rel+"/", "./")
-			r = append(r, rule)
+// scopeAt returns the scope of a folder before its own rules are added. The rules
+// above it count from the top of its repository, even if that is outside the root.
+func scopeAt(start roots.Path) scope {
+	top := start.At(".").Host()
+	for above := start.Host(); ; above = filepath.Dir(above) {
+		if _, err := os.Lstat(filepath.Join(above, ".git")); err == nil {
+			top = above
+			break
+		} else if filepath.Dir(above) == above {
+			break
 		}
 	}
-	return r
+	var s scope
+	rel, _ := roots.Within(top, start.Host())
+	for name := range strings.SplitSeq(rel, "/") {
+		if name == "." {
+			break
+		}
+		s = s.inRepository(top).with(readFile(filepath.Join(top, ".gitignore"), maxIgnoreBytes))
+		if s.excludes(name, true) {
+			s.rules = nil // whoever names an ignored folder wants to see what is in it
+		}
+		s, top = s.enter(name, false), filepath.Join(top, name)
+	}
+	return s
+}
+
+// inRepository starts afresh if the folder, a path on the machine, is the top of a
+// repository, because no outer rule applies in one.
+func (s scope) inRepository(folder string) scope {
+	if repository := openRepository(folder); repository != nil {
+		s = scope{repository: repository}
+		for _, file := range repository.excludes {
+			s = s.with(readFile(file, maxIgnoreBytes))
+		}
+	}
+	return s
+}
+
+// with adds the rules of an ignore file.
+func (s scope) with(file []byte) scope {
+	body, _ := filetext.Body(file)
+	s.rules = slices.Clip(s.rules)
+	for line := range strings.Lines(s.repository.fold(string(body))) {
+		if rule, ok := parseRule(strings.TrimRight(line, "\r\n")); ok {
+			rule.base = len(s.folder)
+			s.rules = append(s.rules, rule)
+		}
+	}
+	return s
+}
+
+func (s scope) enter(name string, ignored bool) scope {
+	s.folder, s.ignored = s.folder+s.repository.fold(name)+"/", ignored
+	return s
+}
+
+// tracks reports whether git tracks something in the folder, or anything in that.
+func (s scope) tracks(name string) bool {
+	return s.repository.tracks(s.folder + s.repository.fold(name))
 }
 
 func parseRule(line string) (r rule, ok bool) {
@@ -77,19 +119,31 @@ func parseRule(line string) (r rule, ok bool) {
 		glob += "/*"
 	}
 	r.glob = strings.TrimPrefix(glob, "/")
+	const special = `*?[]\/`
+	r.prefix = r.glob[:strings.IndexAny(r.glob+"*", special)]
+	r.suffix = r.glob[strings.LastIndexAny(r.glob, special)+1:]
 	return r, r.glob != "" && doublestar.ValidatePattern(r.glob)
 }
 
-func (r rules) ignore(rel string, isDir bool) bool {
-	name := path.Base(rel)
-	for _, rule := range slices.Backward(r) {
+// excludes reports whether the rules leave out something in the folder.
+func (s scope) excludes(name string, isDir bool) bool {
+	if s.ignored || len(s.rules) == 0 {
+		return s.ignored
+	}
+	name = s.repository.fold(name)
+	path := s.folder + name
+	for _, rule := range slices.Backward(s.rules) {
 		subject := name
 		if rule.anchored {
-			subject = rel[len(rule.base):]
+			subject = path[rule.base:]
 		}
-		if (isDir || !rule.dirOnly) && doublestar.MatchUnvalidated(rule.glob, subject) {
+		if (isDir || !rule.dirOnly) && rule.matches(subject) {
 			return !rule.negated
 		}
 	}
 	return false
+}
+
+func (r rule) matches(subject string) bool {
+	return strings.HasPrefix(subject, r.prefix) && strings.HasSuffix(subject, r.suffix) && doublestar.MatchUnvalidated(r.glob, subject)
 }

@@ -1,11 +1,10 @@
 // Package walk lists a tree as git sees it: in order of name, without .git,
-// ignored files or Holdfast's own state, and following no link.
+// Holdfast's own state or ignored files that git does not track, and following no link.
 package walk
 
 import (
 	"io/fs"
 	"os"
-	"path"
 	"runtime"
 	"slices"
 	"strings"
@@ -43,16 +42,9 @@ type Walker struct {
 // Walk visits what lies in the folder start.
 func (w *Walker) Walk(start roots.Path) error {
 	w.start = start
-	var inherited rules
-	above := "."
-	for part := range strings.SplitSeq(start.Rel, "/") {
-		if dir, err := start.Dir.OpenRoot(above); err == nil {
-			if part != "." && !w.Ignored {
-				inherited = inherited.load(dir, above)
-			}
-			dir.Close()
-		}
-		above = path.Join(above, part)
+	var inherited scope
+	if !w.Ignored {
+		inherited = scopeAt(start)
 	}
 	dir, entries, err := list(start.Dir, start.Rel)
 	if err != nil {
@@ -63,10 +55,16 @@ func (w *Walker) Walk(start roots.Path) error {
 	return nil
 }
 
-func (w *Walker) folder(dir *os.Root, entries []fs.FileInfo, rel string, ignore rules, depth int) bool {
-	hasRules := func(info fs.FileInfo) bool { return info.Name() == ".gitignore" || info.Name() == ".git" }
-	if !w.Ignored && slices.ContainsFunc(entries, hasRules) {
-		ignore = ignore.load(dir, rel)
+func (w *Walker) folder(dir *os.Root, entries []fs.FileInfo, rel string, ignore scope, depth int) bool {
+	has := func(name string) bool {
+		return !w.Ignored && slices.ContainsFunc(entries, func(info fs.FileInfo) bool { return info.Name() == name })
+	}
+	if has(".git") {
+		ignore = ignore.inRepository(w.start.At(rel).Host())
+	}
+	if has(".gitignore") {
+		file, err := dir.OpenFile(".gitignore", roots.ReadFlags, 0)
+		ignore = ignore.with(readOpened(file, err, maxIgnoreBytes))
 	}
 	prefix := strings.TrimPrefix(rel+"/", "./")
 	for _, info := range entries {
@@ -74,7 +72,8 @@ func (w *Walker) folder(dir *os.Root, entries []fs.FileInfo, rel string, ignore 
 		if info.Name() == ".git" || w.passed(entry.Rel) {
 			continue
 		}
-		if ignore.ignore(entry.Rel, info.IsDir()) {
+		excluded := ignore.excludes(info.Name(), info.IsDir())
+		if excluded && !ignore.tracks(info.Name()) {
 			w.Ignoring = true
 			continue
 		}
@@ -92,7 +91,7 @@ func (w *Walker) folder(dir *os.Root, entries []fs.FileInfo, rel string, ignore 
 			w.Unreadable++
 			continue
 		}
-		more := w.folder(sub, children, entry.Rel, ignore, depth+1)
+		more := w.folder(sub, children, entry.Rel, ignore.enter(info.Name(), excluded), depth+1)
 		sub.Close()
 		if !more {
 			return false

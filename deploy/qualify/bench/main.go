@@ -41,6 +41,7 @@ var parts = []part{
 	{"ids", (*bench).ids},
 	{"slow-sync", (*bench).slowSync},
 	{"search", (*bench).search},
+	{"large-files", (*bench).largeFiles},
 	{"transfer", (*bench).transfer},
 }
 

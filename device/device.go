@@ -69,6 +69,7 @@ type Device struct {
 	log       *slog.Logger
 
 	holder    *holder.Holder
+	leaveSeat func()
 	terminals *terminal.Service
 	workspace *workspace.Workspace
 	executor  *executor.Executor
@@ -102,16 +103,22 @@ func Open(ctx context.Context, options Options) (*Device, error) {
 	}
 	d.config.Store(&settings)
 	d.startOversight(settings)
-	if d.holder, err = holder.New(holder.Options{Home: options.Home}); err != nil {
+	d.workspace = d.newWorkspace()
+	var seat string
+	if d.leaveSeat = func() {}; options.Role == "mcp" {
+		seat, d.leaveSeat = holder.ClaimSeat(options.Home)
+	}
+	if d.holder, err = holder.New(holder.Options{Home: options.Home, Scope: cmp.Or(seat, options.Role), ClientsEnd: seat != ""}); err != nil {
 		return nil, err
 	}
-	d.terminals = terminal.New(terminal.Config{Shells: d.holder, Events: d.events, NamesChanged: d.changed, SessionChanged: d.gate.Touch})
+	d.terminals = terminal.New(terminal.Config{
+		Shells: d.holder, Events: d.events, Seat: seat, HostFolder: d.workspace.HostFolder, NamesChanged: d.changed, SessionChanged: d.gate.Touch,
+	})
 	if err := d.terminals.Configure(ctx, shells); err != nil {
 		return nil, errors.Join(err, d.holder.Close(ctx))
 	}
 	d.life, d.quit = context.WithCancel(ctx)
 	d.integrations = integrations.New(func() map[string]config.Integration { return d.config.Load().Integrations }, vault.Open(options.Home), d.log)
-	d.workspace = d.newWorkspace()
 	d.executor = executor.New(executor.Config{
 		Catalogue: d.catalogue, Handlers: d.handlers(), Capabilities: d.capabilities, Gate: d.gate, Audit: d.audit, Events: d.events, Log: d.log,
 	})
@@ -138,6 +145,7 @@ func (d *Device) Close() error {
 	d.integrations.Close()
 	d.executor.Wait()
 	d.terminals.Close()
+	d.leaveSeat()
 	d.audit.Close()
 	return err
 }

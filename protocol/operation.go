@@ -53,6 +53,9 @@ type Caller struct {
 	Client string `json:"client"`
 	// Grant identifies the OAuth grant, or the stdio process.
 	Grant string `json:"grant"`
+	// Conversation is a hash of the client's name for the conversation, if it gives
+	// one. It keeps conversations' shells apart, and authorizes nothing.
+	Conversation string `json:"conversation,omitempty"`
 	// Remote is true for calls that came through the relay.
 	Remote bool `json:"remote,omitempty"`
 	// Cards is true if the client says that it hosts MCP Apps, and so keeps

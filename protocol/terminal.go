@@ -31,7 +31,7 @@ func terminalEntries() []Entry {
 	opening := []Field{
 		{Name: "profile", Type: String, Description: "Which shell, from the listed profiles. Default: the machine's usual one."},
 		{Name: "cwd", Type: String, Description: "Folder to enter first."},
-		{Name: "name", Type: String, Description: "Session name; each is a separate shell. For run, the default is the profile's name."},
+		{Name: "name", Type: String, Description: "Session name; each is a separate shell, which any conversation can resume."},
 		cols, rows,
 	}
 	waiting := []Field{
@@ -45,7 +45,7 @@ func terminalEntries() []Entry {
 	entries := []Entry{{
 		Name: TerminalRun, Action: "run", Title: "Run a command", Kind: Effect, Annotations: acts, Output: view,
 		Description: "Runs a command in a persistent shell on the user's machine and returns its output and exitCode. Variables and folder carry over. " +
-			"Without sessionId it reuses or opens the session called name. State idle means finished; running, not yet; " +
+			"Give each task its own name: without name or sessionId it uses this client's or conversation's one shell. State idle means finished; running, not yet; " +
 			"input, a program waits for typing; secret, it waits for a password, which the user types on the machine as the hint says.",
 		Fields: slices.Concat([]Field{
 			{Name: "command", Type: String, Required: true, Description: "Shell text, delivered exactly. May span lines."},

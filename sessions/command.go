@@ -175,6 +175,7 @@ func (s *Session) promptLocked() {
 	first, cancelled := !p.seen, p.cancelled
 	*p = promptState{serial: p.serial, seen: true, start: p.start, end: p.end, touched: p.touched, replied: p.replied}
 	if first {
+		s.noteOwnProcessesLocked()
 		s.finishLocked(s.startup, nil)
 	}
 	switch {

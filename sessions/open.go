@@ -69,6 +69,8 @@ type RunOptions struct {
 	// Name defaults to the profile's. Cwd is entered first, in an existing
 	// session too.
 	OpenOptions
+	// Unnamed opens a new session that has no name, whatever sessions there are.
+	Unnamed bool
 }
 
 // Run runs a command in the live session with the given name, which it opens if
@@ -83,7 +85,10 @@ func (m *Manager) StartRun(ctx context.Context, command string, opts RunOptions,
 	if _, err := checkRun(command, wait); err != nil {
 		return nil, err
 	}
-	s, isNew, err := m.obtain(ctx, opts.Profile, opts.OpenOptions, true)
+	if opts.Unnamed {
+		opts.Name = ""
+	}
+	s, isNew, err := m.obtain(ctx, opts.Profile, opts.OpenOptions, !opts.Unnamed)
 	if err != nil {
 		return nil, err
 	}

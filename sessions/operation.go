@@ -42,6 +42,16 @@ func await(ctx context.Context) func(*Operation, error) (View, error) {
 // Session returns the session that the operation is on.
 func (op *Operation) Session() *Session { return op.session }
 
+// Undelivered reports whether a run's shell ended before it took the command,
+// so that nothing of it ran. Where that cannot be known, it reports false.
+func (op *Operation) Undelivered() bool {
+	s, c := op.session, op.command
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	// A console that paints its screen may drop the mark of a command's start.
+	return c.id != 0 && c.killed && !c.started && s.prompt.seen && !s.manager.painted
+}
+
 // waitResult is why a wait ended.
 type waitResult int
 

@@ -55,6 +55,8 @@ type Session struct {
 	inputs   uint64 // see InputCount
 	asked    int    // how often the state has become input or secret
 
+	ownProcesses []int // those that were there at the first prompt
+
 	changed, printed signal // the state or command; the log too
 }
 
@@ -251,12 +253,16 @@ func (s *Session) Close(ctx context.Context) View { return s.StartClose().Wait(c
 func (s *Session) StartClose() *Operation {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.startCloseLocked()
+	op := s.operationLocked(terms{timeout: DefaultTimeout, budget: DefaultMaxBytes})
+	op.untilExit = true
+	return op
+}
+
+func (s *Session) startCloseLocked() {
 	if !s.closing && s.state != StateExited {
 		s.closing = true
 		s.queue.clear()
 		go func() { _ = s.term.Close() }() // the reader sees the end
 	}
-	op := s.operationLocked(terms{timeout: DefaultTimeout, budget: DefaultMaxBytes})
-	op.untilExit = true
-	return op
 }

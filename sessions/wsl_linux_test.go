@@ -123,3 +123,14 @@ func TestWSLChecksFolderAndShellFirst(t *testing.T) {
 		t.Errorf("got %+v and %v, want %q", v, err, want)
 	}
 }
+
+func TestWSLShellIsIdleOnlyWithoutLinuxProcesses(t *testing.T) {
+	m, home := newWSLManager(t, "bash")
+	r := openIn(t, m, home)
+	if r.run("sleep 1000 &"); r.CloseIfIdle() {
+		t.Fatal("it was closed with a background job")
+	}
+	if r.run("kill %1; wait"); !r.CloseIfIdle() {
+		t.Fatal("it was not closed")
+	}
+}

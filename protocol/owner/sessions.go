@@ -18,6 +18,8 @@ type Listing struct {
 	DefaultProfile string    `json:"defaultProfile"`
 	Sessions       []Session `json:"sessions"`
 	Jobs           []Job     `json:"jobs,omitempty"`
+	// Unlisted counts the idle shells of other callers that a caller is not shown.
+	Unlisted int `json:"unlisted,omitempty"`
 }
 
 // Job is a command whose output is kept on disk. Its ID works in read and forget.
@@ -40,6 +42,10 @@ type Session struct {
 	OpenedAt time.Time `json:"openedAt"`
 	ActiveAt time.Time `json:"activeAt"`
 	Cursor   int64     `json:"cursor"`
+	// Lost means that the shell ended with an earlier run of Holdfast. Its state is exited.
+	Lost bool `json:"lost,omitempty"`
+	// OfOtherCaller marks a shell that is another caller's own, which only its id finds.
+	OfOtherCaller bool `json:"ofOtherCaller,omitempty"`
 }
 
 // SessionTarget names a session by id or name.

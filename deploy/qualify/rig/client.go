@@ -24,6 +24,8 @@ type Client struct {
 	Token string
 	// Epoch goes with each effect. If it is empty, Effect asks for the only device's.
 	Epoch string
+	// Conversation, if set, is named in each call as ChatGPT does.
+	Conversation string
 
 	remote bool
 }
@@ -99,7 +101,11 @@ func Decode[T any](t testing.TB, reply Reply) T {
 func (c *Client) Try(ctx context.Context, tool string, args Args) (Reply, error) {
 	ctx, cancel := context.WithTimeout(ctx, Patience)
 	defer cancel()
-	result, err := c.Session.CallTool(ctx, &mcp.CallToolParams{Name: tool, Arguments: args})
+	params := &mcp.CallToolParams{Name: tool, Arguments: args}
+	if c.Conversation != "" {
+		params.Meta = mcp.Meta{"openai/session": c.Conversation}
+	}
+	result, err := c.Session.CallTool(ctx, params)
 	if err != nil {
 		return Reply{}, err
 	}
@@ -162,6 +168,13 @@ func (c *Client) View(action string, args Args) View {
 func (c *Client) Run(command string) View {
 	c.t.Helper()
 	return c.View("run", Args{"command": command, "waitMs": 40000})
+}
+
+// In returns the same client in another conversation.
+func (c *Client) In(conversation string) *Client {
+	other := *c
+	other.Conversation = conversation
+	return &other
 }
 
 // Devices calls device_status.

@@ -101,8 +101,14 @@ type Inspection struct {
 }
 
 // Wait collects the result of a started plan. It holds no lane. An error means
-// that the effect was cut short, and may come with a result.
+// that the effect was cut short, and may come with a result; but see [NotStarted].
 type Wait func(context.Context) (*protocol.Result, error)
+
+// NotStarted is the error of a Wait that finds that nothing happened after all.
+type NotStarted struct{ Err error }
+
+func (e NotStarted) Error() string { return e.Err.Error() }
+func (e NotStarted) Unwrap() error { return e.Err }
 
 // Finished is the Wait of a plan whose Start did all the work.
 func Finished(result *protocol.Result, err error) Wait {

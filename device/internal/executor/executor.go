@@ -6,6 +6,7 @@ package executor
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"runtime/debug"
 	"slices"
@@ -162,6 +163,9 @@ func (e *Executor) run(ctx context.Context, op *operation) protocol.Outcome {
 			return err
 		}
 		outcome.Result, err = wait(ctx)
+		if errors.As(err, new(action.NotStarted)) {
+			outcome.Status = protocol.StatusFailed
+		}
 		return err
 	}()
 	if size := outcome.Result.Size(); size > protocol.MaxResultBytes {

@@ -54,6 +54,9 @@ type Config struct {
 // CallerID stands for a client together with its conversation.
 type CallerID string
 
+// NewCallerID makes a CallerID from what tells a caller apart. It is stored, so it keeps none of that.
+func NewCallerID(parts ...string) CallerID { return CallerID(digest(parts...)) }
+
 // Request is one terminal action.
 type Request struct {
 	// Action is a name from the catalogue, such as protocol.TerminalRun.
@@ -120,6 +123,9 @@ type Reply struct {
 	// View has no Hint: that is worded from Notes.
 	View  sessions.View   `json:"view"`
 	Notes []sessions.Note `json:"notes,omitempty"`
+	Name  string          `json:"name,omitempty"`
+	// Refusal, if set, replaces all else: the request turned out to do nothing.
+	Refusal *Refusal `json:"refusal,omitempty"`
 	// Interrupted is set for a job that never got an exit code.
 	Interrupted bool `json:"interrupted,omitempty"`
 }

@@ -5,22 +5,35 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/holdfast/holdfast/protocol"
 )
 
-// Slot is a place that one shell after another can fill: a name, or else the id
-// of a session that has no name. Requests are ordered by slot.
+// Slot is a place that one shell after another can fill: a name, a caller's own
+// shell of a profile, or else the id of a session that was opened without a name.
+// Requests are ordered by slot.
 type Slot string
 
 // NamedSlot returns the slot of a name, which all callers share.
 func NamedSlot(name string) Slot { return Slot("name " + name) }
 
+// OwnSlot returns the slot in which a caller's runs go when they name no session.
+func OwnSlot(caller CallerID, profile string) Slot {
+	return Slot("own " + string(caller) + " " + profile)
+}
+
 // Entry is what never changes about a session.
 type Entry struct {
-	ID       string    `json:"id"`
-	Slot     Slot      `json:"slot"`
-	Name     string    `json:"name,omitempty"`
+	ID   string `json:"id"`
+	Slot Slot   `json:"slot"`
+	Name string `json:"name,omitempty"`
+	// Owner is set for a caller's own shell. Its Name is then its profile's, and
+	// finds it only for that caller.
+	Owner    CallerID  `json:"owner,omitempty"`
 	Profile  string    `json:"profile"`
 	OpenedAt time.Time `json:"openedAt"`
+	// Former is the id of the session that filled the slot before.
+	Former string `json:"former,omitempty"`
 }
 
 // Label is what the owner is shown for the session: its name, or else its id.
@@ -66,18 +79,48 @@ func (d *Directory) Entries() []Entry {
 	return slices.SortedFunc(maps.Values(d.byID), func(a, b Entry) int { return a.OpenedAt.Compare(b.OpenedAt) })
 }
 
-// Find returns the session that an id or a name means. If there is none, the
-// entry has no ID, and gives the slot and name that one would have.
-func (d *Directory) Find(word string) Entry {
+// Target returns the session that a request means. If there is none, the entry
+// has no ID, and gives the slot and name that one would have. profile is the one
+// for a run that names none.
+func (d *Directory) Target(caller CallerID, action string, args Args, profile string) Entry {
+	word := cmp.Or(args.SessionID, args.Name)
+	switch {
+	case action == protocol.TerminalOpen:
+		return d.inSlot(Entry{Slot: NamedSlot(word), Name: word})
+	case action == protocol.TerminalRun && word == "":
+		return d.inSlot(Own(caller, cmp.Or(args.Profile, profile)))
+	}
+	return d.Find(caller, word)
+}
+
+// Own returns the entry of a caller's own shell that has yet to be opened.
+func Own(caller CallerID, profile string) Entry {
+	return Entry{Slot: OwnSlot(caller, profile), Name: profile, Owner: caller}
+}
+
+// Find takes a word as an id, then as the profile of the caller's own shell, then
+// as a name, and last as the id of a session that another has replaced.
+func (d *Directory) Find(caller CallerID, word string) Entry {
 	if entry, ok := d.byID[word]; ok {
 		return entry
 	}
-	return d.inSlot(NamedSlot(word), word)
+	for _, slot := range []Slot{OwnSlot(caller, word), NamedSlot(word)} {
+		if entry, ok := d.latest[slot]; ok {
+			return entry
+		}
+	}
+	for _, entry := range d.latest {
+		if entry.Former == word && word != "" {
+			return entry
+		}
+	}
+	return Entry{Slot: NamedSlot(word), Name: word}
 }
 
-func (d *Directory) inSlot(slot Slot, name string) Entry {
-	if entry, ok := d.latest[slot]; ok {
+// inSlot returns the latest session in the slot of place, or else place.
+func (d *Directory) inSlot(place Entry) Entry {
+	if entry, ok := d.latest[place.Slot]; ok {
 		return entry
 	}
-	return Entry{Slot: slot, Name: name}
+	return place
 }

@@ -1,8 +1,10 @@
 package holder
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -18,10 +20,20 @@ const lastOutputGrace = 2 * time.Second
 // Options say where a Holder keeps its files.
 type Options struct {
 	Home string
+	// Scope names the folder in which the holder keeps what callers were told of
+	// their shells. The next holder with the same scope tells them of the end. No
+	// two running holders may share one.
+	Scope string
+	// ClientsEnd says that an orderly Close means that the clients have left, as on
+	// stdio. The next holder then cannot tell whether its callers are the same.
+	ClientsEnd bool
+	// IdleLimit is how long a caller's own shell may go unused. It is a day if zero.
+	IdleLimit time.Duration
 }
 
 // Holder is the Shells of this process. It is safe for concurrent use.
 type Holder struct {
+	options     Options
 	manager     *sessions.Manager
 	jobs        jobs.Store
 	recorder    *recordings.Recorder
@@ -34,6 +46,10 @@ type Holder struct {
 	mu          sync.Mutex // taken before the manager's
 	config      Config
 	directory   Directory
+	store       store
+	records     map[Slot]*record
+	kept        map[string]*record // by id: the sessions that the manager has, live or ended
+	reaper      *time.Timer        // nil unless it is running
 	subscribers []*func(Event)
 	logging     map[string]chan struct{} // by job: closed when its log is complete
 	questions   map[string]question      // by session id: the latest that the owner was shown
@@ -47,9 +63,20 @@ func New(options Options) (*Holder, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &Holder{manager: manager, jobs: jobs.Open(options.Home), logging: map[string]chan struct{}{}, questions: map[string]question{}}
+	h := &Holder{
+		options: options, manager: manager, jobs: jobs.Open(options.Home), records: map[Slot]*record{}, kept: map[string]*record{},
+		logging: map[string]chan struct{}{}, questions: map[string]question{},
+	}
+	h.store = store{folder: filepath.Join(shellsFolder(options.Home), cmp.Or(options.Scope, "device")), warn: func(err error) {
+		h.publishLocked(Event{Kind: EventWarning, Text: fmt.Sprintf("after a restart, callers will not be told that their shells are gone: %v", err)})
+	}}
+	for _, r := range h.store.load() {
+		if h.records[r.Slot] = r; !r.Forgotten {
+			h.directory.Add(r.Entry)
+		}
+	}
 	h.life, h.stop = context.WithCancel(context.Background())
-	h.recorder = recordings.Start(manager, recordings.Config{Home: options.Home, Wanted: h.records, Warn: h.warn})
+	h.recorder = recordings.Start(manager, recordings.Config{Home: options.Home, Wanted: h.isRecorded, Warn: h.warn})
 	h.unsubscribe = manager.Subscribe(h.observe)
 	return h, nil
 }
@@ -57,6 +84,7 @@ func New(options Options) (*Holder, error) {
 // Close ends every shell, and completes the logs and recordings. If ctx ends
 // before the shells have, it returns ctx's error.
 func (h *Holder) Close(ctx context.Context) error {
+	h.noteStopping()
 	err := h.manager.Shutdown(ctx)
 	h.unsubscribe()
 	defer time.AfterFunc(lastOutputGrace, h.stop).Stop()
@@ -64,6 +92,38 @@ func (h *Holder) Close(ctx context.Context) error {
 	h.stop()
 	h.recorder.Close()
 	return err
+}
+
+// noteStopping records that the live shells end with this holder.
+func (h *Holder) noteStopping() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.reaper != nil {
+		h.reaper.Stop()
+	}
+	for _, r := range h.records {
+		if h.refreshLocked(r) != sessions.StateExited {
+			r.End, r.Lost = endStopped, true
+			h.store.save(r, false)
+		}
+		if h.options.ClientsEnd && len(r.Callers) > 0 {
+			h.partLocked(r)
+		}
+	}
+}
+
+// partLocked makes the callers of a record strangers to it. The next client is
+// most likely a new conversation, so it is spared the news of a shell that was
+// closed on purpose or never left its starting folder.
+func (h *Holder) partLocked(r *record) {
+	start := sessions.ExpandHome(cmp.Or(h.config.Sessions.Profiles[r.Profile].Cwd, "~"))
+	if r.End == endClosed || r.exitedByItself() && r.EndTold || r.Cwd == "" || filepath.Clean(r.Cwd) == filepath.Clean(start) {
+		h.dropLocked(r)
+		return
+	}
+	clear(r.Callers)
+	r.EndTold = false
+	h.store.save(r, false)
 }
 
 // OwnsProcess reports whether a process belongs to any session.
@@ -80,7 +140,7 @@ func (h *Holder) Configure(_ context.Context, config Config) error {
 	return nil
 }
 
-func (h *Holder) records(profile string) bool {
+func (h *Holder) isRecorded(profile string) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return slices.Contains(h.config.Record, profile)
@@ -116,10 +176,13 @@ func (h *Holder) observe(event sessions.Event) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	info := event.Session
+	if r := h.recordOfLocked(info.ID); r != nil {
+		h.refreshLocked(r)
+	}
 	switch event.Kind {
 	case sessions.EventOpened: // the start that opened it adds it
 	case sessions.EventForgotten:
-		h.removeLocked(info.ID)
+		h.releaseLocked(info.ID)
 	case sessions.EventExited:
 		delete(h.questions, info.ID)
 		h.publishLocked(Event{Kind: EventState})
@@ -129,21 +192,6 @@ func (h *Holder) observe(event sessions.Event) {
 		}
 		h.publishLocked(Event{Kind: EventState})
 	}
-}
-
-// add enters a session in the directory, unless it is there.
-func (h *Holder) add(session *sessions.Session) Entry {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if entry, known := h.directory.byID[session.ID()]; known {
-		return entry
-	}
-	info := session.Info()
-	entry := Entry{ID: info.ID, Name: info.Name, Profile: info.Profile, OpenedAt: info.OpenedAt}
-	entry.Slot = NamedSlot(entry.Label())
-	h.directory.Add(entry)
-	h.publishLocked(Event{Kind: EventAdded, Sessions: []Entry{entry}})
-	return entry
 }
 
 func (h *Holder) removeLocked(id string) {

@@ -45,12 +45,32 @@ func (h *Holder) Stream(ctx context.Context, name string, args json.RawMessage, 
 	return protocol.Errorf(protocol.InvalidArgument, "the holder has no stream %.80q.", name)
 }
 
+// find returns the session that the owner means by an id or a name. A profile's
+// name means a caller's own shell, if only one fits.
 func (h *Holder) find(word string) (*sessions.Session, error) {
-	session, err := h.manager.Get(word)
-	if err != nil {
-		return nil, protocol.Errorf(protocol.UnknownSession, "there is no session %.64q.", word)
+	if session, err := h.manager.Get(word); err == nil {
+		return session, nil
 	}
-	return session, nil
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	var live, ended []*record
+	for _, r := range h.kept {
+		if r.Name == word && r.End == "" {
+			live = append(live, r)
+		} else if r.Name == word {
+			ended = append(ended, r)
+		}
+	}
+	switch {
+	case word == "":
+	case len(live) > 1:
+		return nil, protocol.Errorf(protocol.UnknownSession, "%d callers have a %.64q shell of their own. Give a session's id.", len(live), word)
+	case len(live) == 1:
+		return live[0].session, nil
+	case len(ended) == 1:
+		return ended[0].session, nil
+	}
+	return nil, protocol.Errorf(protocol.UnknownSession, "there is no session %.64q.", word)
 }
 
 func (h *Holder) listForOwner(ctx context.Context, _ control.None) (owner.Listing, error) {
@@ -59,7 +79,10 @@ func (h *Holder) listForOwner(ctx context.Context, _ control.None) (owner.Listin
 
 func (h *Holder) closeForOwner(ctx context.Context, target Target) (control.None, error) {
 	session, err := h.find(target.SessionID)
-	if err == nil && session.Close(ctx).State != sessions.StateExited {
+	if err != nil {
+		return control.None{}, err
+	}
+	if h.noteClosing(session.ID(), endByOwner); session.Close(ctx).State != sessions.StateExited {
 		err = protocol.Errorf(protocol.SessionBusy, "session %s is closing, but its processes have not ended yet.", session.ID())
 	}
 	return control.None{}, err

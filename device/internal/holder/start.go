@@ -1,9 +1,8 @@
 package holder
 
 import (
-	"cmp"
 	"context"
-	"fmt"
+	"errors"
 
 	"github.com/holdfast/holdfast/protocol"
 	"github.com/holdfast/holdfast/sessions"
@@ -33,44 +32,71 @@ func (h *Holder) start(ctx context.Context, request Request) (Entry, Wait, error
 		wait, err := h.startOnJob(job, request)
 		return Entry{}, wait, err
 	}
-	if request.Action == protocol.TerminalForget {
-		wait, err := h.forget(request)
+	var place Entry
+	var session *sessions.Session
+	if request.Action != protocol.TerminalRun {
+		place, session = h.target(request)
+	}
+	switch {
+	case request.Action == protocol.TerminalRun, request.Action == protocol.TerminalOpen:
+	case place.ID == "":
+		return Entry{}, nil, unknownSession(request.Word())
+	case request.Action == protocol.TerminalForget:
+		return Entry{}, forgotten(place.ID), h.forget(place, session, request.Caller)
+	case session == nil:
+		wait, err := h.startOnGone(place, request)
 		return Entry{}, wait, err
 	}
-	operation, logged, err := h.startLogged(request.Args.Job, func() (*sessions.Operation, error) { return h.startOperation(ctx, request) })
+	operation, logged, err := h.startLogged(request.Args.Job, func() (operation *sessions.Operation, err error) {
+		switch request.Action {
+		case protocol.TerminalRun:
+			operation, place, err = h.run(ctx, request)
+			return operation, err
+		case protocol.TerminalOpen:
+			return h.withRoom(ctx, func() (*sessions.Operation, error) {
+				return h.manager.StartOpen(ctx, request.Expect.Profile, request.Args.openOptions())
+			})
+		}
+		operation, err = h.startOn(session, place, request)
+		return operation, h.tellIfEnded(err, place.ID, request)
+	})
 	if err != nil {
 		return Entry{}, nil, err
 	}
-	return h.add(operation.Session()), func(ctx context.Context) (Reply, error) {
+	entry, wasLive := h.noteStart(operation.Session(), place, request)
+	return entry, func(ctx context.Context) (Reply, error) {
 		view := operation.Wait(ctx)
 		if view.State == sessions.StateIdle || view.State == sessions.StateExited {
 			awaitLog(ctx, logged)
 		}
-		view.Hint = ""
-		return Reply{View: view, Notes: view.Notes()}, nil
+		if request.Action == protocol.TerminalRun && operation.Undelivered() {
+			// The shell had been killed, and that had not been noticed yet.
+			return Reply{Refusal: refusalOf(h.tellIfEnded(errEnded(entry.ID), entry.ID, request))}, nil
+		}
+		reply := replyOf(view, entry)
+		if !errors.Is(ctx.Err(), context.Canceled) { // or nobody will read it
+			h.noteReply(&reply, request, wasLive)
+		}
+		return reply, nil
 	}, nil
 }
 
-func (h *Holder) startOperation(ctx context.Context, request Request) (*sessions.Operation, error) {
+// target returns what a request means, and the session if its output is still kept.
+func (h *Holder) target(request Request) (Entry, *sessions.Session) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	entry := h.directory.Target(request.Caller, request.Action, request.Args, request.Expect.Profile)
+	if r := h.kept[entry.ID]; r != nil {
+		return entry, r.session
+	}
+	return entry, nil
+}
+
+func (h *Holder) startOn(session *sessions.Session, entry Entry, request Request) (*sessions.Operation, error) {
 	args := request.Args
-	switch {
-	case request.Action == protocol.TerminalOpen:
-		return h.manager.StartOpen(ctx, request.Expect.Profile, args.openOptions())
-	case request.opens():
-		return h.runByName(ctx, request)
-	}
-	session, err := h.manager.Get(args.SessionID)
-	if err != nil {
-		return nil, err
-	}
 	switch request.Action {
-	case protocol.TerminalRun:
-		if err := request.checkProfile(session); err != nil {
-			return nil, err
-		}
-		return session.StartRunIn(args.Cwd, args.Command, args.wait())
 	case protocol.TerminalInput:
-		if err := request.checkProfile(session); err != nil && !args.OnlyInterrupts() {
+		if err := h.checkInput(entry, request); err != nil && !args.OnlyInterrupts() {
 			return nil, err
 		}
 		return session.StartInput(args.input(), args.wait())
@@ -79,90 +105,132 @@ func (h *Holder) startOperation(ctx context.Context, request Request) (*sessions
 	case protocol.TerminalResize:
 		return session.StartResize(args.Cols, args.Rows)
 	case protocol.TerminalClose:
+		h.noteClosing(entry.ID, endClosed)
 		return session.StartClose(), nil
 	}
 	return nil, refuse(protocol.InvalidArgument, "there is no terminal action %.80q", request.Action)
 }
 
-// runByName reuses the live session that has the name, or opens one.
-func (h *Holder) runByName(ctx context.Context, request Request) (*sessions.Operation, error) {
-	args := request.Args
-	args.Name = request.Word()
-	if session, err := h.manager.Get(args.Name); err == nil && session.Info().State != sessions.StateExited {
-		if err := request.checkProfile(session); err != nil {
-			return nil, err
-		}
-	}
-	return h.manager.StartRun(ctx, args.Command, sessions.RunOptions{Profile: request.Expect.Profile, OpenOptions: args.openOptions()}, args.wait())
-}
-
-func (h *Holder) forget(request Request) (Wait, error) {
-	session, err := h.manager.Get(request.Args.SessionID)
-	if err != nil {
-		return nil, err
-	}
-	if err := h.manager.Forget(session.ID()); err != nil {
-		return nil, err
+// checkInput holds typing to the same rule as a run, since it may be a command.
+func (h *Holder) checkInput(entry Entry, request Request) error {
+	if err := request.checkProfile(entry.Profile); err != nil || request.Args.OnlyInterrupts() {
+		return err
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.removeLocked(session.ID())
-	return forgotten(session.ID()), nil
+	if r := h.recordOfLocked(entry.ID); r != nil {
+		if state := h.refreshLocked(r); state != sessions.StateExited {
+			return h.checkLiveLocked(r, state, request)
+		}
+	}
+	return nil
+}
+
+// startOnGone serves a session of which only the record is left.
+func (h *Holder) startOnGone(entry Entry, request Request) (Wait, error) {
+	if request.Action != protocol.TerminalRead && request.Action != protocol.TerminalClose {
+		return nil, h.tellIfEnded(errEnded(entry.ID), entry.ID, request)
+	}
+	return func(context.Context) (Reply, error) {
+		reply := replyOf(sessions.View{SessionID: entry.ID, State: sessions.StateExited}, entry)
+		h.noteReply(&reply, request, false)
+		reply.Notes = append(reply.Notes, sessions.Note{Fact: "Its output is no longer kept."})
+		return reply, nil
+	}, nil
+}
+
+func replyOf(view sessions.View, entry Entry) Reply {
+	view.Hint = ""
+	return Reply{View: view, Notes: view.Notes(), Name: entry.Name}
+}
+
+// noteStart records the session of an operation, if it is new, and the caller's
+// input to it. It reports whether the shell was live, or the request is closing it.
+func (h *Holder) noteStart(session *sessions.Session, place Entry, request Request) (entry Entry, wasLive bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	r := h.kept[session.ID()]
+	if r == nil {
+		if session.ID() == place.ID {
+			return place, false // it was forgotten meanwhile
+		}
+		r = h.addLocked(session, place)
+		h.tellLocked(r, request.Caller, sessions.StateRunning, "")
+	}
+	if h.records[r.Slot] == r && (request.Action == protocol.TerminalRun || request.Action == protocol.TerminalInput) {
+		known := h.tellLocked(r, request.Caller, sessions.StateRunning, "")
+		if known.inputs = session.InputCount(); request.byDefault() && !known.Default {
+			known.Default = true
+			h.store.save(r, true)
+		}
+	}
+	return r.Entry, r.End == "" || request.Action == protocol.TerminalClose
+}
+
+// noteReply notes what a reply tells its caller, and adds what follows from an end.
+func (h *Holder) noteReply(reply *Reply, request Request, wasLive bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	view := &reply.View
+	r := h.recordOfLocked(view.SessionID)
+	if r == nil {
+		return
+	}
+	if view.State != sessions.StateExited {
+		if view.Cwd != r.Cwd {
+			h.refreshLocked(r) // so that the folder is stored before the caller hears of it
+		}
+		h.tellLocked(r, request.Caller, view.State, view.Cwd)
+		return
+	}
+	h.refreshLocked(r)
+	view.Cwd = r.Cwd
+	known := h.tellLocked(r, request.Caller, view.State, view.Cwd)
+	typed := request.Action == protocol.TerminalRun || request.Action == protocol.TerminalInput
+	if wasLive && (request.Action == protocol.TerminalClose || typed && r.exitedByItself()) {
+		known.OnPurpose = true
+		h.store.save(r, false)
+	}
+	if request.Action != protocol.TerminalClose {
+		reply.Notes = append(reply.Notes, sessions.Note{Fact: "The shell " + r.End + ". " + r.aftermath(known)})
+	}
+}
+
+// noteClosing notes why a session is about to be closed.
+func (h *Holder) noteClosing(id, end string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if r := h.recordOfLocked(id); r != nil {
+		h.endLocked(r, end)
+	}
+}
+
+// forget drops a session. Its record stays for as long as another caller has
+// yet to be told of its end.
+func (h *Holder) forget(entry Entry, session *sessions.Session, caller CallerID) error {
+	if session != nil {
+		if err := h.manager.Forget(entry.ID); err != nil {
+			return err
+		}
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	r := h.recordOfLocked(entry.ID)
+	h.releaseLocked(entry.ID)
+	h.removeLocked(entry.ID)
+	if r == nil {
+		return nil
+	}
+	delete(r.Callers, caller)
+	r.Command, r.EndTold, r.Forgotten = "", true, true
+	if r.owesNews() {
+		h.store.save(r, false)
+	} else {
+		h.dropLocked(r)
+	}
+	return nil
 }
 
 func forgotten(id string) Wait {
 	return func(context.Context) (Reply, error) { return Reply{View: sessions.View{SessionID: id}}, nil }
-}
-
-// Inspect implements Shells.
-func (h *Holder) Inspect(_ context.Context, request Request) (Inspection, error) {
-	return h.inspect(request), nil
-}
-
-func (h *Holder) inspect(request Request) Inspection {
-	inspection := Inspection{Version: "none"}
-	session, err := h.manager.Get(request.Word())
-	if err != nil {
-		if _, isJob := h.jobNamed(request); !isJob && !request.opens() {
-			inspection.Refusal = refusalOf(err)
-		}
-		return inspection
-	}
-	info := session.Info()
-	state := info.State
-	if inspection.Cwd = info.Cwd; state != sessions.StateIdle && state != sessions.StateExited {
-		inspection.Running = info.Command
-	}
-	inspection.Version = fmt.Sprint(session.ID(), " ", session.InputCount(), " ", state == sessions.StateExited)
-	if request.Action == protocol.TerminalInput {
-		// An answer whose program has ended would be run by the shell.
-		inspection.Version += fmt.Sprint(" ", state == sessions.StateIdle)
-		inspection.State = state
-		inspection.Command = session.CommandText(request.Args.input())
-	}
-	return inspection
-}
-
-// Word returns the id or name by which the request means its session.
-func (r Request) Word() string {
-	if r.Action == protocol.TerminalRun {
-		return cmp.Or(r.Args.SessionID, r.Args.Name, r.Expect.Profile)
-	}
-	return cmp.Or(r.Args.SessionID, r.Args.Name)
-}
-
-// opens reports whether the request opens its session if there is none.
-func (r Request) opens() bool {
-	return r.Action == protocol.TerminalOpen || r.Action == protocol.TerminalRun && r.Args.SessionID == ""
-}
-
-// checkProfile refuses to type into another kind of shell than was asked or planned for.
-func (r Request) checkProfile(session *sessions.Session) error {
-	switch profile := session.Info().Profile; {
-	case r.Args.Profile != "" && r.Args.Profile != profile:
-		return refuse(protocol.InvalidArgument, "session %.64q is a %s shell, not %.64q. Use another session, or leave out profile", r.Word(), profile, r.Args.Profile)
-	case r.Expect.Profile != profile:
-		return refuse(protocol.SessionBusy, "session %.64q was opened or closed while this call waited its turn, so nothing was typed. Send it again", r.Word())
-	}
-	return nil
 }

@@ -212,5 +212,5 @@ func callerOf(request *mcp.CallToolRequest) protocol.Caller {
 	if request.Extra != nil {
 		who = oauth.CallerOf(request.Extra.TokenInfo)
 	}
-	return protocol.Caller{Client: who.ClientName, Grant: who.GrantID, Remote: true}
+	return protocol.Caller{Client: who.ClientName, Grant: who.GrantID, Conversation: tools.Conversation(request), Remote: true}
 }

@@ -32,11 +32,28 @@ func (t terminal) Spared() []proctree.Spared {
 // inside Linux. wsl.exe keeps its own raw throughout.
 func (t terminal) Probe() pty.Probe { return t.link.prober.probe() }
 
+// LinuxProcesses returns the ids of the shell and its descendants inside Linux.
+// It reports false if the guard does not tell.
+func (t terminal) LinuxProcesses() (pids []int, known bool) {
+	for _, word := range t.link.prober.ask("processes") {
+		if pid, err := strconv.Atoi(word); err == nil {
+			pids = append(pids, pid)
+		}
+	}
+	return pids, len(pids) > 0
+}
+
 // answerProbes runs between the survey and the guard. It answers each line of
-// input with one that holds the modes of the shell's terminal, or nothing.
+// input with one that holds the marked processes, if asked for those, or else
+// the modes of the shell's terminal, or nothing.
 const answerProbes = `trap '' HUP INT PIPE TERM
 tty=
-while read -r _; do
+while read -r question; do
+	if [ "$question" = processes ]; then
+		grep -lsE "^Max file locks +$1 |PTY_TREE_ID=$1" /proc/[0-9]*/limits /proc/[0-9]*/environ | cut -d/ -f3 | tr '\n' ' '
+		echo
+		continue
+	fi
 	[ -n "$tty" ] || read -r tty <"$HOLDFAST_SHARED/tty"
 	stty -a -F "$tty" | tr '\n' ' '
 	echo
@@ -53,24 +70,29 @@ type prober struct {
 }
 
 func (p *prober) probe() pty.Probe {
+	words := p.ask("")
+	return pty.Probe{EchoOff: either(words, "-echo", "echo"), Canonical: either(words, "icanon", "-icanon")}
+}
+
+// ask returns the words of the guard's answer, or none if it is busy or late.
+func (p *prober) ask(question string) []string {
 	if !p.busy.TryLock() {
-		return pty.Probe{}
+		return nil
 	}
 	answer := make(chan string, 1)
 	go func() {
-		var modes string
-		if p.guard.Ask("") == nil {
-			modes, _ = p.answers.ReadString('\n')
+		var line string
+		if p.guard.Ask(question) == nil {
+			line, _ = p.answers.ReadString('\n')
 		}
 		p.busy.Unlock()
-		answer <- modes
+		answer <- line
 	}()
 	select {
-	case modes := <-answer:
-		words := strings.Fields(modes)
-		return pty.Probe{EchoOff: either(words, "-echo", "echo"), Canonical: either(words, "icanon", "-icanon")}
+	case line := <-answer:
+		return strings.Fields(line)
 	case <-time.After(probeTimeout):
-		return pty.Probe{}
+		return nil
 	}
 }
 

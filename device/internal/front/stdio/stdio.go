@@ -112,7 +112,7 @@ func (s *Server) caller(request *mcp.CallToolRequest) protocol.Caller {
 	if request.Params.Meta[mcp.MetaKeyClientInfo] != nil {
 		info = request.ClientInfo()
 	}
-	caller := protocol.Caller{Grant: s.grant}
+	caller := protocol.Caller{Grant: s.grant, Conversation: tools.Conversation(request)}
 	caller.Client, caller.Cards = s.client.note(info, tools.HostsCards(request.ClientCapabilities()) || tools.FromChatGPT(request))
 	return caller
 }

@@ -100,15 +100,15 @@ func TestCallsQueueBehindTheOneThatOpens(t *testing.T) {
 func TestOneSessionHasOneLane(t *testing.T) {
 	r := newRig(t)
 	first := r.planned("run", `{"command":"true"}`, time.Minute)
-	early := r.planned("close", `{"sessionId":"bash"}`, time.Minute)
 	id := r.finish(first).SessionID
+	closing := r.planned("close", `{"sessionId":"bash"}`, time.Minute)
 	for _, args := range []string{`{"sessionId":"` + id + `"`, `{"sessionId":"bash"`, `{"name":"` + id + `"`, `{"profile":"bash"`} {
 		if plan := r.planned("run", args+`,"command":"true"}`, time.Minute); plan.Lane != first.Lane || plan.Session != "bash" || plan.Profile != "bash" {
 			t.Errorf("%s: lane %q, session %q, profile %q", args, plan.Lane, plan.Session, plan.Profile)
 		}
 	}
-	if other := r.planned("run", `{"profile":"other","command":"true"}`, time.Minute); first.Lane == "" || early.Lane != first.Lane || other.Lane == first.Lane {
-		t.Errorf("lanes: %q, %q, %q", first.Lane, early.Lane, other.Lane)
+	if other := r.planned("run", `{"profile":"other","command":"true"}`, time.Minute); first.Lane == "" || closing.Lane != first.Lane || other.Lane == first.Lane {
+		t.Errorf("lanes: %q, %q, %q", first.Lane, closing.Lane, other.Lane)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"log/slog"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -26,6 +27,9 @@ type rig struct {
 	caller   protocol.Caller
 	events   *control.Feed
 	home     string
+	holder   *holder.Holder
+	options  holder.Options
+	settings sessions.Config
 	changes  chan struct{} // of the names
 }
 
@@ -39,36 +43,63 @@ func must[T any](value T, err error) T {
 func newRig(t *testing.T) *rig {
 	t.Helper()
 	t.Parallel()
-	home := t.TempDir()
+	return startRig(t, holder.Options{})
+}
+
+func startRig(t *testing.T, options holder.Options) *rig {
+	t.Helper()
+	home := must(filepath.EvalSymlinks(t.TempDir()))
 	bash := sessions.Profile{Command: need.Program(t, "bash"), Cwd: home, Env: map[string]string{"HOME": home}}
 	// Its shell never gets as far as a prompt.
 	stuck := bash
 	stuck.Env = map[string]string{"HOME": home, "PROMPT_COMMAND": "sleep 1000"}
-	config := holder.Config{Sessions: sessions.Config{
+	options.Home = home
+	r := &rig{t: t, home: home, options: options, events: new(control.Feed), changes: make(chan struct{}, 1), settings: sessions.Config{
 		DefaultProfile: "bash", MaxSessions: 3, Machine: "testbox",
 		Profiles: map[string]sessions.Profile{"bash": bash, "other": bash, "stuck": stuck},
 	}}
-	shells := must(holder.New(holder.Options{Home: home}))
-	r := &rig{t: t, home: home, events: new(control.Feed), changes: make(chan struct{}, 1)}
-	r.Service = New(Config{Shells: overJSON{shells}, Events: r.events, NamesChanged: func() {
+	r.boot()
+	t.Cleanup(r.stop)
+	return r
+}
+
+// boot starts a holder and a Service on the rig's home.
+func (r *rig) boot() {
+	r.holder = must(holder.New(r.options))
+	r.Service = New(Config{Shells: overJSON{r.holder}, Events: r.events, NamesChanged: func() {
 		select {
 		case r.changes <- struct{}{}:
 		default:
 		}
 	}})
-	if err := r.Configure(t.Context(), config); err != nil {
-		t.Fatal(err)
-	}
+	r.configure()
 	r.executor = executor.New(executor.Config{
 		Catalogue: protocol.Standard(), Handlers: r.Handlers(), Events: r.events, Log: slog.Default(),
 		Capabilities: func() []protocol.Capability { return []protocol.Capability{protocol.Terminals} },
 	})
-	t.Cleanup(func() {
-		r.Close()
-		if err := shells.Close(context.Background()); err != nil {
-			t.Error(err)
-		}
-	})
+}
+
+func (r *rig) configure() {
+	if err := r.Configure(r.t.Context(), holder.Config{Sessions: r.settings}); err != nil {
+		r.t.Fatal(err)
+	}
+}
+
+func (r *rig) stop() {
+	r.Close()
+	if err := r.holder.Close(context.Background()); err != nil {
+		r.t.Error(err)
+	}
+}
+
+func (r *rig) restart() {
+	r.stop()
+	r.boot()
+}
+
+// as makes the following calls those of a conversation.
+func (r *rig) as(conversation string) *rig {
+	r.caller.Conversation = conversation
 	return r
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -17,8 +18,13 @@ import (
 // holder looks the session up again at the start, and refuses if it is not as
 // expected.
 func (s *Service) plan(call action.Call, args holder.Args) (action.Plan, error) {
-	request := holder.Request{Action: call.Action, Args: args, Deadline: call.Deadline}
-	target := s.locate(call, args)
+	caller := s.callerID(call.Caller)
+	target := s.locate(call, caller, args)
+	var err error
+	if args.Cwd, err = s.hostFolder(args.Cwd, target.Profile); err != nil {
+		return action.Plan{}, err
+	}
+	request := holder.Request{Action: call.Action, Args: args, Caller: caller, Deadline: call.Deadline}
 	request.Expect = holder.Expect{Profile: target.Profile, Version: call.ApprovedVersion}
 	plan := action.Plan{
 		Lane: lane(target), Session: target.Label(), Profile: target.Profile, Summary: summary(call.Action, args),
@@ -45,26 +51,56 @@ func (s *Service) plan(call action.Call, args holder.Args) (action.Plan, error) 
 // locate says which session a call means, and the profile that it will have by
 // the call's turn. The session need not exist yet: the call that opens it may be
 // this one, or may wait ahead of it in the lane.
-func (s *Service) locate(call action.Call, args holder.Args) holder.Entry {
+func (s *Service) locate(call action.Call, caller holder.CallerID, args holder.Args) holder.Entry {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	word := cmp.Or(args.SessionID, args.Name)
-	if call.Action == protocol.TerminalRun {
-		word = cmp.Or(word, args.Profile, s.defaultProfile)
-	}
 	// A start adds its session to the directory, under the lock, before it leaves
 	// the lane. So a session that is being opened is found in one or the other.
-	target := s.directory.Find(word)
+	target := s.directory.Target(caller, call.Action, args, s.defaultProfile)
+	if own := holder.Own(caller, word); call.Action != protocol.TerminalOpen && word != target.ID && target.Owner == "" {
+		if _, opening := call.Ahead(lane(own)); opening {
+			target = own
+		}
+	}
 	if ahead, waits := call.Ahead(lane(target)); waits && word != target.ID {
 		target.Profile = ahead
 	}
 	switch {
 	case call.Action == protocol.TerminalOpen:
 		target.Profile = cmp.Or(args.Profile, s.defaultProfile)
+	case call.Action == protocol.TerminalRun && word == "":
+		target.Profile = target.Name
 	case call.Action == protocol.TerminalRun && args.SessionID == "":
 		target.Profile = cmp.Or(args.Profile, target.Profile, s.defaultProfile)
 	}
 	return target
+}
+
+// callerID tells callers apart, in a way that holds across restarts.
+func (s *Service) callerID(caller protocol.Caller) holder.CallerID {
+	if !caller.Remote && s.config.Seat != "" {
+		return holder.NewCallerID(s.config.Seat, caller.Client, caller.Conversation)
+	}
+	return holder.NewCallerID(caller.Grant, caller.Conversation)
+}
+
+// linuxFolders are the top folders of a WSL distribution that a root may be named after.
+var linuxFolders = []string{"bin", "boot", "dev", "etc", "home", "lib", "media", "mnt", "opt", "proc", "root", "run", "srv", "tmp", "usr", "var"}
+
+// hostFolder lets a cwd be written as the file tools write it.
+func (s *Service) hostFolder(cwd, profile string) (string, error) {
+	if cwd == "" || s.config.HostFolder == nil {
+		return cwd, nil
+	}
+	s.mu.Lock()
+	inWSL := s.profiles[profile].WSL != nil
+	s.mu.Unlock()
+	// From here there is no seeing whether a distribution has such a folder itself.
+	if first, _, _ := strings.Cut(strings.TrimPrefix(cwd, "/"), "/"); inWSL && slices.Contains(linuxFolders, first) {
+		return cwd, nil
+	}
+	return s.config.HostFolder(cwd)
 }
 
 // lane is the same for every way to address a session.
@@ -93,6 +129,8 @@ func (s *Service) start(ctx context.Context, call action.Call, request holder.Re
 		switch {
 		case err != nil:
 			return nil, err
+		case reply.Refusal != nil:
+			return nil, action.NotStarted{Err: wordRefusal(reply.Refusal, call.Caller)}
 		case call.Action == protocol.TerminalForget:
 			return forgottenResult(reply.View.SessionID)
 		}
@@ -117,9 +155,9 @@ func (s *Service) inspect(call action.Call, request holder.Request) action.Inspe
 	return inspection
 }
 
-func (s *Service) list(action.Call) (action.Plan, error) {
+func (s *Service) list(call action.Call) (action.Plan, error) {
 	return action.Query("", func(ctx context.Context) (*protocol.Result, error) {
-		listing, err := s.shells.List(ctx, "")
+		listing, err := s.shells.List(ctx, s.callerID(call.Caller))
 		if err != nil {
 			return nil, err
 		}

@@ -94,11 +94,20 @@ func listResult(listing owner.Listing) (*protocol.Result, error) {
 		if session.Name != "" {
 			fmt.Fprintf(&text, " %q", session.Name)
 		}
+		if session.OfOtherCaller {
+			text.WriteString(" of another conversation")
+		}
+		if session.Lost {
+			session.State = "lost in a restart"
+		}
 		fmt.Fprintf(&text, " (%s): %s, cursor %d, opened %s, active %s", session.Profile, describe(session.State, session.ExitCode, session.Cwd),
 			session.Cursor, session.OpenedAt.Format(time.RFC3339), session.ActiveAt.Format(time.RFC3339))
 		if session.Command != "" {
 			fmt.Fprintf(&text, ", command %q", session.Command)
 		}
+	}
+	if listing.Unlisted > 0 {
+		fmt.Fprintf(&text, "\nand %d more idle shells of other conversations", listing.Unlisted)
 	}
 	for _, job := range listing.Jobs {
 		fmt.Fprintf(&text, "\n%s: %s, started %s", job.ID, describe(job.State, job.ExitCode, ""), job.StartedAt.Format(time.RFC3339))

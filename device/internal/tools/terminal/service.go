@@ -4,6 +4,7 @@
 package terminal
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"io"
@@ -28,6 +29,10 @@ type Config struct {
 	Shells holder.Shells
 	// Events is told of warnings, and when a session waits for a secret.
 	Events *control.Feed
+	// Seat stands for the grant of a client on stdio. See [holder.ClaimSeat].
+	Seat string
+	// HostFolder, if set, turns a cwd in a workspace root into the machine's path.
+	HostFolder func(cwd string) (string, error)
 	// NamesChanged, if set, is called on a goroutine of its own after Names has changed.
 	NamesChanged func()
 	// SessionChanged, if set, is called after any change to a session. It must not block.
@@ -42,7 +47,7 @@ type Service struct {
 
 	mu             sync.Mutex
 	directory      holder.Directory // a copy of the holder's
-	profiles       []string
+	profiles       map[string]sessions.Profile
 	defaultProfile string
 }
 
@@ -66,7 +71,7 @@ func (s *Service) Configure(ctx context.Context, config holder.Config) error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.profiles, s.defaultProfile = slices.Sorted(maps.Keys(config.Sessions.Profiles)), config.Sessions.DefaultProfile
+	s.profiles, s.defaultProfile = config.Sessions.Profiles, config.Sessions.DefaultProfile
 	return nil
 }
 
@@ -74,7 +79,7 @@ func (s *Service) Configure(ctx context.Context, config holder.Config) error {
 func (s *Service) Profiles() []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.profiles
+	return slices.Sorted(maps.Keys(s.profiles))
 }
 
 // Handlers returns the terminal actions, by catalogue name.
@@ -132,14 +137,12 @@ func (s *Service) Listing() (owner.Listing, error) {
 // Names returns, in order, every id and name that finds a session or a job.
 func (s *Service) Names() []string {
 	var names []string
-	listing, _ := s.Listing() // without the jobs' names, a caller only has to name the device
+	listing, _ := s.Listing() // without the names, a caller only has to name the device
 	for _, job := range listing.Jobs {
 		names = append(names, job.ID)
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, entry := range s.directory.Entries() {
-		names = append(names, entry.ID, entry.Label())
+	for _, session := range listing.Sessions {
+		names = append(names, session.ID, cmp.Or(session.Name, session.ID))
 	}
 	slices.Sort(names)
 	return slices.Compact(names)

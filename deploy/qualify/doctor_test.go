@@ -65,7 +65,7 @@ func wantChecks(t *testing.T, cmd *exec.Cmd, want ...string) {
 
 // allTrials expects a profile to pass every trial but those that are left out.
 func allTrials(profile string, except ...string) (want []string) {
-	for _, trial := range []string{"start", "exit code", "Unicode", "resize", "clean-up", "Ctrl-C"} {
+	for _, trial := range []string{"start", "exit code", "programs", "Unicode", "long line", "margin", "wide table", "resize", "clean-up", "Ctrl-C", "client's start"} {
 		if !slices.Contains(except, trial) {
 			want = append(want, profile+": "+trial+"=ok")
 		}
@@ -116,7 +116,12 @@ func TestDoctorFindsEachFaultOfAShell(t *testing.T) {
 		{"start", "exit 3", "exited with code 3", "90s"},
 		{"start", "read -p 'Update now? '", "typed", "90s"},
 		{"start", "sleep 600", "no prompt", "1s"},
-		{"exit code", `sh() { command sh "$@" || :; }`, "gave exit code 0", "90s"},
+		{"exit code", `sh() { command sh "$@"; unset -f sh; }`, "gave exit code 0", "90s"},
+		{"programs", `[ -z "$TMPDIR" ] || ssh() { return 255; }`, "`ssh -V` failed", "90s"},
+		{"client's start", `[ -n "$TMPDIR" ] || PATH=/nowhere`, "`whoami` failed", "90s"},
+		{"long line", `printf() { builtin printf "$1" "${2/04980499/0499}" "${@:3}"; }`, "2347 characters for 2351", "90s"},
+		{"margin", `printf() { builtin printf "$@"; [ ${#2} != 159 ] || echo; }`, "line of 159 characters came back changed", "90s"},
+		{"wide table", `printf() { builtin printf "$1" "${2/$'\n'row 11/row 11}" "${@:3}"; }`, "table as wide", "90s"},
 		{"Unicode", "LC_ALL=C", "did not come back", "90s"},
 		{"resize", "stty() { command stty cols 80; command stty size; }", "new size", "90s"},
 		{"clean-up", fmt.Sprintf(`sh() { case $2 in nohup*) echo %d ;; *) command sh "$@" ;; esac; }`, survivor.PID()), "outlived", "90s"},
@@ -126,6 +131,7 @@ func TestDoctorFindsEachFaultOfAShell(t *testing.T) {
 			t.Parallel()
 			machine := rig.NewMachine(t)
 			rig.Must(t, os.WriteFile(filepath.Join(machine.UserHome, ".bashrc"), []byte("echo "+plantedSecret+"\n"+c.bashrc+"\n"), 0o600))
+			machine.Env = append(machine.Env, "TMPDIR="+t.TempDir()) // which a client does not pass
 			want := []string{"bash: " + c.trial + "=fail " + c.detail}
 			if c.trial != "start" {
 				want = append(want, allTrials("bash", c.trial)...)
@@ -137,6 +143,37 @@ func TestDoctorFindsEachFaultOfAShell(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+// The shell is a script that sets a wrong locale, so the fault remains without start-up files.
+func TestDoctorSavesTheStreamOfAFaultWithoutSecrets(t *testing.T) {
+	t.Parallel()
+	machine, folder := rig.NewMachine(t), t.TempDir()
+	shell := filepath.Join(t.TempDir(), "bash")
+	rig.Must(t, os.WriteFile(shell, []byte("#!/bin/sh\nexport LC_ALL=C\nexec "+need.Program(t, "bash")+` "$@"`), 0o700)) //nolint:gosec // It is a program.
+	rig.Must(t, os.WriteFile(filepath.Join(machine.UserHome, ".bashrc"), []byte("echo "+plantedSecret+"; PS1='$GH_TOKEN '"), 0o600))
+	machine.Env = append(machine.Env, "TMPDIR="+folder, "GH_TOKEN="+plantedSecret, "SSH_AUTH_SOCK=/agent", "GOPROXY=https://me:"+plantedSecret+"@proxy.invalid")
+	machine.Configure(rig.Args{"passEnv": []string{"GH_TOKEN"}, "profiles": rig.Args{"bash": rig.Args{"command": shell}}})
+	report, _, _ := rig.Output(t, machine.Command("doctor", "--json", "--timeout=90s"))
+	saved, _ := filepath.Glob(filepath.Join(folder, "*.cast"))
+	if len(saved) != 1 || !strings.Contains(report, saved[0]) || strings.Contains(report, plantedSecret) {
+		t.Fatalf("saved %q, and reported: %s", saved, report)
+	}
+	if !strings.Contains(report, "GOPROXY") || !strings.Contains(report, `\"passEnv\": [\"GH_TOKEN\",\"SSH_AUTH_SOCK\"]`) {
+		t.Errorf("what is withheld is not named: %s", report)
+	}
+	cast, err := os.ReadFile(saved[0])
+	rig.Must(t, err)
+	head, events, _ := strings.Cut(string(cast), "\n")
+	var header struct {
+		Version, Width int
+		Holdfast       struct{ Want, Nonce string }
+	}
+	rig.Must(t, json.Unmarshal([]byte(head), &header))
+	if header.Version != 2 || header.Width != 160 || header.Holdfast.Want != "é Ж 日本 6\n" || header.Holdfast.Nonce == "" ||
+		!strings.Contains(events, header.Holdfast.Nonce) || !strings.Contains(events, "é Ж 日本 12") || strings.Contains(events, plantedSecret) {
+		t.Errorf("the recording is:\n%s", cast)
 	}
 }
 
@@ -182,7 +219,8 @@ func TestDoctorChecksTheRelayBesideARunningDevice(t *testing.T) {
 	wantChecks(t, machine.Command("doctor"), "credential=fail damaged")
 }
 
-// Wine's console can neither resize nor pass Ctrl-C on, and its programs are elevated.
+// Wine's console cannot resize, pass Ctrl-C on or tell a full row from a wrapped
+// one, and its programs are elevated.
 func TestDoctorUnderWine(t *testing.T) {
 	t.Parallel()
 	machine := rig.NewWineMachine(t)
@@ -191,8 +229,8 @@ func TestDoctorUnderWine(t *testing.T) {
 		"cmd":  rig.Args{"command": "cmd.exe"},
 	}})
 	// A Ctrl-C that Wine loses takes the whole timeout, which must fit in the rig's patience.
-	wantChecks(t, machine.Command("doctor", "--timeout=45s"), append(allTrials("pwsh", "resize", "Ctrl-C"),
-		"pwsh: resize=fail", "pwsh: Ctrl-C=fail after Ctrl-C", "elevation=fail", "cmd: start=note runs a typed command")...)
+	wantChecks(t, machine.Command("doctor", "--timeout=45s"), append(allTrials("pwsh", "wide table", "resize", "Ctrl-C"),
+		"pwsh: wide table=fail", "pwsh: resize=fail", "pwsh: Ctrl-C=fail after Ctrl-C", "elevation=fail", "cmd: start=note runs a typed command")...)
 }
 
 // fileStates describes everything under a folder, to show that nothing was written.

@@ -18,6 +18,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/holdfast/holdfast/device/internal/control"
 	"github.com/holdfast/holdfast/device/internal/executor/approval"
 	"github.com/holdfast/holdfast/device/internal/home/config"
 	"github.com/holdfast/holdfast/device/internal/home/vault"
@@ -26,19 +27,21 @@ import (
 	"github.com/holdfast/holdfast/sessions"
 )
 
-// atOnce bounds the profiles being tried, since PowerShell and WSL are heavy.
-const atOnce = 4
+// maxParallel bounds the profiles being tried, since PowerShell and WSL are heavy.
+const maxParallel = 4
 
 // Command is "holdfast doctor". It needs a context bound.
 type Command struct {
 	Profiles []string      `arg:"" optional:"" name:"profile" help:"The profiles to try, if not all."`
 	JSON     bool          `help:"Print a report that holds no secret, for a bug report."`
 	Timeout  time.Duration `default:"30s" help:"How long a shell may take over each step."`
+	AsClient bool          `hidden:"" help:"Try one profile for the doctor that started this process."`
 }
 
 // Help is the long description that kong shows.
 func (Command) Help() string {
-	return "It runs a few harmless commands in each profile, and exits 1 if a check fails.\n\nExample:\n\n  holdfast doctor --json wsl-kali"
+	return "It runs a few harmless commands in each profile, and exits 1 if a check fails. " +
+		"A fault that is Holdfast's own is saved in a file for the bug report.\n\nExample:\n\n  holdfast doctor --json wsl-kali"
 }
 
 // Run prints the report.
@@ -49,6 +52,9 @@ func (cmd Command) Run(ctx context.Context) error {
 	home, err := config.HomePath()
 	if err != nil {
 		return err
+	}
+	if cmd.AsClient {
+		return cmd.runAsClient(ctx, home)
 	}
 	fmt.Fprintln(os.Stderr, "Checking. Each shell takes a few seconds.")
 	checks := cmd.examine(ctx, home)
@@ -63,6 +69,10 @@ func (cmd Command) examine(ctx context.Context, home string) []checkup.Check {
 	go func() { relay <- checkRelay(ctx, home) }()
 
 	checks := []checkup.Check{checkHome(home)}
+	for _, private := range control.PrivateHomes(home) {
+		checks = append(checks, checkup.Remark("home", "a packaged app has a private copy, whose files hide those of the home from it: "+visible.Line(private),
+			"Quit that app, move what you need into the home, and delete the copy."))
+	}
 	if approval.Paused(home) {
 		checks = append(checks, checkup.Remark("pause", "this machine is paused, so every client's effects are refused", "Type `resume` in `holdfast console`."))
 	}
@@ -71,7 +81,7 @@ func (cmd Command) examine(ctx context.Context, home string) []checkup.Check {
 			"Correct it. `holdfast config check` lists each fault with its line.").Quoting(visible.Block(err.Error())))
 	} else {
 		checks = slices.Concat(checks, checkSettings(home, settings),
-			[]checkup.Check{checkRights(runtime.GOOS, sessions.Elevated(), settings.AllowElevated)}, cmd.checkProfiles(ctx, settings))
+			[]checkup.Check{checkRights(runtime.GOOS, sessions.Elevated(), settings.AllowElevated)}, cmd.checkProfiles(ctx, home, settings))
 	}
 	return slices.Concat(checks, <-relay, checkProcesses(ctx, home))
 }
@@ -130,7 +140,7 @@ func checkRights(goos string, elevated, allowed bool) checkup.Check {
 	return checkup.Remark(name, shared, "Run Holdfast as an ordinary user, unless you mean that.")
 }
 
-func (cmd Command) checkProfiles(ctx context.Context, settings config.Config) []checkup.Check {
+func (cmd Command) checkProfiles(ctx context.Context, home string, settings config.Config) []checkup.Check {
 	const name = "profiles"
 	if !settings.Terminals {
 		return []checkup.Check{checkup.Remark(name, `none was tried, since "terminals" is false`, "")}
@@ -149,7 +159,7 @@ func (cmd Command) checkProfiles(ctx context.Context, settings config.Config) []
 	}
 	results := make([][]checkup.Check, len(names))
 	var group errgroup.Group
-	group.SetLimit(atOnce)
+	group.SetLimit(maxParallel)
 	for i, tried := range names {
 		profile, known := profiles[tried]
 		if !known {
@@ -157,10 +167,10 @@ func (cmd Command) checkProfiles(ctx context.Context, settings config.Config) []
 			continue
 		}
 		group.Go(func() error {
-			results[i] = checkProfile(ctx, tried, profile, settings.AllowElevated, cmd.Timeout)
+			results[i] = cmd.checkProfile(ctx, home, tried, profile, settings.AllowElevated)
 			return nil
 		})
 	}
 	_ = group.Wait() // faults are in the results
-	return append([]checkup.Check{checkup.Pass(name, all+"; the default is "+preferred)}, slices.Concat(results...)...)
+	return append([]checkup.Check{checkup.Pass(name, all+"; the default is "+preferred), checkWithheld(profiles[preferred], settings.PassEnv)}, slices.Concat(results...)...)
 }

@@ -14,7 +14,7 @@ import (
 
 const (
 	startFiles = "the shell's start-up files ($PROFILE, .bashrc, .zshrc)"
-	elsewise   = " If that is not the cause, report it with `holdfast doctor --json`."
+	orReport   = " If that is not the cause, report it with `holdfast doctor --json`."
 	quotedRows = 6
 )
 
@@ -29,60 +29,96 @@ func (f fault) Error() string { return f.what }
 // A trial is one thing that a shell must do.
 type trial struct {
 	name, passed, remedy string
-	try                  func(*bench, context.Context) error
+	try                  func(*tester, context.Context) error
+	// replayable says that the terminal's stream alone shows why it failed.
+	replayable bool
 }
 
-var trials = []trial{
-	{"exit code", "a program's 7 and a success's 0 are reported",
-		"Look in " + startFiles + " for something that replaces the prompt after each command, or hides a failure." + elsewise, (*bench).exitCode},
-	{"Unicode", "text goes in and comes out whole",
-		`Give the shell a UTF-8 locale, such as "env": {"LC_ALL": "C.UTF-8"} in the profile, and set no other locale or code page in ` + startFiles + ".", (*bench).unicode},
-	{"resize", "programs see the new size",
-		"Until it works, give cols and rows when a session is opened. Windows needs version 1809 or later; Wine cannot resize.", (*bench).resize},
-	{"clean-up", "closing a session ends its background processes",
-		"Look in " + startFiles + " for something that hands commands to another user or a service." + elsewise, (*bench).cleanUp},
-	{"Ctrl-C", "it stops a command, and the shell goes on",
-		"Until it works, stop a command by closing its session. Look in " + startFiles + " for `trap`, `stty` or TreatControlCAsInput; Wine cannot pass Ctrl-C on.", (*bench).interrupt},
-}
+const consoleFault = "The terminal's output was misread, which is a fault of Holdfast's. Report it with `holdfast doctor --json`."
 
-// A bench tries one profile.
-type bench struct {
+// trials run in order. Those that depend on the terminal's width come before resize.
+var trials = []trial{{
+	name: "exit code", passed: "a program's 7 and a success's 0 are reported", try: (*tester).exitCode, replayable: true,
+	remedy: "Look in " + startFiles + " for something that replaces the prompt after each command, or hides a failure." + orReport,
+}, {
+	name: "programs", passed: "whoami, and ssh if it is installed, run by name", try: (*tester).programs,
+	remedy: "Check PATH, and on Windows PATHEXT and ProgramData, in the profile's \"env\" and in " + startFiles + "." + orReport,
+}, {
+	name: "Unicode", passed: "text goes in and comes out whole", try: (*tester).unicode, replayable: true,
+	remedy: `Give the shell a UTF-8 locale, such as "env": {"LC_ALL": "C.UTF-8"} in the profile, and set no other locale or code page in ` + startFiles + ".",
+}, {
+	name: "long line", passed: "2,000 characters come back whole after scrolling", try: (*tester).longLine, replayable: true, remedy: consoleFault,
+}, {
+	name: "margin", passed: "unfinished lines near the margin keep their text and exit code", try: (*tester).margin, replayable: true, remedy: consoleFault,
+}, {
+	name: "wide table", passed: "rows that fill the width stay apart", try: (*tester).wideTable, replayable: true,
+	remedy: consoleFault + " Wine's console cannot keep such rows apart.",
+}, {
+	name: "resize", passed: "programs see the new size", try: (*tester).resize,
+	remedy: "Until it works, give cols and rows when a session is opened. Windows needs version 1809 or later; Wine cannot resize.",
+}, {
+	name: "clean-up", passed: "closing a session ends its background processes", try: (*tester).cleanUp,
+	remedy: "Look in " + startFiles + " for something that hands commands to another user or a service." + orReport,
+}, {
+	name: "Ctrl-C", passed: "it stops a command, and the shell goes on", try: (*tester).interrupt, replayable: true,
+	remedy: "Until it works, stop a command by closing its session. Look in " + startFiles + " for `trap`, `stty` or TreatControlCAsInput; Wine cannot pass Ctrl-C on.",
+}}
+
+// A tester runs the trials in one profile.
+type tester struct {
 	dialect
-	manager *sessions.Manager
-	timeout time.Duration
-	shell   *sessions.Session
+	profile       sessions.Profile
+	allowElevated bool
+	timeout       time.Duration
+	manager       *sessions.Manager
+
+	shell     *sessions.Session
+	shellName string // bash or zsh, once it has said so
+	// What the latest command should have given.
+	want     string
+	wantCode int
 }
 
-func checkProfile(ctx context.Context, name string, profile sessions.Profile, allowElevated bool, timeout time.Duration) []checkup.Check {
-	const unstarted = "Correct this profile in config.json, or list only the shells that you want under \"profiles\"."
-	manager, err := sessions.NewManager(sessions.Config{Profiles: map[string]sessions.Profile{name: profile}, AllowElevated: allowElevated})
-	if err != nil {
-		return []checkup.Check{failure(name+": start", err, unstarted)}
-	}
-	// Shells end by themselves, by force if need be, so this wait is bounded.
-	defer func() { _ = manager.Shutdown(context.WithoutCancel(ctx)) }()
+func newTester(profile sessions.Profile, allowElevated bool, timeout time.Duration) (*tester, error) {
+	manager, err := sessions.NewManager(sessions.Config{Profiles: map[string]sessions.Profile{"doctor": profile}, AllowElevated: allowElevated})
+	return &tester{dialect: dialectOf(profile), profile: profile, allowElevated: allowElevated, timeout: timeout, manager: manager}, err
+}
 
-	b := &bench{dialect: dialectOf(profile), manager: manager, timeout: timeout}
-	if b.shell, err = b.open(ctx); err != nil {
-		return []checkup.Check{failure(name+": start", err, unstarted)}
-	}
-	version, err := b.run(ctx, b.version)
-	if errors.Is(err, sessions.ErrSessionBusy) && strings.Contains(err.Error(), "no shell integration") {
-		return []checkup.Check{b.plain(ctx, name+": start", greeting(profile))}
+// close ends the shells, by force if need be, so its wait is bounded.
+func (t *tester) close(ctx context.Context) { _ = t.manager.Shutdown(context.WithoutCancel(ctx)) }
+
+func (cmd Command) checkProfile(ctx context.Context, home, name string, profile sessions.Profile, allowElevated bool) []checkup.Check {
+	t, err := newTester(profile, allowElevated, cmd.Timeout)
+	if err == nil {
+		defer t.close(ctx)
+		t.shell, err = t.open(ctx)
 	}
 	if err != nil {
-		return []checkup.Check{failure(name+": start", b.whyNoPrompt(ctx), "Start that shell yourself, and see that it reaches its prompt without asking anything "+
-			"or starting another shell. If it is only slow, raise --timeout.")}
+		return []checkup.Check{failure(name+": start", err, `Correct this profile in config.json, or list only the shells that you want under "profiles".`)}
 	}
-	checks := []checkup.Check{checkup.Pass(name+": start", describe(version))}
-	for _, t := range trials {
-		check := checkup.Pass(name+": "+t.name, t.passed)
-		if err := b.attempt(ctx, t); err != nil {
-			check = failure(check.Name, err, t.remedy)
+	version, err := t.run(ctx, t.version)
+	if errors.Is(err, sessions.ErrSessionBusy) && strings.Contains(err.Error(), "no shell integration") {
+		return []checkup.Check{t.plain(ctx, name+": start", greeting(profile))}
+	}
+	if err != nil {
+		return []checkup.Check{failure(name+": start", t.whyNoPrompt(ctx), "Start that shell yourself, and see that it reaches its prompt without asking anything "+
+			"or starting another shell. If it is only slow, raise --timeout."+t.repeatBare(ctx, trial{name: "start"}))}
+	}
+	described := describe(version)
+	if shell, _, _ := strings.Cut(described, " "); shell == "bash" || shell == "zsh" {
+		t.shellName = shell
+	}
+	checks := []checkup.Check{checkup.Pass(name+": start", described)}
+	for _, trial := range trials {
+		check := checkup.Pass(name+": "+trial.name, trial.passed)
+		if err := t.attempt(ctx, trial); err != nil {
+			if check = failure(check.Name, err, trial.remedy); trial.replayable {
+				check.Remedy += t.repeatBare(ctx, trial)
+			}
 		}
 		checks = append(checks, check)
 	}
-	return checks
+	return append(checks, cmd.checkAsClient(ctx, home, name))
 }
 
 // describe keeps the shell's name and version, and nothing else that it printed.
@@ -103,50 +139,50 @@ func failure(name string, err error, remedy string) checkup.Check {
 }
 
 // attempt runs a trial, in a new shell if the last one was left broken.
-func (b *bench) attempt(ctx context.Context, t trial) error {
-	if b.shell.Info().State != sessions.StateIdle {
-		b.shell.Close(ctx)
-		shell, err := b.open(ctx)
+func (t *tester) attempt(ctx context.Context, trial trial) error {
+	if t.shell.Info().State != sessions.StateIdle {
+		t.shell.Close(ctx)
+		shell, err := t.open(ctx)
 		if err != nil {
 			return err
 		}
-		b.shell = shell
+		t.shell = shell
 	}
-	return t.try(b, ctx)
+	return trial.try(t, ctx)
 }
 
 // open starts a shell. Its first command waits for its prompt.
-func (b *bench) open(ctx context.Context) (*sessions.Session, error) {
-	ctx, cancel := context.WithTimeout(ctx, b.timeout)
+func (t *tester) open(ctx context.Context) (*sessions.Session, error) {
+	ctx, cancel := context.WithTimeout(ctx, t.timeout)
 	defer cancel()
-	opening, err := b.manager.StartOpen(ctx, "", sessions.OpenOptions{})
+	opening, err := t.manager.StartOpen(ctx, "", sessions.OpenOptions{})
 	if err != nil {
 		return nil, err
 	}
 	return opening.Session(), nil
 }
 
-func (b *bench) run(ctx context.Context, command string) (sessions.View, error) {
-	return b.runIn(ctx, b.shell, command)
+func (t *tester) run(ctx context.Context, command string) (sessions.View, error) {
+	return t.runIn(ctx, t.shell, command)
 }
 
 // runIn runs a command, which must end.
-func (b *bench) runIn(ctx context.Context, shell *sessions.Session, command string) (sessions.View, error) {
-	view, err := shell.Run(ctx, command, sessions.Wait{Timeout: b.timeout})
+func (t *tester) runIn(ctx context.Context, shell *sessions.Session, command string) (sessions.View, error) {
+	view, err := shell.Run(ctx, command, sessions.Wait{Timeout: t.timeout})
 	if err == nil && view.State != sessions.StateIdle {
-		err = fault{"the shell " + b.stuck(view), view}
+		err = fault{"the shell " + t.stuck(view), view}
 	}
 	return view, err
 }
 
-func (b *bench) stuck(view sessions.View) string {
+func (t *tester) stuck(view sessions.View) string {
 	switch {
 	case view.State == sessions.StateExited && view.ExitCode != nil:
 		return fmt.Sprintf("exited with code %d", *view.ExitCode)
 	case view.State == sessions.StateExited:
 		return "exited"
 	case view.State == sessions.StateRunning:
-		return fmt.Sprintf("gave no prompt in %s", b.timeout)
+		return fmt.Sprintf("gave no prompt in %s", t.timeout)
 	case view.State == sessions.StateIdle:
 		return "took no command"
 	}
@@ -154,32 +190,32 @@ func (b *bench) stuck(view sessions.View) string {
 }
 
 // whyNoPrompt describes a shell that did not start, with all that it printed.
-func (b *bench) whyNoPrompt(ctx context.Context) error {
-	view, err := b.shell.Read(ctx, sessions.ReadOptions{Cursor: new(int64)}, sessions.Wait{})
+func (t *tester) whyNoPrompt(ctx context.Context) error {
+	view, err := t.shell.Read(ctx, sessions.ReadOptions{Cursor: new(int64)}, sessions.Wait{})
 	if err != nil {
 		return err
 	}
-	return fault{"while starting, it " + b.stuck(view), view}
+	return fault{"while starting, it " + t.stuck(view), view}
 }
 
 // plain tries a program with no shell integration as far as it can be tried.
-func (b *bench) plain(ctx context.Context, name, greeting string) checkup.Check {
+func (t *tester) plain(ctx context.Context, name, greeting string) checkup.Check {
 	const remedy = `Start that program yourself to see why, and check the profile's "command" and "args".`
-	view, err := b.shell.Read(ctx, sessions.ReadOptions{Cursor: new(int64)}, sessions.Wait{Timeout: b.timeout, For: `\S`})
+	view, err := t.shell.Read(ctx, sessions.ReadOptions{Cursor: new(int64)}, sessions.Wait{Timeout: t.timeout, For: `\S`})
 	if err == nil && view.State != sessions.StateExited {
 		// A program that only prints an error needs a moment more to exit.
-		view, err = b.shell.Read(ctx, sessions.ReadOptions{Cursor: new(int64)}, sessions.Wait{Timeout: time.Second})
+		view, err = t.shell.Read(ctx, sessions.ReadOptions{Cursor: new(int64)}, sessions.Wait{Timeout: time.Second})
 	}
 	did := "it starts; nothing was typed into it"
 	if err == nil && greeting != "" && view.State != sessions.StateExited {
 		did = "it starts, and runs a typed command"
-		view, err = b.until(ctx, sessions.Input{Data: greeting}, func(view sessions.View) bool { return strings.Contains(view.Output, greeted) }, greeted)
+		view, err = t.until(ctx, sessions.Input{Data: greeting}, func(view sessions.View) bool { return strings.Contains(view.Output, greeted) }, greeted)
 		if err == nil && !strings.Contains(view.Output, greeted) {
 			err = fault{"it did not run a typed command", view}
 		}
 	}
 	if view.State == sessions.StateExited {
-		err = b.whyNoPrompt(ctx)
+		err = t.whyNoPrompt(ctx)
 	}
 	if err != nil {
 		return failure(name, err, remedy)
@@ -189,13 +225,13 @@ func (b *bench) plain(ctx context.Context, name, greeting string) checkup.Check 
 
 // until types, and waits on through changes of state until done holds, the
 // shell exits or time is up. pattern, if set, is text that may make done hold.
-func (b *bench) until(ctx context.Context, input sessions.Input, done func(sessions.View) bool, pattern string) (sessions.View, error) {
-	ctx, cancel := context.WithTimeout(ctx, b.timeout)
+func (t *tester) until(ctx context.Context, input sessions.Input, done func(sessions.View) bool, pattern string) (sessions.View, error) {
+	ctx, cancel := context.WithTimeout(ctx, t.timeout)
 	defer cancel()
-	from, wait := b.shell.Info().Cursor, sessions.Wait{Timeout: b.timeout, For: pattern}
-	view, err := b.shell.Input(ctx, input, wait)
+	from, wait := t.shell.Info().Cursor, sessions.Wait{Timeout: t.timeout, For: pattern}
+	view, err := t.shell.Input(ctx, input, wait)
 	for err == nil && ctx.Err() == nil && !done(view) && view.State != sessions.StateExited {
-		view, err = b.shell.Read(ctx, sessions.ReadOptions{Cursor: &from}, wait)
+		view, err = t.shell.Read(ctx, sessions.ReadOptions{Cursor: &from}, wait)
 	}
 	return view, err
 }

@@ -13,15 +13,17 @@ import (
 )
 
 // WSL carries a resize, and the end of a process, across after the call has
-// returned, and tells nobody when. So those are looked at a few times.
-const looks, lookDelay = 5, 200 * time.Millisecond
+// returned, with no notice of when it is done. So those are checked a few times.
+const attempts, retryDelay = 5, 200 * time.Millisecond
 
-func (b *bench) exitCode(ctx context.Context) error {
+func (t *tester) exitCode(ctx context.Context) error {
 	for _, c := range []struct {
 		command string
+		output  string
 		code    int
-	}{{b.exit7, 7}, {"echo ok", 0}} {
-		view, err := b.run(ctx, c.command)
+	}{{t.exit7, "", 7}, {"echo ok", "ok\n", 0}} {
+		t.want, t.wantCode = c.output, c.code
+		view, err := t.run(ctx, c.command)
 		switch {
 		case err != nil:
 			return err
@@ -34,27 +36,27 @@ func (b *bench) exitCode(ctx context.Context) error {
 	return nil
 }
 
-func (b *bench) unicode(ctx context.Context) error {
+func (t *tester) unicode(ctx context.Context) error {
 	want := fmt.Sprintf("%s %d", sample, utf8.RuneCountInString(sample))
-	return b.expect(ctx, b.dialect.unicode, want, 1, fmt.Sprintf("the text and its length did not come back as %q", want))
+	return t.expect(ctx, t.dialect.unicode, want, 1, fmt.Sprintf("the text and its length did not come back as %q", want))
 }
 
-func (b *bench) resize(ctx context.Context) error {
-	if _, err := b.shell.Resize(ctx, 101, 31); err != nil {
+func (t *tester) resize(ctx context.Context) error {
+	if _, err := t.shell.Resize(ctx, 101, 31); err != nil {
 		return err
 	}
-	return b.expect(ctx, b.size, "31 101", looks, "the shell does not see the new size, 31 rows of 101 columns")
+	return t.expect(ctx, t.size, "31 101", attempts, "the shell does not see the new size, 31 rows of 101 columns")
 }
 
 // cleanUp closes a second shell, and watches its child from the first, which
 // knows the same process ids even inside WSL.
-func (b *bench) cleanUp(ctx context.Context) error {
-	doomed, err := b.open(ctx)
+func (t *tester) cleanUp(ctx context.Context) error {
+	other, err := t.open(ctx)
 	if err != nil {
 		return err
 	}
-	defer doomed.Close(ctx)
-	view, err := b.runIn(ctx, doomed, b.spawn)
+	defer other.Close(ctx)
+	view, err := t.runIn(ctx, other, t.spawn)
 	if err != nil {
 		return err
 	}
@@ -63,46 +65,47 @@ func (b *bench) cleanUp(ctx context.Context) error {
 	if err != nil || pid <= 1 {
 		return fault{unstarted, view}
 	}
-	alive := fmt.Sprintf(b.alive, pid)
-	if err := b.expect(ctx, alive, "alive", 1, unstarted); err != nil {
+	alive := fmt.Sprintf(t.alive, pid)
+	if err := t.expect(ctx, alive, "alive", 1, unstarted); err != nil {
 		return err
 	}
-	doomed.Close(ctx)
-	if err = b.expect(ctx, alive, "gone", looks, "a background process outlived its session"); err != nil {
-		_, _ = b.run(ctx, fmt.Sprintf(b.kill, pid)) // failing that, it ends by itself
+	other.Close(ctx)
+	if err = t.expect(ctx, alive, "gone", attempts, "a background process outlived its session"); err != nil {
+		_, _ = t.run(ctx, fmt.Sprintf(t.kill, pid)) // failing that, it ends by itself
 	}
 	return err
 }
 
-func (b *bench) interrupt(ctx context.Context) error {
-	view, err := b.shell.Run(ctx, b.linger, sessions.Wait{Timeout: b.timeout, For: "started"})
+func (t *tester) interrupt(ctx context.Context) error {
+	view, err := t.shell.Run(ctx, t.sleep, sessions.Wait{Timeout: t.timeout, For: "started"})
 	if err != nil {
 		return err
 	}
 	if !printed(view, "started") || view.State != sessions.StateRunning {
 		return fault{"the command to be stopped did not start", view}
 	}
-	view, err = b.until(ctx, sessions.Input{Keys: []string{"ctrl-c"}}, func(view sessions.View) bool { return view.State == sessions.StateIdle }, "")
+	view, err = t.until(ctx, sessions.Input{Keys: []string{"ctrl-c"}}, func(view sessions.View) bool { return view.State == sessions.StateIdle }, "")
 	if err != nil {
 		return err
 	}
 	if view.State != sessions.StateIdle {
-		return fault{"after Ctrl-C, the shell " + b.stuck(view), view}
+		return fault{"after Ctrl-C, the shell " + t.stuck(view), view}
 	}
-	return b.expect(ctx, "echo ok", "ok", 1, "after Ctrl-C, the shell did not run the next command")
+	return t.expect(ctx, "echo ok", "ok", 1, "after Ctrl-C, the shell did not run the next command")
 }
 
 // expect runs a command, up to a number of times, until it prints a line.
-func (b *bench) expect(ctx context.Context, command, line string, times int, otherwise string) error {
+func (t *tester) expect(ctx context.Context, command, line string, times int, otherwise string) error {
+	t.want, t.wantCode = line+"\n", 0
 	for {
-		view, err := b.run(ctx, command)
+		view, err := t.run(ctx, command)
 		if err != nil || printed(view, line) {
 			return err
 		}
 		if times--; times == 0 {
 			return fault{otherwise, view}
 		}
-		time.Sleep(lookDelay)
+		time.Sleep(retryDelay)
 	}
 }
 

@@ -59,7 +59,7 @@ func (d *Device) awaitLink() bool {
 func (d *Device) describe() link.Announcement {
 	return link.Announcement{
 		Description: link.Description{OS: runtime.GOOS, Build: build.Version(), Profiles: d.profiles(), Capabilities: d.capabilities()},
-		Sessions:    d.terminals.Names(),
+		Sessions:    d.terminals.Names(), SessionNames: d.terminals.NamesByID(),
 	}
 }
 

@@ -13,24 +13,38 @@ import (
 	"github.com/holdfast/holdfast/protocol"
 )
 
-// maxQueuedBytes bounds what a stalled peer can make us hold. Past it the link
-// is cut, and reconciliation settles whatever was queued.
-const maxQueuedBytes = 3 * protocol.MaxFrameBytes
+const (
+	// smallFrame is the most payload that is written without waiting its turn.
+	smallFrame = 4 << 10
+	// maxUnreadBytes bounds the small frames of a peer that has stopped reading.
+	// Past it the link is cut, and reconciliation settles whatever was queued.
+	maxUnreadBytes = 3 * protocol.MaxFrameBytes
+)
 
 // Conn carries frames. One goroutine receives; any number may send.
+//
+// Small frames arrive in the order sent, and no frame arrives before a small one
+// that was sent earlier. A frame with large arguments or a large result can be
+// overtaken by any that is not in one of its lanes.
 type Conn struct {
-	socket *websocket.Conn
+	socket   *websocket.Conn
+	incoming assembly // used only by Receive
 
-	mu      sync.Mutex
-	queue   []outgoing
-	queued  int  // bytes in queue or being written
-	writing bool // a flush goroutine is running
-	closing bool // close the socket once the queue is empty
+	mu        sync.Mutex
+	queue     []message // to be written before any chunk
+	queued    int       // bytes in queue
+	backlog   backlog
+	window    window
+	chunked   bool      // the peer understands chunks
+	lastChunk time.Time // when one last arrived
+	writing   bool      // a flush goroutine is running
+	closing   bool      // close the socket once the queue is empty
 }
 
-type outgoing struct {
-	data    []byte
-	written chan struct{} // closed once it has left or cannot; nil if nobody waits
+// message is one WebSocket message.
+type message struct {
+	kind websocket.MessageType
+	data []byte
 }
 
 // NewConn takes over a WebSocket.
@@ -42,98 +56,123 @@ func NewConn(socket *websocket.Conn) *Conn {
 // Receive returns the next frame. After an error the link is finished.
 func (c *Conn) Receive(ctx context.Context) (Frame, error) {
 	var frame Frame
-	_, data, err := c.socket.Read(ctx)
-	if err != nil {
-		return frame, err
+	for {
+		kind, data, err := c.socket.Read(ctx)
+		if err == nil && kind == websocket.MessageBinary {
+			data, err = c.receiveChunk(data)
+		}
+		if err != nil {
+			return frame, err
+		}
+		if data == nil {
+			continue
+		}
+		if err := json.Unmarshal(data, &frame); err != nil {
+			return frame, fmt.Errorf("decode frame: %w", err)
+		}
+		if frame.Chunks {
+			c.mu.Lock()
+			c.chunked = true
+			c.mu.Unlock()
+		}
+		return frame, nil
 	}
-	if err := json.Unmarshal(data, &frame); err != nil {
-		return frame, fmt.Errorf("decode frame: %w", err)
-	}
-	return frame, nil
 }
 
-// Send queues a frame behind those sent before, and never blocks. If the frame
-// cannot be delivered the link is cut, which Receive reports.
-func (c *Conn) Send(frame Frame) { c.enqueue(frame, false, nil) }
-
-// SendAndWait is Send that returns when the frame has been written, or never
-// can be. It lets a sender of much data go at the link's pace.
-func (c *Conn) SendAndWait(frame Frame) {
-	if written := make(chan struct{}); c.enqueue(frame, false, written) {
-		<-written
+// receiveChunk handles a chunk or a credit, and returns the frame that it completes, if any.
+func (c *Conn) receiveChunk(data []byte) ([]byte, error) {
+	if len(data) == 0 {
+		return nil, errBadChunk
 	}
+	c.mu.Lock()
+	if data[0] == chunkCredit {
+		defer c.mu.Unlock()
+		arrived, err := c.window.credit(time.Now())
+		if arrived != nil {
+			c.backlog.release(arrived)
+		}
+		c.wakeLocked()
+		return nil, err
+	}
+	c.lastChunk = time.Now()
+	c.enqueueLocked(message{websocket.MessageBinary, []byte{chunkCredit}})
+	c.mu.Unlock()
+	return c.incoming.add(data[0], data[1:])
 }
 
-// SendLast sends a frame and then closes the link.
-func (c *Conn) SendLast(frame Frame) { c.enqueue(frame, true, nil) }
-
-func (c *Conn) enqueue(frame Frame, last bool, written chan struct{}) (queued bool) {
-	data, err := protocol.Marshal(frame)
+// Send queues a frame, and never blocks. It will arrive after every earlier
+// frame in its lanes. If it cannot be delivered the link is cut, which Receive
+// reports. Large frames are queued without limit: see [Conn.Backlog].
+func (c *Conn) Send(frame Frame, lanes ...Lane) {
+	frame.Chunks = frame.Type == TypeHello || frame.Type == TypeWelcome
+	size := frame.payloadSize()
+	var data []byte
+	if size <= smallFrame {
+		data = encode(frame)
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.closing {
-		return false
+	switch {
+	case c.closing:
+	case size <= smallFrame && !slices.ContainsFunc(lanes, c.backlog.holds):
+		c.enqueueLocked(message{websocket.MessageText, data})
+	default:
+		c.backlog.add(&transfer{frame: frame, lanes: lanes, estimate: size + envelopeSize})
+		c.wakeLocked()
 	}
-	if err != nil || c.queued+len(data) > maxQueuedBytes {
+}
+
+// SendLast sends a small frame and then closes the link. Large frames that have
+// not left by then are lost.
+func (c *Conn) SendLast(frame Frame) {
+	data := encode(frame)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.enqueueLocked(message{websocket.MessageText, data})
+	c.closing = true
+}
+
+// Sending reports whether a large frame in a lane, or one behind it, has yet to arrive.
+func (c *Conn) Sending(lane Lane) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.backlog.holds(lane)
+}
+
+// Withdraw gives up those frames of a lane that have not left whole.
+func (c *Conn) Withdraw(lane Lane) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.backlog.withdraw(lane)
+	c.wakeLocked()
+}
+
+// Backlog is about how many bytes of large frames have yet to arrive. A sender
+// keeps it bounded by refusing work.
+func (c *Conn) Backlog() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.backlog.bytes
+}
+
+// Busy reports whether large frames are making their way across, in either direction.
+func (c *Conn) Busy() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return min(time.Since(c.lastChunk), time.Since(c.window.lastCredit)) < windowLifetime
+}
+
+// enqueueLocked cuts the link for a frame that could not be encoded.
+func (c *Conn) enqueueLocked(m message) {
+	switch {
+	case c.closing:
+	case m.data == nil || c.queued+len(m.data) > maxUnreadBytes:
 		c.closing = true
 		go c.Close()
-		return false
+	default:
+		c.queue, c.queued = append(c.queue, m), c.queued+len(m.data)
+		c.wakeLocked()
 	}
-	c.queue = append(c.queue, outgoing{data, written})
-	c.queued += len(data)
-	c.closing = last
-	if !c.writing {
-		c.writing = true
-		go c.flush()
-	}
-	return true
-}
-
-// flush runs only while there is something to write, so an idle link costs one
-// goroutine.
-func (c *Conn) flush() {
-	for written := 0; ; {
-		c.mu.Lock()
-		c.queued -= written
-		batch, closing := c.queue, c.closing
-		c.queue, c.writing = nil, len(batch) > 0
-		c.mu.Unlock()
-		if len(batch) == 0 {
-			if closing {
-				_ = c.socket.Close(websocket.StatusNormalClosure, "")
-			}
-			return
-		}
-		written = 0
-		for _, frame := range batch {
-			if c.write(frame.data) != nil {
-				c.Close()
-			}
-			written += len(frame.data)
-			if frame.written != nil {
-				close(frame.written)
-			}
-		}
-	}
-}
-
-// write sends a large frame in fragments, between which pings can pass, so a
-// slow link is not taken for a dead one.
-func (c *Conn) write(data []byte) error {
-	const fragment = 64 << 10
-	if len(data) <= fragment {
-		return c.socket.Write(context.Background(), websocket.MessageText, data)
-	}
-	writer, err := c.socket.Writer(context.Background(), websocket.MessageText)
-	if err != nil {
-		return err
-	}
-	for piece := range slices.Chunk(data, fragment) {
-		if _, err := writer.Write(piece); err != nil {
-			return err
-		}
-	}
-	return writer.Close()
 }
 
 // Ping waits for the peer's pong. Someone must be in Receive meanwhile.

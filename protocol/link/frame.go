@@ -10,6 +10,7 @@
 //	                          ◀──   ack                     after the commit
 //	                          ◀──   query | control         not journalled
 //	reply                     ──▶
+//	                          ◀──   cancel                  nobody waits for that reply now
 //	                          ◀──   stream                  the device dials a second socket
 //	announce | event          ──▶
 //	                          ◀──   event
@@ -19,6 +20,9 @@
 // Every frame names the epoch, and either side drops a link that names another.
 // Unknown fields, frame types and events are ignored, so only a different major
 // [Version] is refused.
+//
+// If the hello and the welcome both say so, a large frame travels in binary
+// chunks, between which small frames can pass. See [Conn].
 package link
 
 import (
@@ -66,6 +70,7 @@ const (
 	TypeControl  Type = "control"  // Request, Message
 	TypeStream   Type = "stream"   // Request, Message
 	TypeReply    Type = "reply"    // Request, Outcome
+	TypeCancel   Type = "cancel"   // Request
 	TypeAnnounce Type = "announce" // Announcement
 	TypeEvent    Type = "event"    // Message
 	TypeDrain    Type = "drain"
@@ -78,6 +83,7 @@ type Frame struct {
 	// Request pairs a query, control or stream with its answer.
 	Request      string             `json:"request,omitempty"`
 	Version      int                `json:"version,omitempty"`
+	Chunks       bool               `json:"chunks,omitempty"` // Conn sets it in a hello or welcome
 	Announcement *Announcement      `json:"announcement,omitempty"`
 	Welcome      Welcome            `json:"welcome,omitzero"`
 	Refusal      Refusal            `json:"refusal,omitzero"`
@@ -100,6 +106,10 @@ type Announcement struct {
 	// Sessions holds session ids and names, by which the relay routes calls that
 	// name no device.
 	Sessions []string `json:"sessions,omitempty"`
+	// SessionNames gives each session's name by its id, or "" if callers cannot name
+	// it. The relay then knows which calls are for different sessions, and may let
+	// one overtake another. While it is nil, no call for a terminal does.
+	SessionNames map[string]string `json:"sessionNames,omitzero"`
 }
 
 // Valid reports whether there is an announcement, and whether its stored part is

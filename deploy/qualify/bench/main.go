@@ -43,6 +43,7 @@ var parts = []part{
 	{"search", (*bench).search},
 	{"large-files", (*bench).largeFiles},
 	{"transfer", (*bench).transfer},
+	{"slow-link", (*bench).slowLink},
 }
 
 // size is how much work the parts do.

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/holdfast/holdfast/deploy/qualify/rig"
+	"github.com/holdfast/holdfast/deploy/qualify/rig/slownet"
 	"github.com/holdfast/holdfast/device/devicetest"
 	"github.com/holdfast/holdfast/protocol"
 	"github.com/holdfast/holdfast/protocol/link"
@@ -26,13 +27,13 @@ type bubble struct {
 	arrivals chan net.Conn
 	closed   chan struct{}
 
+	line         slownet.Line
 	down, silent atomic.Bool  // dials fail; bytes vanish
-	uploadRate   atomic.Int64 // bytes a second, or 0
-	uploaded     atomic.Int64
 	dials        atomic.Int64 // that succeeded
 	deviceLeft   chan time.Time
 	relayLeft    chan time.Time
 	reporters    chan func(protocol.Outcome) // one for each operation that the device starts
+	requestSizes chan int                    // of the first operations of sizedAction, as they start
 }
 
 // inBubble replaces http.DefaultTransport, so its tests must not be parallel.
@@ -43,7 +44,7 @@ func inBubble(t *testing.T, test func(*testing.T, *bubble)) {
 		rig.Must(t, err)
 		b := &bubble{
 			arrivals: make(chan net.Conn), closed: make(chan struct{}), reporters: make(chan func(protocol.Outcome), 100),
-			deviceLeft: make(chan time.Time, 1000), relayLeft: make(chan time.Time, 1000),
+			requestSizes: make(chan int, 2), deviceLeft: make(chan time.Time, 1000), relayLeft: make(chan time.Time, 1000),
 		}
 		b.broker, err = relaytest.NewBroker(relaytest.BrokerConfig{Store: db, Log: slog.New(slog.DiscardHandler)})
 		rig.Must(t, err)
@@ -53,7 +54,7 @@ func inBubble(t *testing.T, test func(*testing.T, *bubble)) {
 		server := &http.Server{Handler: b.broker}
 		device := devicetest.NewUplink(devicetest.UplinkConfig{
 			Relay: devicetest.Relay{URL: "http://127.0.0.1", Credential: credential}, Executor: b, Events: &devicetest.Feed{},
-			Describe: func() link.Announcement { return link.Announcement{} }, OnEvent: func(link.Message) {},
+			Describe: announcement, OnEvent: func(link.Message) {},
 		})
 		ctx, stop := context.WithCancel(t.Context())
 		var running sync.WaitGroup
@@ -72,10 +73,26 @@ func inBubble(t *testing.T, test func(*testing.T, *bubble)) {
 	})
 }
 
-func (b *bubble) Submit(_ context.Context, _ protocol.Operation, report func(protocol.Outcome)) {
-	b.reporters <- report
+func announcement() link.Announcement {
+	return link.Announcement{
+		Description:  link.Description{Profiles: []string{"bash"}},
+		SessionNames: map[string]string{"build-id": "build", "unnamed-id": "", "another-id": ""},
+	}
 }
-func (*bubble) Repeatable(string) bool { return false }
+
+func (b *bubble) Submit(_ context.Context, operation protocol.Operation, report func(protocol.Outcome)) {
+	if operation.Action != sizedAction {
+		b.reporters <- report
+		return
+	}
+	select {
+	case b.requestSizes <- len(operation.Args):
+	default:
+	}
+	report(answerSized(operation))
+}
+
+func (*bubble) Repeatable(action string) bool { return action == sizedAction }
 
 func (b *bubble) Accept() (net.Conn, error) {
 	select {
@@ -93,24 +110,21 @@ func (b *bubble) dial(context.Context, string, string) (net.Conn, error) {
 		return nil, errors.New("connection refused")
 	}
 	device, near := net.Pipe()
-	far, relay := net.Pipe()
+	far, lineStart := net.Pipe()
+	lineEnd, relay := net.Pipe()
 	select {
 	case b.arrivals <- relay:
 	case <-b.closed:
 		return nil, net.ErrClosed
 	}
 	b.dials.Add(1)
-	go b.carry(near, far, b.deviceLeft, func(count int64) {
-		b.uploaded.Add(count)
-		if rate := b.uploadRate.Load(); rate > 0 {
-			time.Sleep(time.Duration(count) * time.Second / time.Duration(rate))
-		}
-	})
-	go b.carry(far, near, b.relayLeft, func(int64) {})
+	go b.line.Join(lineStart, lineEnd)
+	go b.carry(near, far, b.deviceLeft)
+	go b.carry(far, near, b.relayLeft)
 	return device, nil
 }
 
-func (b *bubble) carry(from, to net.Conn, left chan<- time.Time, delay func(count int64)) {
+func (b *bubble) carry(from, to net.Conn, left chan<- time.Time) {
 	for buffer := make([]byte, 32<<10); ; {
 		count, err := from.Read(buffer)
 		if err != nil {
@@ -120,7 +134,7 @@ func (b *bubble) carry(from, to net.Conn, left chan<- time.Time, delay func(coun
 			}
 			return
 		}
-		if delay(int64(count)); !b.silent.Load() {
+		if !b.silent.Load() {
 			_, _ = to.Write(buffer[:count]) // its own reader finds that it has gone
 		}
 	}

@@ -89,11 +89,11 @@ func TestALargeResultCrossesASlowLink(t *testing.T) {
 	inBubble(t, func(t *testing.T, b *bubble) {
 		const size = 4 << 20
 		ids, finish := b.start(t, 1, size)
-		b.uploadRate.Store(50 << 10)
+		b.line.Set(50<<10, 0)
 		finish()
 		b.wantDone(t, ids, 2*time.Minute)
-		if time.Sleep(10 * time.Minute); b.uploaded.Load() > 2*size+size/2 {
-			t.Errorf("%d bytes were sent for a result of %d", b.uploaded.Load(), size)
+		if time.Sleep(10 * time.Minute); b.line.Up.Carried() > size+size/10 {
+			t.Errorf("%d bytes were sent for a result of %d", b.line.Up.Carried(), size)
 		}
 	})
 }
@@ -102,7 +102,7 @@ func TestALargeResultCrossesASlowLink(t *testing.T) {
 func TestMoreResultsThanALinkCanQueueArriveAfterAnOutage(t *testing.T) {
 	inBubble(t, func(t *testing.T, b *bubble) {
 		ids, finish := b.start(t, 9, 7<<20)
-		b.uploadRate.Store(100 << 20)
+		b.line.Set(100<<20, 0)
 		b.outage(finish)
 		b.wantDone(t, ids, 10*time.Second)
 		if dials := b.dials.Load(); dials != 2 {

@@ -2,6 +2,7 @@ package rig
 
 import (
 	"context"
+	"net"
 	"net/http"
 	"testing"
 
@@ -87,6 +88,14 @@ func Connect(t testing.TB, transport mcp.Transport) (*Client, error) {
 // keeps enough connections for many callers at once.
 func BearerClient(token string) *http.Client {
 	return &http.Client{Transport: bearer{token, &http.Transport{MaxIdleConnsPerHost: 128}}}
+}
+
+// BearerClientAt is BearerClient that dials one address, whatever a URL says.
+func BearerClientAt(token, address string) *http.Client {
+	dial := func(ctx context.Context, network, _ string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, network, address)
+	}
+	return &http.Client{Transport: bearer{token, &http.Transport{DialContext: dial}}}
 }
 
 type bearer struct {

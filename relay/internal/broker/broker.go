@@ -4,8 +4,8 @@
 //
 // Every step that must agree with the journal (admitting, attaching a link,
 // asking, retiring) is a write in the store's commit queue. Their callbacks run
-// in commit order, which is why dispatches leave in admission order and a
-// question never overtakes the dispatch that it asks about.
+// in commit order, which is why a session's dispatches leave in admission order
+// and a question never overtakes the dispatch that it asks about.
 package broker
 
 import (

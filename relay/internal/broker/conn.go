@@ -32,11 +32,13 @@ type deviceConn struct {
 	draining bool
 	requests map[string]chan protocol.Outcome
 	streams  map[string]chan *websocket.Conn
+
+	sessionNames map[string]string // as last announced; also under Broker.mu
 }
 
-func (l *deviceConn) send(frame link.Frame) {
+func (l *deviceConn) send(frame link.Frame, lanes ...link.Lane) {
 	frame.Epoch = l.epoch
-	l.wire.Send(frame)
+	l.wire.Send(frame, lanes...)
 }
 
 func (l *deviceConn) refuse(reason link.Reason, message string) {
@@ -76,7 +78,7 @@ func (b *Broker) receive(l *deviceConn) error {
 
 func (b *Broker) announced(l *deviceConn, announcement link.Announcement) {
 	b.mu.Lock()
-	l.device.sessions = announcement.Sessions
+	l.device.sessions, l.sessionNames = announcement.Sessions, announcement.SessionNames
 	b.mu.Unlock()
 	b.change(l.device, func(_ *bbolt.Tx, record *store.Device) error {
 		if record.Epoch == l.epoch {

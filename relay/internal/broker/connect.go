@@ -140,6 +140,7 @@ func (b *Broker) attach(l *deviceConn, hello link.Frame) *link.Refusal {
 		b.welcomeLocked(l)
 		replaced := d.conn
 		d.conn, d.sessions = l, hello.Announcement.Sessions
+		l.sessionNames = hello.Announcement.SessionNames
 		b.arrivedLocked(l)
 		b.mu.Unlock()
 		if replaced != nil {

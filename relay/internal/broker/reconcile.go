@@ -53,7 +53,10 @@ func (b *Broker) record(l *deviceConn, frame link.Frame) {
 // long as there are any. It must run in a commit's callback.
 func (b *Broker) ask(l *deviceConn, open []journal.Record) {
 	for _, record := range open {
-		l.send(link.Frame{Type: link.TypeAsk, Operation: protocol.Operation{ID: record.ID, Digest: record.Digest}})
+		// A question that overtook its dispatch would make the operation not_executed.
+		if !l.wire.Sending(link.OperationLane(record.ID)) {
+			l.send(link.Frame{Type: link.TypeAsk, Operation: protocol.Operation{ID: record.ID, Digest: record.Digest}})
+		}
 	}
 	if len(open) > 0 {
 		b.askLater(l)

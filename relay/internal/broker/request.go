@@ -67,6 +67,11 @@ func (b *Broker) connTo(to Address) (*deviceConn, error) {
 }
 
 func (b *Broker) request(ctx context.Context, l *deviceConn, frame link.Frame) (protocol.Outcome, error) {
+	if len(frame.Operation.Args) > smallRequest {
+		if err := l.checkRoom(frame.Operation); err != nil {
+			return protocol.Outcome{}, err
+		}
+	}
 	frame.Request = rand.Text()
 	reply := make(chan protocol.Outcome, 1)
 	b.mu.Lock()
@@ -78,12 +83,18 @@ func (b *Broker) request(ctx context.Context, l *deviceConn, frame link.Frame) (
 		delete(l.requests, frame.Request)
 	}()
 
-	l.send(frame)
+	l.send(frame, link.RequestLane(frame.Request))
 	select {
 	case outcome := <-reply:
 		return outcome, nil
 	case <-l.life.Done():
 	case <-ctx.Done():
+		l.wire.Withdraw(link.RequestLane(frame.Request))
+		l.send(link.Frame{Type: link.TypeCancel, Request: frame.Request})
+		if frame.Type == link.TypeQuery && l.wire.Busy() {
+			return protocol.Outcome{}, protocol.Errorf(protocol.Capacity,
+				"the link to %s is too slow to carry this in time beside its other large transfers. Ask for less, or for one at a time.", l.name)
+		}
 	}
 	return protocol.Outcome{}, unanswered(l)
 }

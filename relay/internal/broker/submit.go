@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
@@ -51,7 +52,7 @@ func (b *Broker) Submit(ctx context.Context, s Submission) (protocol.Receipt, er
 	}, func(err error) {
 		if err == nil && decided.device != nil {
 			failpoint.Crash(failpoint.Admitted)
-			b.dispatch(decided.device, s.To.Epoch, operation)
+			b.dispatch(decided.device, s, operation)
 		}
 		committed <- err
 	})
@@ -85,7 +86,7 @@ func (b *Broker) admit(j journal.Bolt, to Address, operation protocol.Operation)
 	if err != nil {
 		return admission{}, err
 	}
-	d, refusal := b.admissible(to, owner.Device)
+	d, refusal := b.admissible(to, owner.Device, operation)
 	if refusal != nil {
 		return admission{refusal: refusal}, nil //nolint:nilerr // a refusal must not roll back the batch
 	}
@@ -99,7 +100,7 @@ func (b *Broker) admit(j journal.Bolt, to Address, operation protocol.Operation)
 	return admission{device: d, receipt: record.Receipt(protocol.Outcome{Status: record.Status})}, err
 }
 
-func (b *Broker) admissible(to Address, epochOwner string) (*device, error) {
+func (b *Broker) admissible(to Address, epochOwner string, operation protocol.Operation) (*device, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	d, err := b.routeLocked(to, epochOwner)
@@ -115,7 +116,7 @@ func (b *Broker) admissible(to Address, epochOwner string) (*device, error) {
 	case conn.epoch != to.Epoch:
 		return nil, staleEpoch(d.record.Name, conn.epoch)
 	}
-	return d, nil
+	return d, conn.checkRoom(operation)
 }
 
 // staleEpoch cannot vouch for earlier calls. The file may be an older copy,
@@ -158,14 +159,18 @@ func (b *Broker) repeat(j journal.Bolt, to Address, known journal.Record, digest
 
 // dispatch is the only place from which an operation is sent. If its link has
 // gone meanwhile, the next link's questions settle it.
-func (b *Broker) dispatch(d *device, epoch protocol.Epoch, operation protocol.Operation) {
+func (b *Broker) dispatch(d *device, s Submission, operation protocol.Operation) {
+	session := cmp.Or(s.To.Session, s.Args.Text("name"))
 	b.mu.Lock()
 	conn := d.conn
-	b.mu.Unlock()
-	if conn != nil && conn.epoch == epoch {
-		conn.send(link.Frame{Type: link.TypeDispatch, Operation: operation})
-		b.askLater(conn)
+	if conn == nil || conn.epoch != s.To.Epoch {
+		b.mu.Unlock()
+		return
 	}
+	lanes := conn.lanesLocked(s.To.Capability, session)
+	b.mu.Unlock()
+	conn.send(link.Frame{Type: link.TypeDispatch, Operation: operation}, append(lanes, link.OperationLane(operation.ID))...)
+	b.askLater(conn)
 }
 
 // unrecorded answers a submission that could not be committed. An action that

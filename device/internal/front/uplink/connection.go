@@ -18,9 +18,6 @@ import (
 // commit its last results.
 const farewellTimeout = 2 * time.Second
 
-// largeResult is the size from which results are sent one at a time.
-const largeResult = 16 << 10
-
 var errNoPong = errors.New("the relay stopped answering pings")
 
 // connection is one WebSocket, in one epoch.
@@ -34,8 +31,7 @@ type connection struct {
 	work     work
 	draining sync.Once
 
-	large sync.Map      // ids whose results are waiting for their turn, or being written
-	turn  chan struct{} // holds a token while one is being written
+	queries sync.Map // request → context.CancelFunc, until it is answered or cancelled
 
 	announcing sync.Mutex
 	announced  link.Announcement
@@ -43,7 +39,7 @@ type connection struct {
 
 // connect serves one connection from dialling to its end, which err explains.
 func (l *Link) connect(ctx context.Context, work work) (welcomed bool, err error) {
-	c := &connection{link: l, epoch: l.journal.Epoch(), work: work, turn: make(chan struct{}, 1)}
+	c := &connection{link: l, epoch: l.journal.Epoch(), work: work}
 	welcome, err := c.handshake(ctx)
 	if err != nil {
 		return false, err
@@ -112,31 +108,15 @@ func (c *connection) handshake(ctx context.Context) (link.Welcome, error) {
 	return link.Welcome{}, err
 }
 
-func (c *connection) send(frame link.Frame) {
+func (c *connection) send(frame link.Frame, lanes ...link.Lane) {
 	frame.Epoch = c.epoch
-	c.conn.Send(frame)
+	c.conn.Send(frame, lanes...)
 }
 
-// report does not block. Large results take turns, since a backlog of them would
-// overflow the link's queue, and a slow link would gain a copy with each question.
+// report does not block. An operation's reports arrive in order.
 func (c *connection) report(report journal.Report) {
-	frame := link.Frame{Type: link.TypeReport, Epoch: c.epoch, Operation: protocol.Operation{ID: report.ID, Digest: report.Digest}, Outcome: report.Outcome}
-	if !report.Outcome.Status.Final() || report.Outcome.Result.Size() < largeResult {
-		c.conn.Send(frame)
-		return
-	}
-	if _, waiting := c.large.LoadOrStore(report.ID, true); waiting {
-		return
-	}
-	go func() {
-		defer c.large.Delete(report.ID)
-		select {
-		case c.turn <- struct{}{}:
-			c.conn.SendAndWait(frame)
-			<-c.turn
-		case <-c.life.Done():
-		}
-	}()
+	operation := protocol.Operation{ID: report.ID, Digest: report.Digest}
+	c.send(link.Frame{Type: link.TypeReport, Operation: operation, Outcome: report.Outcome}, link.OperationLane(report.ID))
 }
 
 // drain asks the relay to admit no more, and to retire the epoch once what is
@@ -144,8 +124,8 @@ func (c *connection) report(report journal.Report) {
 func (c *connection) drain() {
 	c.draining.Do(func() {
 		c.send(link.Frame{Type: link.TypeDrain})
-		impatience := time.AfterFunc(protocol.CallTimeout, c.work.drop)
-		context.AfterFunc(c.life, func() { impatience.Stop() })
+		cutOff := time.AfterFunc(protocol.CallTimeout, c.work.drop)
+		context.AfterFunc(c.life, func() { cutOff.Stop() })
 	})
 }
 

@@ -6,9 +6,18 @@ import (
 	"io"
 	"net/url"
 
+	"github.com/google/uuid"
+
 	"github.com/holdfast/holdfast/journal"
 	"github.com/holdfast/holdfast/protocol"
 	"github.com/holdfast/holdfast/protocol/link"
+)
+
+const (
+	// largestBacklog is how much may wait to cross the link before replies are refused.
+	largestBacklog = 64 << 20
+	// smallReply is the size up to which a reply is never refused.
+	smallReply = 64 << 10
 )
 
 // receive handles the relay's frames, in order, until the connection ends.
@@ -37,11 +46,16 @@ func (c *connection) handle(frame link.Frame) error {
 		if err != nil {
 			return err
 		}
-		c.report(answer)
+		// On a slow link, each question would otherwise add a copy of a large result.
+		if !c.conn.Sending(link.OperationLane(operation.ID)) {
+			c.report(answer)
+		}
 	case link.TypeAck:
 		c.link.journal.Acknowledge(operation.ID, operation.Digest)
 	case link.TypeQuery:
 		c.query(frame)
+	case link.TypeCancel:
+		c.cancel(frame.Request)
 	case link.TypeControl:
 		go c.control(frame)
 	case link.TypeStream:
@@ -82,11 +96,37 @@ func (c *connection) query(frame link.Frame) {
 		c.reply(frame, protocol.Failure(protocol.Errorf(protocol.Forbidden, "%s is an effect, so it needs an operationId and an epoch.", frame.Operation.Action)))
 		return
 	}
-	c.link.config.Executor.Submit(c.life, frame.Operation, func(outcome protocol.Outcome) { c.reply(frame, outcome) })
+	ctx, cancel := context.WithCancel(c.life)
+	// One with an id is an effect that the relay could not record. Like any
+	// other, it goes on when its caller has left.
+	if frame.Operation.ID == uuid.Nil {
+		c.queries.Store(frame.Request, cancel)
+	}
+	c.link.config.Executor.Submit(ctx, frame.Operation, func(outcome protocol.Outcome) {
+		if ctx.Err() == nil {
+			c.reply(frame, outcome)
+		}
+		if outcome.Status.Final() {
+			c.queries.Delete(frame.Request)
+			cancel()
+		}
+	})
+}
+
+// cancel ends a query that nobody waits for, and frees the link of its reply.
+func (c *connection) cancel(request string) {
+	if cancel, running := c.queries.LoadAndDelete(request); running {
+		cancel.(context.CancelFunc)()
+	}
+	c.conn.Withdraw(link.RequestLane(request))
 }
 
 func (c *connection) reply(to link.Frame, outcome protocol.Outcome) {
-	c.send(link.Frame{Type: link.TypeReply, Request: to.Request, Outcome: outcome})
+	if size, backlog := outcome.Result.Size(), c.conn.Backlog(); size > smallReply && backlog+size > largestBacklog {
+		outcome.Result, outcome.Error = nil, protocol.Errorf(protocol.Capacity,
+			"%d MiB of earlier results are still on their way from the device. Ask again when they have arrived, or ask for less.", backlog>>20)
+	}
+	c.send(link.Frame{Type: link.TypeReply, Request: to.Request, Outcome: outcome}, link.RequestLane(to.Request))
 }
 
 func (c *connection) control(frame link.Frame) {

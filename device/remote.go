@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"runtime"
 
 	"golang.org/x/sync/errgroup"
@@ -23,6 +24,7 @@ func (d *Device) ServeRelay(relay uplink.Relay, greet func()) error {
 	connection := uplink.New(uplink.Config{
 		Relay: relay, Executor: d.executor, Describe: d.describe, Events: d.events,
 		Controls: d.remoteControls(), Streams: d.remoteStreams(), OnEvent: d.relayEvent,
+		IDFolder: filepath.Join(d.options.Home, "ids", d.options.Role),
 	})
 	d.link.Store(connection)
 

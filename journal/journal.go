@@ -3,8 +3,9 @@
 //
 // There is one state machine with two stores: [Bolt] on the relay, where a
 // record is on disk before its operation is dispatched, and [Memory] on the
-// device, where it guards against a relay that has forgotten. In both, an id is
-// admitted at most once and a final status never changes.
+// device, where it guards against a relay that has forgotten and leaves its ids
+// in a log for the next process. In both, an id is admitted at most once and a
+// final status never changes.
 package journal
 
 import (
@@ -45,7 +46,7 @@ const (
 var ErrStaleEpoch = errors.New("the epoch is not live")
 
 // statuses gives each status its stored code. The order is part of the
-// relay's file format.
+// relay's file format, and of the device's id log.
 var statuses = []protocol.Status{
 	protocol.StatusPending, protocol.StatusAwaitingApproval, protocol.StatusDone,
 	protocol.StatusFailed, protocol.StatusNotExecuted, protocol.StatusUnknownOutcome,

@@ -2,6 +2,7 @@ package journal
 
 import (
 	"sync"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -12,11 +13,12 @@ import (
 type Memory struct {
 	mu    sync.Mutex
 	epoch protocol.Epoch
-	// ids holds this epoch's operations, and earlier those of the epochs just
-	// before it, which a restored relay may have forgotten and admit again.
+	// ids holds this epoch's operations, and earlier those of the epochs and
+	// processes before it, which a restored relay may have forgotten and admit again.
 	ids, earlier map[uuid.UUID]entry
 	// reports holds each latest outcome until the relay has committed a final one.
 	reports map[uuid.UUID]Report
+	log     *idLog // nil without KeepIn
 }
 
 // entry is a Record cut down to what a million of them can afford.
@@ -37,6 +39,40 @@ func NewMemory() *Memory {
 	m := &Memory{earlier: map[uuid.UUID]entry{}}
 	m.Rotate()
 	return m
+}
+
+// KeepIn makes the journal note its ids in a folder, so that they outlive the
+// process. Problems with the folder go to warn, and stop no operation.
+func (m *Memory) KeepIn(folder string, warn func(error)) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.log = &idLog{folder: folder, warn: warn, read: map[string]int64{}}
+}
+
+// Recall learns the ids that other processes have noted in the folder since the
+// last call. Those that they left open have an unknown outcome.
+func (m *Memory) Recall() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.log != nil {
+		m.log.recall(time.Now(), m.keepEarlierLocked)
+	}
+}
+
+// Close releases the folder's open file.
+func (m *Memory) Close() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.log != nil {
+		m.log.endEpoch()
+	}
+}
+
+func (m *Memory) keepEarlierLocked(id uuid.UUID, known entry) {
+	if !statuses[known.status].Final() {
+		known.status, _ = statusCode(protocol.StatusUnknownOutcome)
+	}
+	m.earlier[id] = known
 }
 
 // Epoch returns the live epoch.
@@ -60,12 +96,11 @@ func (m *Memory) Rotate() {
 	if len(m.earlier)+len(m.ids) > protocol.MaxEpochOperations {
 		m.earlier = map[uuid.UUID]entry{}
 	}
-	unknown, _ := statusCode(protocol.StatusUnknownOutcome)
 	for id, known := range m.ids {
-		if !statuses[known.status].Final() {
-			known.status = unknown
-		}
-		m.earlier[id] = known
+		m.keepEarlierLocked(id, known)
+	}
+	if m.log != nil {
+		m.log.endEpoch()
 	}
 	m.epoch, m.ids, m.reports = protocol.NewEpoch(), map[uuid.UUID]entry{}, map[uuid.UUID]Report{}
 }
@@ -155,7 +190,11 @@ func (m *Memory) get(id uuid.UUID) (Record, bool, error) {
 
 func (m *Memory) put(record Record) error {
 	code, _ := statusCode(record.Status)
+	_, seen := m.ids[record.ID]
 	m.ids[record.ID] = entry{digest: record.Digest, status: code}
+	if m.log != nil && (!seen || record.Status.Final()) {
+		m.log.append(record.ID, m.ids[record.ID])
+	}
 	return nil
 }
 

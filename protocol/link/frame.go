@@ -26,6 +26,8 @@
 package link
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"time"
 
@@ -140,8 +142,10 @@ type Reason string
 const (
 	// ReasonVersion: the major versions differ.
 	ReasonVersion Reason = "version"
-	// ReasonRevoked: the credential is unknown, or its device was removed.
+	// ReasonRevoked: the owner removed the device. This alone ends its sessions.
 	ReasonRevoked Reason = "revoked"
+	// ReasonUnknown: the relay has no record of the credential. It may have lost its data.
+	ReasonUnknown Reason = "unknown"
 	// ReasonInUse: another process with this credential answers pings.
 	ReasonInUse Reason = "in_use"
 	// ReasonRetired: the epoch is over, and the device must take a new one.
@@ -154,6 +158,16 @@ const (
 type Refusal struct {
 	Reason  Reason `json:"reason"`
 	Message string `json:"message"`
+	// Proof goes with ReasonRevoked in an HTTP answer. See [RevocationProof].
+	Proof string `json:"proof,omitempty"`
+}
+
+// RevocationProof shows that a refusal is about one credential, and was made by a
+// relay. It guards against a proxy's error page, not against a hostile proxy,
+// which has the credential itself.
+func RevocationProof(credential string) string {
+	sum := sha256.Sum256([]byte("revoked " + credential))
+	return hex.EncodeToString(sum[:16])
 }
 
 func (r *Refusal) Error() string { return r.Message }

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -96,7 +95,7 @@ func (c *caller) run(ctx context.Context) {
 }
 
 func (c *caller) invent() *operation {
-	op := &operation{id: uuid.NewString(), epoch: c.epoch, restores: c.world.restores.Load()}
+	op := &operation{id: uuid.NewString(), epoch: c.epoch}
 	op.command = fmt.Sprintf("echo %s >> '%s'; echo %[1]s", op.id, c.world.effects)
 	if c.random.IntN(40) == 0 {
 		op.command = "sleep 0.05; " + op.command + "; sleep 0.05"
@@ -113,11 +112,7 @@ func (c *caller) pursue(ctx context.Context, op *operation) bool {
 			return true
 		case reply.Error.Code == protocol.StaleEpoch:
 			c.epoch = reply.Error.Epoch
-			// With no restore in between it ignores the warning, which must be safe.
-			if strings.Contains(reply.Error.Message, "may have run") && op.mayHaveRun() && c.world.restores.Load() != op.restores {
-				return false
-			}
-			op.epoch = c.epoch
+			op.earlierEpochs, op.epoch = append(op.earlierEpochs, op.epoch), c.epoch
 		case c.random.IntN(30) == 0:
 			return false // the user has moved on
 		default:

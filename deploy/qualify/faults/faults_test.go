@@ -37,9 +37,10 @@ var brief = []fault{
 }
 
 var restores = []fault{
-	{"restore a backup", func(w *world) { w.restoreBackup(w.anyBriefFault) }},
+	{"restore a backup", func(w *world) { w.restoreBackup(w.anyBriefFault, false) }},
 	{"put back a copy of the file", func(w *world) { w.restoreCopy(w.anyBriefFault) }},
-	{"restore a backup after a device restart", func(w *world) { w.restoreBackup(func() { w.replaceDevice(); w.heal() }) }},
+	{"restore a backup after a device restart", func(w *world) { w.restoreBackup(w.killDeviceAndHeal, false) }},
+	{"lose the database after a device restart, and restore a backup", func(w *world) { w.restoreBackup(w.killDeviceAndHeal, true) }},
 }
 
 var takeovers = []fault{
@@ -103,6 +104,11 @@ func (w *world) replaceDevice() {
 	w.device = w.machine.StartDevice()
 }
 
+func (w *world) killDeviceAndHeal() {
+	w.replaceDevice()
+	w.heal()
+}
+
 func (w *world) suspend(meanwhile func()) {
 	sleeper := w.device
 	sleeper.Signal(syscall.SIGSTOP)
@@ -123,7 +129,7 @@ func (w *world) sleepLong() {
 }
 
 func (w *world) startRival() {
-	if _, stderr, code := rig.Output(w.t, w.spare.Command("device")); code != 3 {
+	if _, stderr, code := rig.Output(w.t, w.machine.Command("device")); code != 3 {
 		w.t.Fatalf("a second device exited %d: %s", code, stderr)
 	}
 }
@@ -134,7 +140,7 @@ func (w *world) takeOver(rivalStays bool) {
 	var rival *rig.Process
 	w.expectNewEpoch()
 	w.suspend(func() {
-		rival = w.spare.StartDevice()
+		rival = w.machine.StartDevice()
 		w.heal()
 		w.work(20)
 		if !rivalStays {
@@ -145,7 +151,7 @@ func (w *world) takeOver(rivalStays bool) {
 	if rivalStays {
 		w.device.Expect("another process")
 		w.device.Stop()
-		w.device, w.machine, w.spare = rival, w.spare, w.machine
+		w.device = rival
 	}
 }
 
@@ -214,16 +220,29 @@ func (w *world) rewind(meanwhile, restore func()) {
 	w.work(30)
 	meanwhile()
 	w.work(10)
-	w.restores.Add(1)
 	w.relay.Kill()
 	w.timed(restored, restore)
 	w.restartRelay()
 }
 
-func (w *world) restoreBackup(meanwhile func()) {
+// loseDatabase brings the relay up on an empty volume, which knows no device.
+func (w *world) loseDatabase() {
+	w.relay.Kill()
+	rig.Must(w.t, os.Remove(filepath.Join(w.relay.Data, relaytest.FileName)))
+	w.relay.Start()
+	w.device.Expect("does not know this device")
+	w.relay.Kill()
+}
+
+func (w *world) restoreBackup(meanwhile func(), lost bool) {
 	file := filepath.Join(w.t.TempDir(), "backup")
 	w.timed(backedUp, func() { rig.Succeed(w.t, w.relay.Command("backup", file)) })
-	w.rewind(meanwhile, func() { rig.Succeed(w.t, w.relay.Command("restore", file)) })
+	w.rewind(meanwhile, func() {
+		if lost {
+			w.loseDatabase()
+		}
+		rig.Succeed(w.t, w.relay.Command("restore", file))
+	})
 	if _, err := w.call(rig.Patience, "device_status", rig.Args{}); !errors.Is(err, errSignedOut) {
 		w.t.Fatalf("after a restore the old token gives %v", err)
 	}

@@ -37,9 +37,9 @@ type event struct {
 
 // operation is an id, and all that its caller saw of it.
 type operation struct {
-	id, command string
-	epoch       protocol.Epoch // the latest that it named
-	restores    int64          // how many there had been before it
+	id, command   string
+	epoch         protocol.Epoch // the latest that it named
+	earlierEpochs []protocol.Epoch
 
 	mu     sync.Mutex
 	events []event
@@ -63,10 +63,6 @@ func (op *operation) noteAnswer(reply answer, began, ended time.Duration) {
 		e.kind = absent
 	}
 	op.note(e)
-}
-
-func (op *operation) mayHaveRun() bool {
-	return slices.ContainsFunc(op.events, func(e event) bool { return e.kind != absent })
 }
 
 // ledger is the model: what is known of one id in the relay's file.
@@ -132,13 +128,12 @@ func (f facts) judge(op *operation) string {
 		return ranTwice
 	}
 	for _, e := range op.events {
-		retiredAt, retired := f.retired[op.epoch]
 		switch {
 		case e.status == protocol.StatusDone && effects == 0:
 			return noEffect
 		case (e.status == protocol.StatusNotExecuted || e.status == protocol.StatusFailed) && effects > 0:
 			return deniedEffect
-		case e.status == protocol.StatusUnknownOutcome && (!retired || retiredAt > e.ended):
+		case e.status == protocol.StatusUnknownOutcome && !f.retiredBy(op, e.ended):
 			return needless
 		}
 	}
@@ -153,6 +148,14 @@ func (f facts) judge(op *operation) string {
 		return impossible
 	}
 	return ""
+}
+
+// retiredBy reports whether any epoch that an operation named had cause to end by a time.
+func (f facts) retiredBy(op *operation, at time.Duration) bool {
+	return slices.ContainsFunc(append(op.earlierEpochs, op.epoch), func(epoch protocol.Epoch) bool {
+		retiredAt, retired := f.retired[epoch]
+		return retired && retiredAt <= at
+	})
 }
 
 // undone reports whether an operation may have been admitted between a backup and its restore.

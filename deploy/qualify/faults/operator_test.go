@@ -213,7 +213,7 @@ func TestALockedOrDamagedDatabaseStopsTheRelayUntilARestore(t *testing.T) {
 	relay.Start()
 }
 
-func TestARestoreAndADeviceRestartRunNothingAgainIfTheReplacedFileIsSound(t *testing.T) {
+func TestALostDatabaseARestoreAndADeviceRestartRunNothingAgain(t *testing.T) {
 	t.Parallel()
 	relay, machine, device := rig.StartBash(t, nil)
 	backup, id := filepath.Join(t.TempDir(), "backup"), uuid.NewString()
@@ -224,6 +224,7 @@ func TestARestoreAndADeviceRestartRunNothingAgainIfTheReplacedFileIsSound(t *tes
 	run()
 	device.Kill()
 	relay.Stop()
+	rig.Must(t, os.Remove(filepath.Join(relay.Data, relaytest.FileName)))
 	rig.Succeed(t, relay.Command("restore", backup))
 	relay.Start()
 	machine.StartDevice()

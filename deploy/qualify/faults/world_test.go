@@ -30,24 +30,23 @@ type world struct {
 	network *network
 	effects string // the file that the shells append to
 
-	settled  atomic.Int64 // new operations that got a final receipt
-	restores atomic.Int64
+	settled atomic.Int64 // new operations that got a final receipt
 
 	// Owned by the test's goroutine:
-	random         *rand.Rand
-	machine, spare *rig.Machine // both have the credential
-	device         *rig.Process // runs on machine
-	epoch          protocol.Epoch
-	smallDisk      bool
-	facts          facts
-	tally          tally
+	random    *rand.Rand
+	machine   *rig.Machine
+	device    *rig.Process // runs on machine
+	epoch     protocol.Epoch
+	smallDisk bool
+	facts     facts
+	tally     tally
 }
 
 func newWorld(t *testing.T, seed, shard uint64) *world {
 	need.Program(t, "bash")
 	w := &world{
 		t: t, began: time.Now(), relay: rig.NewRelay(t), effects: filepath.Join(t.TempDir(), "effects"),
-		random: rand.New(rand.NewPCG(seed, shard)), machine: rig.NewMachine(t), spare: rig.NewMachine(t),
+		random: rand.New(rand.NewPCG(seed, shard)), machine: rig.NewMachine(t),
 		facts: facts{effects: map[string]int{}, retired: map[protocol.Epoch]time.Duration{}}, tally: newTally(),
 	}
 	// The others keep the real disk, whose syncs take time.
@@ -66,7 +65,6 @@ func (w *world) run(schedule []fault, gap int) []violation {
 	w.relay.Start()
 	credential := w.relay.AddDevice("laptop")
 	w.machine.PairWith(w.relay.URL, credential)
-	w.spare.PairWith(w.relay.URL, credential)
 	w.signIn()
 	w.device = w.machine.StartDevice()
 	w.heal()

@@ -44,6 +44,7 @@ type Broker struct {
 	byKey        map[string]*device
 	byName       map[string]*device // in lower case
 	byCredential map[string]*device // by hash
+	revoked      map[string]bool    // the hashes of removed devices' credentials
 	capabilities []protocol.Capability
 	watchers     map[uuid.UUID][]chan protocol.Receipt
 	oversight    oversight
@@ -59,7 +60,7 @@ func New(config Config) (*Broker, error) {
 	b.oversight.stopped = b.store.Stopped()
 	var records []store.Device
 	err := b.store.View(func(tx *bbolt.Tx) (err error) {
-		b.digestKey = store.DigestKey(tx)
+		b.digestKey, b.revoked = store.DigestKey(tx), store.RevokedCredentials(tx)
 		records, err = store.Devices(tx)
 		return err
 	})

@@ -62,8 +62,6 @@ func TestRefusedCallsAreNotAdmitted(t *testing.T) {
 	_, err := h.submit(id, Address{Epoch: protocol.NewEpoch()}, "a")
 	if stale := wantCode(t, err, protocol.StaleEpoch); stale.Epoch != p.epoch {
 		t.Errorf("the current epoch is given as %q", stale.Epoch)
-	} else if !strings.Contains(stale.Message, "it may have run") {
-		t.Errorf("a restored relay would have its caller run it twice: %s", stale.Message)
 	}
 	_, err = h.submit(id, Address{DeviceID: "nobody", Epoch: p.epoch}, "a")
 	wantCode(t, err, protocol.UnknownDevice)

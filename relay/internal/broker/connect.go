@@ -29,6 +29,7 @@ func (b *Broker) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	credential, _ := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
 	b.mu.Lock()
 	d, closed := b.byCredential[hashCredential(credential)], b.life.Err() != nil
+	revoked := b.revoked[hashCredential(credential)]
 	var name string
 	if d != nil && !closed {
 		name = d.record.Name
@@ -42,7 +43,11 @@ func (b *Broker) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		writeJSON(w, http.StatusServiceUnavailable, link.Refusal{Reason: link.ReasonUnavailable, Message: "the relay is shutting down"})
 	case d == nil:
 		w.Header().Set("WWW-Authenticate", `Bearer realm="device"`)
-		writeJSON(w, http.StatusUnauthorized, link.Refusal{Reason: link.ReasonRevoked, Message: "the relay does not know this device credential"})
+		refusal := link.Refusal{Reason: link.ReasonUnknown, Message: "the relay does not know this device credential"}
+		if revoked {
+			refusal = link.Refusal{Reason: link.ReasonRevoked, Message: removedMessage, Proof: link.RevocationProof(credential)}
+		}
+		writeJSON(w, http.StatusUnauthorized, refusal)
 	case r.Header.Get("Upgrade") == "":
 		writeJSON(w, http.StatusOK, welcome(name))
 	case r.URL.Query().Has(link.StreamParameter):

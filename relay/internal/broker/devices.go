@@ -26,6 +26,8 @@ const (
 	CredentialPrefix = "hfd_"
 	// builtInKey is the key of the device that shares the relay's process.
 	builtInKey = "built-in"
+
+	removedMessage = "the owner removed this device from the relay"
 )
 
 // ErrNameTaken refuses a name that another device has.
@@ -245,11 +247,12 @@ func (b *Broker) forget(d *device) {
 	for hash, other := range b.byCredential {
 		if other == d {
 			delete(b.byCredential, hash)
+			b.revoked[hash] = true
 		}
 	}
 	b.capabilities = nil
 	if d.conn != nil {
-		d.conn.refuse(link.ReasonRevoked, "the owner removed this device from the relay")
+		d.conn.refuse(link.ReasonRevoked, removedMessage)
 		d.conn = nil
 	}
 }

@@ -119,12 +119,11 @@ func (b *Broker) admissible(to Address, epochOwner string, operation protocol.Op
 	return d, conn.checkRoom(operation)
 }
 
-// staleEpoch cannot vouch for earlier calls. The file may be an older copy,
-// which nothing in it shows, and a restarted device has forgotten them too.
+// staleEpoch can advise a repeat even if this database is an older copy, since
+// the device remembers the ids that it has run.
 func staleEpoch(name string, current protocol.Epoch) error {
-	stale := protocol.Errorf(protocol.StaleEpoch, "the epoch of %s is %s, so this call did nothing. If the device has restarted, "+
-		"its earlier sessions are gone: device_status lists those it has. If an earlier call with this operationId got a receipt or no answer, "+
-		"it may have run: look at the machine first. Otherwise repeat the call with the current epoch and the same operationId.", name, current)
+	stale := protocol.Errorf(protocol.StaleEpoch, "the epoch of %s is %s, so this call did nothing. "+
+		"Repeat it with that epoch and the same operationId. If the device has restarted, device_status lists the sessions that it has.", name, current)
 	stale.Epoch = current
 	return stale
 }

@@ -81,6 +81,18 @@ func DeleteDevice(tx *bbolt.Tx, key string) error {
 	return errors.Join(revoke(tx, device.CredentialHash), tx.Bucket(devicesBucket).Delete([]byte(key)))
 }
 
+// RevokedCredentials returns the hashes of removed devices' credentials.
+func RevokedCredentials(tx *bbolt.Tx) map[string]bool {
+	hashes := map[string]bool{}
+	if revoked := tx.Bucket(revokedBucket); revoked != nil {
+		cursor := revoked.Cursor()
+		for hash, _ := cursor.First(); hash != nil; hash, _ = cursor.Next() {
+			hashes[string(hash)] = true
+		}
+	}
+	return hashes
+}
+
 func revoke(tx *bbolt.Tx, credentialHash string) error {
 	revoked, err := tx.CreateBucketIfNotExists(revokedBucket)
 	if err != nil {

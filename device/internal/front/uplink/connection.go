@@ -55,6 +55,7 @@ func (l *Link) connect(ctx context.Context, work work) (welcomed bool, err error
 		time.AfterFunc(farewellTimeout, func() { end(nil) })
 	})()
 
+	l.journal.Recall() // only now, since another process may have had the link until this one took it
 	l.setWelcome(welcome)
 	l.setCurrent(c)
 	defer l.setCurrent(nil)

@@ -29,7 +29,7 @@ type Relay struct {
 var noRedirects = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 
 // Check asks the relay whose credential this is, without connecting the device.
-// An unknown credential gives a *link.Refusal.
+// An unknown or revoked credential gives a *link.Refusal.
 func (r Relay) Check(ctx context.Context) (link.Welcome, error) {
 	ctx, cancel := context.WithTimeout(ctx, link.HandshakeTimeout)
 	defer cancel()
@@ -45,7 +45,7 @@ func (r Relay) Check(ctx context.Context) (link.Welcome, error) {
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return welcome, refusalIn(response)
+		return welcome, r.refusalIn(response)
 	}
 	if decode(response.Body, &welcome) != nil || welcome.DeviceID == "" {
 		return welcome, errors.New("what answers there is not a Holdfast relay")
@@ -66,17 +66,26 @@ func (r Relay) dial(ctx context.Context, query string) (*websocket.Conn, error) 
 	}
 	socket, response, err := websocket.Dial(ctx, target.String(), options) //nolint:bodyclose // the library owns the body
 	if err != nil && response != nil && response.StatusCode != http.StatusSwitchingProtocols {
-		return nil, refusalIn(response)
+		return nil, r.refusalIn(response)
 	}
 	return socket, cause(err)
 }
 
-// refusalIn believes only the relay's own refusal: a proxy's 401 must not make
-// a device give up its shells.
-func refusalIn(response *http.Response) error {
+// refusalIn reads an answer that is not a link. Any proxy can give one, so it
+// counts as a revocation only with the relay's proof. Without that, as from a
+// relay of the first release, the credential may merely have been forgotten.
+func (r Relay) refusalIn(response *http.Response) error {
 	var refusal link.Refusal
-	if response.Body != nil && decode(response.Body, &refusal) == nil && refusal.Reason != "" {
-		return &refusal
+	if response.Body != nil && decode(response.Body, &refusal) == nil {
+		switch unauthorized := response.StatusCode == http.StatusUnauthorized; {
+		case unauthorized && refusal.Reason == link.ReasonRevoked && refusal.Proof == link.RevocationProof(r.Credential):
+			return &refusal
+		case unauthorized && (refusal.Reason == link.ReasonRevoked || refusal.Reason == link.ReasonUnknown):
+			return &link.Refusal{Reason: link.ReasonUnknown, Message: "the relay does not know this device. If it lost its data, restore a backup there, " +
+				"or run `holdfast pair " + r.URL + "` and `holdfast restart` here"}
+		case refusal.Reason == link.ReasonUnavailable:
+			return &refusal
+		}
 	}
 	if response.StatusCode == http.StatusForbidden {
 		return errors.New("it answers 403 Forbidden; check that the address is exactly the relay's HOLDFAST_URL")

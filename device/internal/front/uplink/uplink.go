@@ -25,7 +25,7 @@ const (
 	firstRetry   = 100 * time.Millisecond
 	longestRetry = 3 * time.Second
 	// refusedRetry paces a process that has shells to keep but may not have the
-	// link: the relay turns it away without disturbing the holder.
+	// link: the relay turns it away without disturbing the process that has it.
 	refusedRetry = 30 * time.Second
 )
 
@@ -50,6 +50,8 @@ type Config struct {
 	// not block.
 	OnEvent func(link.Message)
 	Events  *control.Feed
+	// IDFolder, if set, is where operation ids are kept for the next process.
+	IDFolder string
 	// EpochOperations overrides protocol.MaxEpochOperations.
 	EpochOperations int
 }
@@ -71,13 +73,19 @@ func New(config Config) *Link {
 	if config.EpochOperations == 0 {
 		config.EpochOperations = protocol.MaxEpochOperations
 	}
-	return &Link{config: config, journal: journal.NewMemory(), wake: make(chan struct{}, 1)}
+	l := &Link{config: config, journal: journal.NewMemory(), wake: make(chan struct{}, 1)}
+	if config.IDFolder != "" {
+		l.journal.KeepIn(config.IDFolder, func(err error) { config.Events.Warn("%v", err) })
+	}
+	return l
 }
 
 // Run keeps the device connected until ctx ends, and then settles what is open.
-// It gives up only with a *link.Refusal: when the credential is revoked, or
-// when this process has never been let in and trying again cannot help.
+// It gives up only with a *link.Refusal: when the relay says that the credential
+// was revoked, or when this process has never been let in and another has the
+// link, or the versions differ.
 func (l *Link) Run(ctx context.Context) error {
+	defer l.journal.Close()
 	work := newWork(ctx)
 	defer func() { work.drop() }()
 	retry, reported := firstRetry, ""
@@ -101,8 +109,8 @@ func (l *Link) Run(ctx context.Context) error {
 				work.drop()
 				work = newWork(ctx)
 				l.journal.Rotate()
-			case reason == link.ReasonUnavailable:
-			case reason == link.ReasonRevoked || l.DeviceID() == "":
+			case reason == link.ReasonUnavailable, reason == link.ReasonUnknown:
+			case reason == link.ReasonRevoked, l.DeviceID() == "" && (reason == link.ReasonInUse || reason == link.ReasonVersion):
 				return refusal
 			default:
 				pause = refusedRetry

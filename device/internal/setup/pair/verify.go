@@ -27,7 +27,7 @@ func (p *Problem) Error() string { return p.Cause + ". " + p.Remedy }
 // Welcome is set if the relay knew the credential, even if the versions differ.
 func Verify(ctx context.Context, url, credential string) (link.Welcome, error) {
 	welcome, err := uplink.Relay{URL: url, Credential: credential}.Check(ctx)
-	if refusal, refused := errors.AsType[*link.Refusal](err); refused && refusal.Reason == link.ReasonRevoked {
+	if refusal, refused := errors.AsType[*link.Refusal](err); refused && (refusal.Reason == link.ReasonRevoked || refusal.Reason == link.ReasonUnknown) {
 		return link.Welcome{}, ErrUnknownCredential
 	}
 	if err != nil {

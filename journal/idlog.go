@@ -1,0 +1,176 @@
+package journal
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/holdfast/holdfast/protocol"
+)
+
+// An id log is how a device remembers operations across its restarts. It is a
+// folder with a file for each epoch that had any, named for the time of the
+// first, in Unix nanoseconds. A file is a series of records: id (16), digest (16),
+// status (1). An id has one before its operation starts, and one when it is final.
+const (
+	idLogSuffix  = ".ids"
+	idRecordSize = 16 + 16 + 1
+
+	// idLogLifetime is how long a file is kept once a later one exists. The relay
+	// may take OfflineEpochLifetime to retire an epoch, and keeps its ids after that.
+	idLogLifetime = protocol.OfflineEpochLifetime + protocol.RetiredIDLifetime
+	// idLogLimit is how many bytes of later files make an older one go early.
+	idLogLimit = 2 * idRecordSize * protocol.MaxEpochOperations
+	// syncDelay is how much a power cut can lose. A killed process loses nothing,
+	// since each record is written before anything depends on it.
+	syncDelay = 5 * time.Second
+)
+
+// idLog is used under Memory's lock.
+type idLog struct {
+	folder string
+	warn   func(error)
+
+	file    *os.File // the live epoch's, once it has a record
+	size    int64
+	syncing *time.Timer
+	syncDue time.Time
+	failing bool
+	read    map[string]int64 // by file name: the bytes that Memory already has
+}
+
+// append never fails an operation: with a full disk, the owner still needs a
+// shell to free it with. The relay's own journal then guards alone.
+func (l *idLog) append(id uuid.UUID, known entry) {
+	err := l.write(append(append(append(make([]byte, 0, idRecordSize), id[:]...), known.digest[:]...), known.status))
+	if err != nil && !l.failing {
+		l.warn(fmt.Errorf("cannot note operation ids for the next start: %w", err))
+	}
+	l.failing = err != nil
+}
+
+func (l *idLog) write(record []byte) error {
+	now := time.Now()
+	if l.file == nil {
+		if err := l.create(now); err != nil {
+			return err
+		}
+	}
+	// At an offset, so that the next record replaces one that was cut short.
+	if _, err := l.file.WriteAt(record, l.size); err != nil {
+		return err
+	}
+	l.size += idRecordSize
+	l.read[filepath.Base(l.file.Name())] = l.size
+	if file := l.file; now.After(l.syncDue) {
+		l.syncDue = now.Add(syncDelay)
+		l.syncing = time.AfterFunc(syncDelay, func() { _ = file.Sync() })
+	}
+	return nil
+}
+
+func (l *idLog) create(now time.Time) (err error) {
+	if err := os.MkdirAll(l.folder, 0o700); err != nil {
+		return err
+	}
+	// A clock that was set back must not make the newest file look like the oldest.
+	number := now.UnixNano()
+	if files, _ := l.list(); len(files) > 0 {
+		number = max(number, files[0].began.UnixNano()+1)
+	}
+	l.file, err = os.OpenFile(filepath.Join(l.folder, strconv.FormatInt(number, 10)+idLogSuffix), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	return err
+}
+
+// endEpoch closes the live file, so that the next record starts another.
+func (l *idLog) endEpoch() {
+	if l.file == nil {
+		return
+	}
+	if l.syncing != nil && l.syncing.Stop() {
+		_ = l.file.Sync() // the records are in the system's hands either way
+	}
+	_ = l.file.Close()
+	l.file, l.size, l.syncDue = nil, 0, time.Time{}
+}
+
+type idFile struct {
+	name  string
+	began time.Time
+	size  int64
+}
+
+// list returns the files, newest first.
+func (l *idLog) list() ([]idFile, error) {
+	entries, err := os.ReadDir(l.folder)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var files []idFile
+	for _, entry := range entries {
+		digits, isLog := strings.CutSuffix(entry.Name(), idLogSuffix)
+		nanoseconds, badName := strconv.ParseInt(digits, 10, 64)
+		if info, gone := entry.Info(); isLog && badName == nil && gone == nil {
+			files = append(files, idFile{entry.Name(), time.Unix(0, nanoseconds), info.Size()})
+		}
+	}
+	slices.SortFunc(files, func(a, b idFile) int { return b.began.Compare(a.began) })
+	return files, err
+}
+
+// recall deletes the files that are no longer needed, and gives visit the records
+// of the others that it has not had yet, oldest first.
+func (l *idLog) recall(now time.Time, visit func(uuid.UUID, entry)) {
+	files, err := l.list()
+	kept := 0
+	for later := int64(0); kept < len(files) && later < idLogLimit; kept++ {
+		if kept > 0 && now.Sub(files[kept-1].began) > idLogLifetime {
+			break
+		}
+		later += files[kept].size
+	}
+	for _, file := range files[kept:] {
+		_ = os.Remove(filepath.Join(l.folder, file.name)) // or else at the next start
+		delete(l.read, file.name)
+	}
+	for _, file := range slices.Backward(files[:kept]) {
+		if file.size-l.read[file.name] >= idRecordSize {
+			err = errors.Join(err, l.readFile(file.name, visit))
+		}
+	}
+	if err != nil {
+		l.warn(fmt.Errorf("cannot read the operation ids of earlier starts: %w", err))
+	}
+}
+
+func (l *idLog) readFile(name string, visit func(uuid.UUID, entry)) error {
+	file, err := os.Open(filepath.Join(l.folder, name))
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	offset := l.read[name]
+	defer func() { l.read[name] = offset }()
+	records := bufio.NewReaderSize(io.NewSectionReader(file, offset, 2*idLogLimit), 64<<10)
+	for record := make([]byte, idRecordSize); ; offset += idRecordSize {
+		if _, err := io.ReadFull(records, record); errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		// A power cut can leave zeros in place of records.
+		if known := (entry{protocol.Digest(record[16:]), record[32]}); known != (entry{}) && int(known.status) < len(statuses) {
+			visit(uuid.UUID(record), known)
+		}
+	}
+}

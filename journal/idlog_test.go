@@ -1,0 +1,128 @@
+package journal
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/holdfast/holdfast/protocol"
+)
+
+func restarted(t *testing.T, folder string) *Memory {
+	m := NewMemory()
+	m.KeepIn(folder, func(err error) { t.Error(err) })
+	t.Cleanup(m.Close)
+	m.Recall()
+	return m
+}
+
+// begin returns the status with which an id is refused, or "" if it starts.
+func begin(t *testing.T, m *Memory, id uuid.UUID) protocol.Status {
+	t.Helper()
+	answer, _, err := m.Begin(m.Epoch(), id, protocol.Digest{1})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return answer.Outcome.Status
+}
+
+func TestIDsOutliveAProcessThatWasKilled(t *testing.T) {
+	folder := filepath.Join(t.TempDir(), "ids")
+	first, beside := restarted(t, folder), restarted(t, folder)
+	want := map[uuid.UUID]protocol.Status{}
+	for _, status := range []protocol.Status{protocol.StatusDone, protocol.StatusFailed, protocol.StatusAwaitingApproval, protocol.StatusPending} {
+		id := uuid.New()
+		begin(t, first, id)
+		first.Advance(first.Epoch(), Report{ID: id, Digest: protocol.Digest{1}, Outcome: protocol.Outcome{Status: status}})
+		if want[id] = status; !status.Final() {
+			want[id] = protocol.StatusUnknownOutcome
+		}
+	}
+	fenced := uuid.New()
+	if _, err := first.Ask(first.Epoch(), fenced, protocol.Digest{1}); err != nil {
+		t.Fatal(err)
+	}
+	want[fenced] = protocol.StatusNotExecuted
+	// What a power cut may leave: zeros, and part of a record.
+	if _, err := first.log.file.WriteAt(make([]byte, 2*idRecordSize+7), first.log.size); err != nil {
+		t.Fatal(err)
+	}
+
+	if beside.Recall(); len(beside.earlier) != len(want) {
+		t.Errorf("%d ids were read, want %d", len(beside.earlier), len(want))
+	}
+	for _, m := range []*Memory{beside, restarted(t, folder)} {
+		for id, status := range want {
+			if got := begin(t, m, id); got != status {
+				t.Errorf("got %q, want %q", got, status)
+			}
+		}
+	}
+}
+
+func TestOldIDsAreDroppedByAgeAndSizeButNeverTheLatest(t *testing.T) {
+	const day = 24 * time.Hour
+	type file struct {
+		age  time.Duration
+		size int64
+		kept bool
+	}
+	for _, files := range [][]file{
+		{{400 * day, idRecordSize, true}},
+		{{13 * day, idRecordSize, true}, {15 * day, idRecordSize, true}, {16 * day, idRecordSize, false}},
+		{{day, idRecordSize, true}, {2 * day, idLogLimit, true}, {3 * day, idRecordSize, false}},
+	} {
+		folder := t.TempDir()
+		var paths []string
+		for i, f := range files {
+			path := filepath.Join(folder, fmt.Sprint(time.Now().Add(-f.age).UnixNano(), idLogSuffix))
+			record := make([]byte, idRecordSize)
+			record[0], record[16] = byte(i+1), 1
+			if os.WriteFile(path, record, 0o600) != nil || os.Truncate(path, f.size) != nil {
+				t.Fatal("cannot write", path)
+			}
+			paths = append(paths, path)
+		}
+		m := restarted(t, folder)
+		for i, f := range files {
+			_, err := os.Stat(paths[i])
+			if known := begin(t, m, uuid.UUID{byte(i + 1)}) != ""; known != f.kept || (err == nil) != f.kept {
+				t.Errorf("file %d of %v: its id is known: %v, and the file gives %v", i, files, known, err)
+			}
+		}
+	}
+}
+
+func TestAnUnwritableLogWarnsOnceAndStopsNothing(t *testing.T) {
+	folder, warnings := filepath.Join(t.TempDir(), "ids"), 0
+	if err := os.WriteFile(folder, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	m, id := NewMemory(), uuid.New()
+	m.KeepIn(folder, func(error) { warnings++ })
+	if begin(t, m, id) != "" || begin(t, m, uuid.New()) != "" || begin(t, m, id) != protocol.StatusPending || warnings != 1 {
+		t.Errorf("operations did not start once each, or there were %d warnings", warnings)
+	}
+}
+
+// BenchmarkRecallingAFullEpoch is the longest that the log can add to a start.
+func BenchmarkRecallingAFullEpoch(b *testing.B) {
+	folder, records := b.TempDir(), make([]byte, 0, idLogLimit)
+	for range protocol.MaxEpochOperations {
+		id := uuid.New()
+		records = append(append(append(records, id[:]...), id[:]...), 0)
+		records = append(append(append(records, id[:]...), id[:]...), 2)
+	}
+	if err := os.WriteFile(filepath.Join(folder, "1"+idLogSuffix), records, 0o600); err != nil {
+		b.Fatal(err)
+	}
+	for b.Loop() {
+		m := NewMemory()
+		m.KeepIn(folder, func(err error) { b.Error(err) })
+		m.Recall()
+	}
+}

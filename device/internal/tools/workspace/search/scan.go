@@ -13,8 +13,8 @@ import (
 
 	"github.com/holdfast/holdfast/device/internal/tools/workspace/filetext"
 	"github.com/holdfast/holdfast/device/internal/tools/workspace/roots"
-	"github.com/holdfast/holdfast/device/internal/tools/workspace/search/match"
 	"github.com/holdfast/holdfast/device/internal/tools/workspace/walk"
+	"github.com/holdfast/holdfast/sessions/match"
 )
 
 const (

@@ -20,9 +20,9 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/holdfast/holdfast/device/internal/tools/workspace/roots"
-	"github.com/holdfast/holdfast/device/internal/tools/workspace/search/match"
 	"github.com/holdfast/holdfast/device/internal/tools/workspace/walk"
 	"github.com/holdfast/holdfast/protocol"
+	"github.com/holdfast/holdfast/sessions/match"
 )
 
 const (

@@ -1,6 +1,6 @@
 // Package match finds the lines that an RE2 pattern matches.
 //
-// Package regexp is ten to a hundred times too slow for a source tree. This
+// Package regexp is ten to a hundred times too slow for a source tree or a long log. This
 // one skips to places that hold a literal which every match must contain, and
 // decides each such line with a DFA built as it is needed.
 package match
@@ -9,6 +9,7 @@ import (
 	"bytes"
 	"iter"
 	"regexp/syntax"
+	"slices"
 )
 
 // Pattern is a compiled pattern. It is safe for concurrent use.
@@ -29,6 +30,12 @@ func Compile(pattern string) (*Pattern, error) {
 		return nil, err
 	}
 	return &Pattern{program, needlesOf(tree)}, nil
+}
+
+// MayMatch reports false if text lacks what every match contains. It holds for a
+// pattern that spans lines too, and is much quicker than matching.
+func (p *Pattern) MayMatch(text []byte) bool {
+	return len(p.needles) == 0 || slices.ContainsFunc(p.needles, func(n needle) bool { return n.index(text, 0) < len(text) })
 }
 
 // Matcher searches for one goroutine.

@@ -15,20 +15,25 @@ const maxSummary = 200
 // command is one turn of the shell, from a prompt to the next. It is guarded by
 // its session's lock.
 type command struct {
-	text string // its start
-	at   time.Time
-	id   int  // of its hand-over, or 0 if it was typed
-	bare bool // it was typed, and may be an empty line or a comment
+	text   string // its start, masked
+	whole  string // all of it, if known, until it has been reported
+	at     time.Time
+	number int  // see CommandEvent; 0 for the shell's start
+	id     int  // of its hand-over, or 0 if it was typed
+	bare   bool // it was typed, and may be an empty line or a comment
 
+	promptEnd   int64     // the end of the prompt at which it was entered
 	triggeredAt time.Time // when its trigger was last typed
 	triggerFrom int64     // the end of the log at that time
 	retries     int
+	behind      int  // how many items were queued for the shell's first prompt before it
+	moved       bool // the shell has entered its folder, and takes it after the next prompt
 	startedAt   time.Time
 	started     bool // the shell has said so
+	reported    bool // its start has been given to those who watch commands
 	interrupted bool
 	restarted   bool // it ended the shell, and a new one took over
-	draining    bool // typing that it leaves unread is thrown away
-	discarded   int  // bytes of such typing that never left the queue
+	drainState
 
 	start, end int64 // its output; end is valid once it is done
 	done       bool
@@ -66,13 +71,21 @@ func (s *Session) markLocked(m hook.Mark) {
 	s.redactor.Flush()
 	switch m.Kind {
 	case hook.Typed:
-		s.typedLocked()
+		s.typedLocked(m)
 	case hook.Taken:
 		if c := s.command; c.pending() && c.id == m.ID {
 			s.link.Withdraw()
 			s.hideTriggerLocked(c)
 			s.startedLocked(c)
+			s.reportStartLocked(s.eventLocked(c, false, c.whole))
 		}
+	case hook.Moved:
+		if c := s.command; c.pending() {
+			c.moved = true
+			s.log.Hide(s.log.Clamp(max(p.end, c.triggerFrom)))
+		}
+	case hook.Unread:
+		s.command.discarded += m.Count
 	case hook.Ended:
 		s.outputEndedLocked()
 		s.log.Hide(s.log.End())
@@ -91,12 +104,16 @@ func (s *Session) markLocked(m hook.Mark) {
 		p.wants = State(m.Wants)
 	case hook.Restarted:
 		s.command.restarted = true
+		s.link.Repair()
 	}
 }
 
 // enterLocked begins a command.
 func (s *Session) enterLocked(c *command) {
-	c.at, c.start = time.Now(), s.log.End()
+	c.at, c.start, c.number, c.promptEnd = time.Now(), s.log.End(), s.report.nextNumber(), s.prompt.end
+	if last := s.command; !last.told {
+		c.earlier = last.discarded
+	}
 	s.command, s.watch.typedAt = c, c.at
 	s.stopRepaintLocked()
 	s.log.Pin(c.start)
@@ -105,20 +122,24 @@ func (s *Session) enterLocked(c *command) {
 }
 
 // typedLocked notes that a typed line has started to run.
-func (s *Session) typedLocked() {
-	c := s.command
+func (s *Session) typedLocked(m hook.Mark) {
+	c, text := s.command, s.typedTextLocked(m)
 	if c.done { // it was typed ahead
 		c = &command{}
 		s.enterLocked(c)
 	}
 	if c.started || c.id != 0 {
 		s.skipMarkedLineLocked(c.id != 0 && !c.started)
+	} else {
+		c.text = s.describeLocked(text)
+		s.startedLocked(c)
+	}
+	if text == "" {
+		c.bare = c.id == 0 && !c.reported
 		return
 	}
-	if c.text == "" {
-		c.text = s.describeLocked(strings.TrimSpace(s.log.Tail(s.prompt.end, 4<<10)))
-	}
-	s.startedLocked(c)
+	s.reportEndLocked(&m.Status) // of the line before it in a paste
+	s.reportStartLocked(s.eventLocked(c, true, text))
 }
 
 func (s *Session) startedLocked(c *command) {
@@ -134,10 +155,7 @@ func (s *Session) startedLocked(c *command) {
 // outputEndedLocked undoes what the command did to the session.
 func (s *Session) outputEndedLocked() {
 	s.prompt.hiding, s.prompt.markedLine, s.prompt.wants = true, false, ""
-	if c := s.command; c.draining && !c.done || s.startup.draining && !s.startup.done {
-		c.discarded += s.queue.clear()
-		s.noteTypedLocked()
-	}
+	s.dropUnreadLocked()
 	if s.display.modes.Alternate { // its program died
 		s.display.modes.Alternate = false
 		s.switchScreenLocked([]byte("\x1b[?1049l"))
@@ -178,10 +196,14 @@ func (s *Session) promptLocked() {
 		s.noteOwnProcessesLocked()
 		s.finishLocked(s.startup, nil)
 	}
+	if report != nil {
+		s.reportEndLocked(&report.Status)
+	}
 	switch {
 	case c.done, cancelled && !c.started:
-	case c.pending() && first:
-		s.triggerLocked(c, true)
+	case c.pending() && (first || c.moved && !c.interrupted):
+		s.triggerLocked(c, c.behind)
+		c.moved, c.behind = false, 0
 	case c.pending() && report != nil && report.ID == c.id: // its start mark was wiped off the screen
 		s.link.Withdraw()
 		s.skipEchoLocked(c)
@@ -210,6 +232,7 @@ func (s *Session) finishLocked(c *command, code *int) {
 		s.changed.fire()
 		return
 	}
+	s.reportFinishedLocked(c)
 	c.text = s.redactor.String(c.text) // brief secrets are about to be forgotten
 	s.redactor.EndCommand()
 	s.queue.dropInterrupts()

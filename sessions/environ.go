@@ -65,23 +65,6 @@ func lookupVariable(env []string, name string) string {
 	return value
 }
 
-// terminalVariables keep programs from opening a pager or an editor unasked,
-// and from writing to the user's history files.
-func terminalVariables(unix bool) []string {
-	env := []string{
-		"TERM=xterm-256color",
-		"GIT_PAGER=cat", "GH_PAGER=cat", "AWS_PAGER=", // git and gh take cat to mean none, also on Windows
-		// Git takes the text as it stands: a rebase goes on, and a commit with no message is refused.
-		"GIT_EDITOR=true",
-		"LESSHISTFILE=-", "NODE_REPL_HISTORY=",
-		"POWERSHELL_UPDATECHECK=Off",
-	}
-	if unix {
-		return append(env, "PAGER=cat", "MANPAGER=cat", "SYSTEMD_PAGER=cat", "HISTFILE=", "PYTHON_HISTORY=/dev/null")
-	}
-	return append(env, "PYTHONIOENCODING=utf-8", "PYTHON_HISTORY=NUL")
-}
-
 // variables returns what the profile adds to the environment.
 func (p Profile) variables() []string {
 	var env []string

@@ -23,8 +23,8 @@ func (op *Operation) notesLocked(view *View, why waitResult, screenCut bool) []N
 	if !op.atPrompt && c.restarted {
 		note("The error ended the shell, so it was restarted with its folder, variables and functions; its background jobs and options were not kept.")
 	}
-	if !op.atPrompt && c.discarded > 0 {
-		note("At least %d bytes of input that the program never read were discarded.", c.discarded)
+	if discarded := op.discardNoteLocked(); discarded != "" {
+		note("%s", discarded)
 	}
 	if why == settled && s.queue.size > 0 {
 		note("The program has not yet read %d bytes of input.", s.queue.size)

@@ -16,9 +16,6 @@ const (
 	settleTime        = 500 * time.Millisecond
 	commandSettleTime = 2 * time.Second
 	maxKeys           = 1000
-	// bulk is the size from which typing is taken to be for the running program
-	// alone. What the program leaves of it is not run as commands.
-	bulk = 1 << 10
 )
 
 // Input is something to type.
@@ -74,6 +71,7 @@ func (s *Session) StartInput(in Input, wait Wait) (*Operation, error) {
 	defer s.mu.Unlock()
 	op, wasClean := s.operationLocked(t), !s.prompt.dirty
 	strokes := s.encodeLocked(data, parsed, probe)
+	s.protectAnswerLocked(data)
 	if err := s.typeLocked(strokes); err != nil {
 		return nil, err
 	}
@@ -82,7 +80,7 @@ func (s *Session) StartInput(in Input, wait Wait) (*Operation, error) {
 		op.command, op.entered, op.atPrompt, op.settle = s.command, true, false, commandSettleTime
 		op.lines = strings.Contains(strings.TrimRight(data, "\r"), "\r") && strokes[0].data == data
 		if wasClean && !op.lines && !strings.ContainsAny(data, "\x1b\t") && len(parsed) <= 1 {
-			s.command.text = s.describeLocked(data)
+			s.command.text, s.command.whole = s.describeLocked(data), strings.TrimSpace(data)
 		}
 	}
 	if probe.EchoOff != pty.Yes || probe.Canonical != pty.Yes {
@@ -99,7 +97,7 @@ func (s *Session) encodeLocked(data string, parsed []keys.Key, probe pty.Probe) 
 	case data == "":
 	case s.pastesLocked():
 		strokes = append(strokes, &keystrokes{data: keys.Paste(data)})
-	case probe.Canonical == pty.Yes && s.state != StateIdle && !s.link.Painted:
+	case probe.Canonical == pty.Yes && s.state != StateIdle && !s.link.Painted && !s.forFirstPromptLocked():
 		strokes = append(strokes, &keystrokes{data: keys.Unlimited(data)})
 	default:
 		strokes = append(strokes, &keystrokes{data: data})
@@ -131,8 +129,8 @@ func (s *Session) typeLocked(strokes []*keystrokes) error {
 		return refuse(ErrCapacity, "session %s has %d bytes of input that its program has not read; nothing was typed. "+
 			"Wait for it, or press ctrl-c or close the session", s.id, s.queue.size)
 	}
-	if c := s.command; size >= bulk && !c.done && s.shell != nil {
-		c.draining = s.link.Drain() == nil
+	if c := s.command; size >= bulk && !c.done && !s.forFirstPromptLocked() {
+		_ = s.drainLocked(c) // failing that, it goes to the shell, as in any terminal
 	}
 	if p := &s.prompt; p.replied && s.state == StateIdle && !p.dirty && s.shell.Erase != "" {
 		s.enqueueLocked(&keystrokes{data: s.shell.Erase})
@@ -245,6 +243,11 @@ func (s *Session) CommandText(in Input) string {
 		text += sent
 	}
 	return text
+}
+
+// forFirstPromptLocked reports whether typing now will be read at the shell's first prompt.
+func (s *Session) forFirstPromptLocked() bool {
+	return s.command == s.startup && s.startingQuietlyLocked()
 }
 
 func (s *Session) pastesLocked() bool {

@@ -10,7 +10,9 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 
+	"github.com/holdfast/holdfast/sessions/internal/hook"
 	"github.com/holdfast/holdfast/sessions/internal/pty"
 )
 
@@ -68,27 +70,47 @@ type launchRequest struct {
 
 // shellInfo describes a shell that is about to start.
 type shellInfo struct {
-	kind shellKind
-	args []string // the profile's
-	dir  string   // the request's, as the shell sees it
-	wsl  bool
-	env  []string // with WSL, only what is added to the distribution's own
+	kind   shellKind
+	args   []string // the profile's
+	dir    string   // the request's, as the shell sees it
+	folder string   // the one that it starts in
+	wsl    bool
+	env    []string // with WSL, only what is added to the distribution's own
 }
 
 func (s shellInfo) getenv(name string) string { return lookupVariable(s.env, name) }
+
+// installHook writes the shell's hook, and returns nil if it takes none. If the
+// caller chose the folder, a cd in the user's start-up files is undone.
+func (s shellInfo) installHook(channel *hook.Channel, chosenFolder bool) (*hook.Shell, error) {
+	l := hook.Launch{Dir: s.dir, Args: s.args, Exports: overrides(s.wsl || runtime.GOOS != "windows", s.env), Zdotdir: s.getenv("ZDOTDIR")}
+	if chosenFolder {
+		l.Folder = s.folder
+	}
+	switch s.kind {
+	case shellBash:
+		return channel.Bash(l)
+	case shellZsh:
+		return channel.Zsh(l)
+	case shellPwsh, shellWindowsPowerShell:
+		return channel.PowerShell(l)
+	case shellOther:
+	}
+	return nil, nil
+}
 
 // launchHook prepares a shell's integration. It returns all of the shell's
 // arguments, and the variables to add.
 type launchHook func(shellInfo) (args, env []string, err error)
 
 // launch starts a profile's shell. The context bounds only the start.
-func launch(ctx context.Context, req launchRequest, hook launchHook) (pty.Terminal, error) {
+func launch(ctx context.Context, req launchRequest, prepare launchHook) (pty.Terminal, error) {
 	p := req.profile
 	if err := p.Validate(); err != nil {
 		return nil, fmt.Errorf("the profile is not valid: %w", err)
 	}
 	if p.WSL != nil {
-		return launchWSL(ctx, req, hook)
+		return launchWSL(ctx, req, prepare)
 	}
 	program, err := findProgram(p.Command)
 	if err != nil {
@@ -103,13 +125,25 @@ func launch(ctx context.Context, req launchRequest, hook launchHook) (pty.Termin
 	if runtime.GOOS != "windows" {
 		env = append(env, "PWD="+folder) // keeps the name of a folder reached by a link
 	}
-	args, extra, err := hook(shellInfo{kind: kindOf(program), args: p.Args, dir: req.dir, env: env})
+	args, extra, err := prepare(shellInfo{kind: kindOf(program), args: p.Args, dir: req.dir, folder: folder, env: env})
 	if err != nil {
 		return nil, err
 	}
-	return pty.Start(pty.Spec{
+	term, err := pty.Start(pty.Spec{
 		Path: program, Args: args, Dir: folder, Env: slices.Concat(env, extra), Cols: req.cols, Rows: req.rows, Scratch: req.dir,
 	})
+	return term, explainBlockedStart(runtime.GOOS, err)
+}
+
+// explainBlockedStart adds where to look when Windows refuses to start a program
+// that exists, which is how its antivirus stops one.
+func explainBlockedStart(system string, err error) error {
+	const accessDenied, virusInfected, virusDeleted, blockedByPolicy = 5, 225, 226, 1260
+	code, _ := errors.AsType[syscall.Errno](err)
+	if system == "windows" && slices.Contains([]syscall.Errno{accessDenied, virusInfected, virusDeleted, blockedByPolicy}, code) {
+		return fmt.Errorf("%w; if an antivirus blocked it, Windows Security lists that under Virus & threat protection > Protection history", err)
+	}
+	return err
 }
 
 // findProgram returns a command's absolute path. A bare name is never taken

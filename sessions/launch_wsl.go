@@ -64,7 +64,7 @@ func startInWSL(link *wsl.Link, target wsl.Target, req launchRequest, hook launc
 		env = append(env, "LANG=C.UTF-8")
 	}
 	env = slices.Concat(env, req.profile.variables(), []string{sessionVariable + "=" + req.session})
-	args, extra, err := hook(shellInfo{kind: kind, args: profileArgs, dir: link.Shared, wsl: true, env: env})
+	args, extra, err := hook(shellInfo{kind: kind, args: profileArgs, dir: link.Shared, folder: link.Folder, wsl: true, env: env})
 	if err != nil {
 		return nil, err
 	}

@@ -34,8 +34,9 @@ type Config struct {
 
 // Manager owns a set of sessions.
 type Manager struct {
-	events  bus
-	running sync.WaitGroup // shells that are starting or alive
+	events   bus
+	commands commandWatchers
+	running  sync.WaitGroup // shells that are starting or alive
 	// painted and wrap say how marks travel. Tests replace them to play ConPTY.
 	painted bool
 	wrap    func(t pty.Terminal, cols, rows int) pty.Terminal

@@ -199,15 +199,7 @@ func (s *Session) launch(ctx context.Context, req launchRequest) error {
 	req.dir, s.link, s.wsl = link.Dir, link, req.profile.WSL != nil
 	req.session, s.agentAdvice = s.id, req.profile.agentAdvice()
 	term, err := launch(ctx, req, func(info shellInfo) (args, env []string, err error) {
-		switch info.kind {
-		case shellBash:
-			s.shell, err = link.Bash(info.dir, info.args)
-		case shellZsh:
-			s.shell, err = link.Zsh(info.dir, info.args, info.getenv("ZDOTDIR"))
-		case shellPwsh, shellWindowsPowerShell:
-			s.shell, err = link.PowerShell(info.dir, info.args)
-		case shellOther:
-		}
+		s.shell, err = info.installHook(link, req.cwd != "")
 		if s.shell == nil {
 			return info.args, nil, err
 		}

@@ -107,20 +107,16 @@ func (s *Session) wakeWriterLocked() {
 }
 
 func (s *Session) heldLocked() bool {
-	if s.shell != nil && !s.prompt.seen && s.asked == 0 {
+	if s.startingQuietlyLocked() {
 		return time.Since(s.openedAt) < startTime
 	}
 	if q := &s.queue; len(q.items) > 0 && q.items[0].interrupts() && time.Since(s.command.startedAt) < launchTime {
 		return true
 	}
-	return !s.queue.heldUntil.IsZero() && time.Now().Before(s.queue.heldUntil)
-}
-
-// noteTypedLocked lets a shell that is discarding typing stop, once no more is on its way.
-func (s *Session) noteTypedLocked() {
-	if q := &s.queue; !q.writing && len(q.items) == 0 && q.secrets == 0 {
-		s.link.Typed()
+	if c := s.command; c.moved && c.pending() && !c.interrupted {
+		return true // prompt hooks can be slow, and the prompt would run what is typed
 	}
+	return !s.queue.heldUntil.IsZero() && time.Now().Before(s.queue.heldUntil)
 }
 
 // write empties the queue.

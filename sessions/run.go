@@ -2,6 +2,7 @@ package sessions
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -43,13 +44,15 @@ func (s *Session) StartRunIn(cwd, text string, wait Wait) (*Operation, error) {
 	}
 	s.runs++
 	s.inputs++
-	c := &command{id: s.runs, text: s.describeLocked(text)}
+	c := &command{id: s.runs, text: s.describeLocked(text), whole: text}
 	s.enterLocked(c)
 	if s.prompt.seen {
 		if s.prompt.dirty {
 			s.cancelLineLocked()
 		}
-		s.triggerLocked(c, false)
+		s.triggerLocked(c, len(s.queue.items))
+	} else {
+		c.behind = len(s.queue.items)
 	}
 	op := s.operationLocked(t)
 	op.ownOutput = true
@@ -113,19 +116,19 @@ func (s *Session) cancelLineLocked() {
 	}
 }
 
-func (s *Session) triggerLocked(c *command, first bool) {
+// triggerLocked queues the trigger at a position, ahead of typing that is for the command.
+func (s *Session) triggerLocked(c *command, position int) {
 	k := &keystrokes{data: " " + hook.Trigger + "\r", trigger: c}
 	if s.prompt.touched {
 		k.data = s.shell.Erase + k.data
 	}
 	s.prompt.touched, s.prompt.replied = false, false
-	if first {
-		s.queue.items = append([]*keystrokes{k}, s.queue.items...)
-		s.queue.size += len(k.data)
-		s.releaseLocked()
-		return
+	if c.draining { // an earlier prompt has ended that
+		c.draining = s.drainLocked(c) == nil
 	}
-	s.enqueueLocked(k)
+	q := &s.queue
+	q.items, q.size = slices.Insert(q.items, min(position, len(q.items)), k), q.size+len(k.data)
+	s.wakeWriterLocked()
 }
 
 // retriggerLocked types the trigger again if the shell has come back to its
@@ -143,5 +146,6 @@ func (s *Session) retriggerLocked(now time.Time) {
 		return
 	}
 	c.triggeredAt, s.prompt.touched = now, true
-	s.triggerLocked(c, true)
+	s.triggerLocked(c, 0)
+	s.releaseLocked()
 }

@@ -88,37 +88,19 @@ func TestSyntaxErrorsEndAtOnce(t *testing.T) {
 	})
 }
 
-func TestExitEndsTheSession(t *testing.T) {
-	for _, c := range [][2]string{
-		{"bash", "exit 7"}, {"bash", "set -e; false || exit 7"}, {"zsh", "set -e; false || exit 7"}, {"pwsh", "exit 7"},
-		{"bash", "sh -c 'kill -STOP $$'; exit 7"}, {"zsh", "sleep 100 & exit 7"},
-	} {
-		t.Run(c[0], func(t *testing.T) {
-			t.Parallel()
-			r := open(t, c[0], nil)
-			if v := r.run("echo bye; " + c[1]); v.State != StateExited || *v.ExitCode != 7 || !strings.HasPrefix(v.Output, "bye\n") {
-				t.Fatalf("got %+v", v)
-			}
-			_, err := r.Run(t.Context(), "echo hi", patient)
-			refused(t, err, ErrSessionExited, "code 7")
-			_, err = r.Input(t.Context(), Input{Data: "x"}, patient)
-			refused(t, err, ErrSessionExited, "code 7")
-		})
-	}
-}
-
 func TestIntegrationSurvivesTheUsersShell(t *testing.T) {
 	for shell, changes := range map[string][]string{
 		"bash": {
 			`PROMPT_COMMAND='PS1="❯ "'`, `PROMPT_COMMAND="echo theme; $PROMPT_COMMAND"`, `PROMPT_COMMAND+=('printf "theme"; PS1="❯ "')`,
 			"unset PROMPT_COMMAND PS0 PS1", "PS1='❯ '; export PS1 PROMPT_COMMAND", "unalias -a; shopt -u expand_aliases", "set -o vi", "set -aCfu", "IFS=:",
 			"trap ': debug' DEBUG", "alias read=false printf=false eval=false", "stty -echo", "set +o emacs +o vi", "PATH=",
-			"readonly HISTFILE HISTIGNORE TMOUT",
+			"readonly HISTFILE HISTIGNORE TMOUT", "readonly PROMPT_COMMAND", "readonly PS1", "shopt -u promptvars; set +o history",
+			`[[ -v locked ]] || { locked=1 PROMPT_COMMAND='history -a'; readonly PROMPT_COMMAND; }`,
 		},
 		"zsh": {
 			`precmd() { print theme; PS1='❯ '; RPS1=right }`, "precmd_functions=() preexec_functions=()", "unalias -a; unsetopt aliases", "bindkey -v",
 			`theme() { PS1='❯ ' }; precmd_functions+=(theme)`, "setopt ksh_arrays sh_word_split no_clobber all_export", "IFS=:", "PATH=",
-			"typeset -gr TMOUT", `zle-line-init() { PS1='❯ '; zle reset-prompt }; zle -N zle-line-init`,
+			"typeset -gr TMOUT HISTFILE SAVEHIST", "readonly PS1 precmd_functions", "unsetopt zle", `zle-line-init() { PS1='❯ '; zle reset-prompt }; zle -N zle-line-init`,
 		},
 		"pwsh": {
 			`function prompt { Write-Host theme; '❯ ' }`, "Set-StrictMode -Version Latest; $ErrorActionPreference = 'Stop'", "Import-Module PSReadLine",

@@ -2,7 +2,6 @@ package sessions
 
 import (
 	"bytes"
-	"fmt"
 	"strings"
 	"time"
 	"unicode"
@@ -74,8 +73,8 @@ func (s *Session) questionLocked(mode terminalMode) (Question, error) {
 // 8 characters, until the command ends. If the command leaves it unread, the
 // shell discards it. The caller may wipe secret afterwards.
 func (s *Session) WriteSecret(q Question, secret []byte) error {
-	if len(secret) > maxSecret || !utf8.Valid(secret) || bytes.ContainsFunc(secret, func(r rune) bool { return unicode.IsControl(r) && r != '\t' }) {
-		return refuse(ErrInvalidArgument, "a secret is one line of text, of at most %d bytes; nothing was typed", maxSecret)
+	if err := checkSecret(secret); err != nil {
+		return err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -87,17 +86,22 @@ func (s *Session) WriteSecret(q Question, secret []byte) error {
 		s.queue.secrets--
 		s.noteTypedLocked()
 	}()
-	if s.shell != nil {
-		if err := s.link.Drain(); err != nil {
-			return fmt.Errorf("tell the shell to discard unread input: %w", err)
-		}
-		q.command.draining = true
+	if err := s.drainLocked(q.command); err != nil {
+		return err
 	}
+	q.command.secret = true
 	if err := s.awaitLateEndLocked(q); err != nil {
 		return err
 	}
 	s.redactor.Add(secret)
 	return s.typeLocked([]*keystrokes{{data: string(secret) + "\r"}})
+}
+
+func checkSecret(secret []byte) error {
+	if len(secret) > maxSecret || !utf8.Valid(secret) || bytes.ContainsFunc(secret, func(r rune) bool { return unicode.IsControl(r) && r != '\t' }) {
+		return refuse(ErrInvalidArgument, "a secret is one line of text, of at most %d bytes; nothing was typed", maxSecret)
+	}
+	return nil
 }
 
 // awaitLateEndLocked gives a command that ended just before the shell was told

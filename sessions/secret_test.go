@@ -161,7 +161,8 @@ func TestCtrlCWhileTypingIsDiscardedSparesTheNextCommand(t *testing.T) {
 
 func TestBulkTypingDoesNotHoldUpTheFirstPrompt(t *testing.T) {
 	t.Parallel()
-	for _, steps := range []string{"bulk run", "run bulk ctrl-c"} {
+	// Typing before a run is for the prompt. After it, it is for the command.
+	for steps, files := range map[string]string{"bulk run": "go  ran\n", "run bulk": "go\n", "run bulk ctrl-c": "go\n"} {
 		t.Run(steps, func(t *testing.T) {
 			t.Parallel()
 			m, home := newManager(t, "bash", map[string]string{".bashrc": "until [ -e go ]; do sleep 0.05; done"})
@@ -173,7 +174,7 @@ func TestBulkTypingDoesNotHoldUpTheFirstPrompt(t *testing.T) {
 				case "run":
 					r.start(":")
 				case "bulk":
-					must(t, r.Type([]byte(strings.Repeat("touch ran\r", 110))))
+					must(t, r.Type([]byte("touch ran #"+strings.Repeat("x", bulk)+"\r")))
 				default:
 					must(t, r.Type([]byte("\x03")))
 				}
@@ -183,7 +184,7 @@ func TestBulkTypingDoesNotHoldUpTheFirstPrompt(t *testing.T) {
 			if _, err := os.Stat(filepath.Join(r.link.Dir, "typing")); err == nil {
 				t.Error("the shell was left to wait for typing")
 			}
-			r.check("sh -c 'ls'", "go\n", 0)
+			r.check("sh -c 'ls'", files, 0)
 		})
 	}
 }

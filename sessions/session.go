@@ -44,6 +44,7 @@ type Session struct {
 	prompt   promptState
 	queue    writeQueue
 	watch    watchState
+	report   reportState
 
 	state    State
 	command  *command // the latest; never nil
@@ -131,6 +132,7 @@ func (s *Session) end(code int) {
 		if c.started && !s.closing {
 			c.exitCode = &code
 		}
+		s.reportFinishedLocked(c)
 	}
 	close(s.done)
 	s.setStateLocked(StateExited)

@@ -52,7 +52,10 @@ func Judge(e Evidence) Verdict {
 	case busy:
 		return verdict(shape == question)
 	case e.Polling == pty.Yes && e.Canonical == pty.Yes:
-		return verdict(line != "" && !trailsOff(line) || shapeOf(e.Previous) >= label)
+		// The shell's own read -t waits so. But so does ssh while it runs a command,
+		// whose heading or progress message is no question.
+		own := e.ShellInFront == pty.Yes && (line != "" && !trailsOff(line) || shapeOf(e.Previous) >= label)
+		return verdict(own || shape >= label || instructs(line) || line == "" && (shapeOf(e.Previous) == question || instructs(e.Previous)))
 	case e.Polling == pty.Yes && e.RawOutput == pty.No && line != "" && !trailsOff(line):
 		return Input
 	}
@@ -99,6 +102,12 @@ func shapeOf(raw string) shape {
 		return label
 	}
 	return plain
+}
+
+// instructs reports whether a line tells its reader to type something.
+func instructs(line string) bool {
+	word, _, _ := strings.Cut(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(line)), "please "), " ")
+	return slices.Contains([]string{"enter", "type", "choose", "select", "pick", "confirm", "paste"}, word)
 }
 
 func trailsOff(line string) bool {

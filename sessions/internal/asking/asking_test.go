@@ -1,6 +1,7 @@
 package asking
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/holdfast/holdfast/sessions/internal/pty"
@@ -15,6 +16,7 @@ func TestJudge(t *testing.T) {
 		hidden   = pty.Probe{EchoOff: yes, Canonical: yes, Reading: yes, Polling: no}
 		setuid   = pty.Probe{EchoOff: yes, Canonical: yes}
 		silenced = pty.Probe{EchoOff: yes, Canonical: yes, Reading: no, Polling: no}
+		remote   = pty.Probe{EchoOff: no, Canonical: yes, ShellInFront: no, Reading: no, Polling: yes} // ssh with a command
 		editing  = pty.Probe{EchoOff: yes, Canonical: no, RawOutput: no, Reading: no, Polling: yes}
 		relaying = pty.Probe{EchoOff: yes, Canonical: no, RawOutput: yes, Reading: no, Polling: yes}
 	)
@@ -30,6 +32,8 @@ func TestJudge(t *testing.T) {
 		{reading, Secret, []string{"Password: ", "Paste your API key"}},
 		{hidden, Secret, []string{"", "Key: "}},
 		{setuid, Secret, []string{"[sudo] Passwort für ann: ", "Key: "}},
+		{remote, Nothing, []string{"", "Disk usage:\n", "== logs ==>\n", "Copying 40%", "Working"}},
+		{remote, Input, []string{"Name: ", "Continue? [y/N] ", "Delete it?\n", "Please enter a name:\n", "Enter a name "}},
 		{editing, Nothing, []string{"", "Unpacking... "}},
 		{editing, Input, []string{"Project name (app) ", "Your name "}},
 		{relaying, Nothing, []string{"", "Unpacking... ", "50% "}},
@@ -40,7 +44,11 @@ func TestJudge(t *testing.T) {
 		{unknown, Secret, []string{"Password: ", "Enter PIN:", "密码："}},
 	} {
 		for _, line := range c.lines {
-			if got := Judge(Evidence{Probe: c.probe, Line: line}); got != c.want {
+			evidence := Evidence{Probe: c.probe, Line: line}
+			if previous, ended := strings.CutSuffix(line, "\n"); ended {
+				evidence.Previous, evidence.Line = previous, ""
+			}
+			if got := Judge(evidence); got != c.want {
 				t.Errorf("%q with %+v gave %d, want %d", line, c.probe, got, c.want)
 			}
 		}

@@ -70,6 +70,7 @@ func (c *Channel) Hand(id int, folder, command string) error {
 	if c.command != nil && !c.commandInPlace() {
 		_ = c.closeCommand() // the shell would not find it
 	}
+	c.Repair()
 	if err := c.writeCommand([]byte(record)); err != nil {
 		return fmt.Errorf("hand the command to the shell: %w", err)
 	}
@@ -129,6 +130,29 @@ func (c *Channel) exists(name string) bool {
 func (c *Channel) Folder() string {
 	folder, _ := c.root.ReadFile(folderFile) // unknown is a fair answer
 	return string(folder)
+}
+
+// TypedLine returns the text of the line that a Typed mark announces, once. It
+// is empty if the shell could not save it.
+func (c *Channel) TypedLine(m Mark) string {
+	if m.Line == 0 {
+		return ""
+	}
+	name := fmt.Sprintf("line.%d.%d", m.Serial, m.Line)
+	text, _ := c.root.ReadFile(name)
+	_ = c.root.Remove(name) // at worst it goes with the folder
+	return string(text)
+}
+
+// Repair writes the hook's files again if a clean-up of temporary files has
+// removed them. A shell reads them when it replaces itself.
+func (c *Channel) Repair() {
+	for name, content := range c.scripts {
+		// A failure here leaves the running shell as it is.
+		if !c.exists(name) && errors.Is(c.root.WriteFile(name, []byte(content), 0o600), fs.ErrNotExist) {
+			_ = c.remake()
+		}
+	}
 }
 
 // writeCommand overwrites the start of the hand-over's file. Truncating first

@@ -33,22 +33,21 @@ func TestAProfilesArguments(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = l.Close() })
-	zsh := func(dir string, args []string) (*Shell, error) { return l.Zsh(dir, args, "") }
 	for _, c := range []struct {
-		install     func(string, []string) (*Shell, error)
+		install     func(Launch) (*Shell, error)
 		given, want string // want is empty for no integration
 	}{
 		{l.Bash, "--noprofile --norc -il -o vi", "--rcfile d/hook.bash -i -o vi -i"},
 		{l.Bash, "--rcfile mine", "--rcfile d/hook.bash -i"},
 		{l.Bash, "-lc tmux", ""},
 		{l.Bash, "script.sh", ""},
-		{zsh, "-lf", "-l -d -i"},
-		{zsh, "-c tmux", ""},
+		{l.Zsh, "-lf", "-l -d -i"},
+		{l.Zsh, "-c tmux", ""},
 		{l.PowerShell, "-NoProfile -ExecutionPolicy Bypass", "-NoProfile -ExecutionPolicy Bypass -NoLogo -NoExit -Command"},
 		{l.PowerShell, "-c python", ""},
 		{l.PowerShell, "-File x", ""},
 	} {
-		shell, err := c.install("d", strings.Fields(c.given))
+		shell, err := c.install(Launch{Dir: "d", Args: strings.Fields(c.given)})
 		want := strings.Fields(c.want)
 		if err != nil || (shell == nil) != (c.want == "") || shell != nil && !slices.Equal(shell.Args[:len(want)], want) {
 			t.Errorf("%s gave %+v, %v", c.given, shell, err)

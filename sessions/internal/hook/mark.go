@@ -19,7 +19,9 @@ const (
 	PromptEnd    Kind = 'B' // the shell reads a line
 	Continuation Kind = 'P' // the typed line is incomplete
 	Asking       Kind = 'Q' // the shell itself reads an answer, or has stopped
-	Restarted    Kind = 'X' // a new shell has taken the old one's place
+	Restarted    Kind = 'X' // a new shell is about to take this one's place
+	Moved        Kind = 'M' // the hand-over's folder is entered; its command wants another trigger
+	Unread       Kind = 'U' // the shell has discarded typing
 )
 
 // Mark is one report from a hook.
@@ -29,8 +31,12 @@ type Mark struct {
 	Serial int
 	// ID is that of the latest hand-over (Taken and Done).
 	ID int
-	// Status is the last command's exit code (Done).
+	// Status is the last command's exit code (Done, and Typed with a Line).
 	Status int
+	// Line, unless 0, says that Channel.TypedLine has the line's text (Typed).
+	Line int
+	// Count is how many characters were discarded (Unread).
+	Count int
 	// Folder is the working folder if it changed, or InFile (Done).
 	Folder string
 	// Wants is "input", "secret" or empty (Asking).
@@ -58,9 +64,15 @@ func ParseMark(body string) (Mark, bool) {
 		m.ID = number(2)
 	case Done:
 		m.Status, m.ID, m.Folder = number(2), number(3), unescape(fields[4])
+	case Typed:
+		if fields[2] != "" {
+			m.Line, m.Status = number(2), number(3)
+		}
+	case Unread:
+		m.Count = number(2)
 	case Asking:
 		m.Wants = fields[2]
-	case Typed, Ended, PromptStart, PromptEnd, Continuation, Restarted:
+	case Ended, PromptStart, PromptEnd, Continuation, Restarted, Moved:
 	default:
 		ok = false
 	}

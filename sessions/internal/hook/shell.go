@@ -1,7 +1,8 @@
 package hook
 
 import (
-	_ "embed"
+	"bytes"
+	"embed"
 	"fmt"
 	"path"
 	"slices"
@@ -10,16 +11,37 @@ import (
 	"github.com/holdfast/holdfast/sessions/internal/escape"
 )
 
-var (
-	//go:embed hook.bash
-	bashScript string
-	//go:embed hook.zsh
-	zshScript string
-	//go:embed follow.sh
-	followScript string
-	//go:embed hook.ps1
-	powerShellScript string
-)
+//go:embed *.bash *.zsh *.ps1 follow.sh
+var scripts embed.FS
+
+// script joins parts of a hook. It undoes the line ends of a checkout on
+// Windows, which WSL's shells reject.
+func script(names ...string) string {
+	var b strings.Builder
+	for _, name := range names {
+		part, err := scripts.ReadFile(name)
+		if err != nil {
+			panic(err) // it is compiled in
+		}
+		b.Write(bytes.ReplaceAll(part, []byte("\r\n"), []byte("\n")))
+	}
+	return b.String()
+}
+
+// Launch describes a shell that is about to start. Its paths are as the shell
+// sees them.
+type Launch struct {
+	// Dir is the channel's folder.
+	Dir string
+	// Args are the profile's arguments.
+	Args []string
+	// Folder, if set, is entered again after the user's files.
+	Folder string
+	// Exports are NAME=value entries that are set again after the user's files.
+	Exports []string
+	// Zdotdir is the user's own ZDOTDIR, if any.
+	Zdotdir string
+}
 
 // Shell says how to start and drive an integrated shell. The methods that
 // return one return nil if the profile's arguments name a command or script,
@@ -40,10 +62,10 @@ type Shell struct {
 // insert mode and without an editor, and the space keeps the bell quiet.
 const eraseLine = " \x05\x15"
 
-// Bash installs the hook for bash, which sees the channel's folder as dir.
-func (c *Channel) Bash(dir string, args []string) (*Shell, error) {
-	rc, login, profile := "~/.bashrc", false, true
-	kept := []string{"--rcfile", path.Join(dir, "hook.bash")}
+// Bash installs the hook for bash.
+func (c *Channel) Bash(l Launch) (*Shell, error) {
+	args, rc, login, profile := l.Args, "~/.bashrc", false, true
+	kept := []string{"--rcfile", path.Join(l.Dir, "hook.bash")}
 	for i := 0; i < len(args); i++ {
 		switch arg := args[i]; {
 		case arg == "--norc":
@@ -67,19 +89,18 @@ func (c *Channel) Bash(dir string, args []string) (*Shell, error) {
 	if login {
 		rc = ""
 	}
-	return &Shell{Args: append(kept, "-i"), Erase: eraseLine}, c.installUnix(dir, assign("rc", rc)+assign("login", flag(login && profile)))
+	return &Shell{Args: append(kept, "-i"), Erase: eraseLine}, c.installUnix(l, assign("rc", rc)+assign("login", flag(login && profile)))
 }
 
-// Zsh installs the hook for zsh, which sees the channel's folder as dir. zdotdir
-// is the user's own ZDOTDIR, if any.
-func (c *Channel) Zsh(dir string, args []string, zdotdir string) (*Shell, error) {
+// Zsh installs the hook for zsh.
+func (c *Channel) Zsh(l Launch) (*Shell, error) {
 	var kept []string
 	rc := true
-	for i, arg := range args {
+	for i, arg := range l.Args {
 		switch {
 		case arg == "--no-rcs" || arg == "--norcs":
 			rc = false
-		case runsCommand(args, i):
+		case runsCommand(l.Args, i):
 			return nil, nil
 		case isShort(arg):
 			rc = rc && !strings.Contains(arg, "f")
@@ -91,53 +112,35 @@ func (c *Channel) Zsh(dir string, args []string, zdotdir string) (*Shell, error)
 	if !rc {
 		kept = append(kept, "-d")
 	}
-	shell := &Shell{Args: append(kept, "-i"), Env: []string{"ZDOTDIR=" + dir}, Erase: eraseLine, Pastes: true}
-	return shell, c.installUnix(dir, assign("rc", flag(rc))+assign("zdotdir", zdotdir))
+	shell := &Shell{Args: append(kept, "-i"), Env: []string{"ZDOTDIR=" + l.Dir}, Erase: eraseLine, Pastes: true}
+	return shell, c.installUnix(l, assign("rc", flag(rc))+assign("zdotdir", l.Zdotdir))
 }
 
 // installUnix writes the hooks of both bash and zsh, since either may exec the
 // other. settings are for the first shell; one that follows makes its own.
-func (c *Channel) installUnix(dir, settings string) error {
+func (c *Channel) installUnix(l Launch, settings string) error {
 	load := func(file string) string { return "__hf_file=" + file + "\neval \"$__hf_load\"\n" }
 	return c.install(map[string]string{
-		"hook.bash": c.header(dir, `\[`, `\]`) + settings + unix(bashScript),
-		"follow.sh": unix(followScript),
-		".zshenv":   c.header(dir, "%{", "%}") + settings + unix(zshScript),
+		"hook.bash": c.header(l, `\[`, `\]`) + settings + script("prompt.bash", "stop.bash", "start.bash"),
+		"follow.sh": script("follow.sh"),
+		".zshenv":   c.header(l, "%{", "%}") + settings + script("prompt.zsh", "stop.zsh", "start.zsh"),
 		".zprofile": load(".zprofile") + "ZDOTDIR=$__hf_dir\n",
 		".zshrc":    load(".zshrc") + "__hf_start\neval \"$__hf_traps\"\n",
 	})
 }
 
-// PowerShell installs the hook for PowerShell, which sees the channel's folder as dir.
-func (c *Channel) PowerShell(dir string, args []string) (*Shell, error) {
-	for _, arg := range args {
-		name := strings.ToLower(strings.TrimLeft(arg, "-/"))
-		isOption := func(option string) bool {
-			return name != "" && name != strings.ToLower(arg) && strings.HasPrefix(option, name)
-		}
-		if strings.HasSuffix(name, ".ps1") || slices.ContainsFunc([]string{"commandwithargs", "cwa", "file", "encodedcommand", "ec"}, isOption) {
-			return nil, nil
-		}
-	}
-	quote := strings.NewReplacer("'", "''", "‘", "‘‘", "’", "’’", "‚", "‚‚", "‛", "‛‛").Replace
-	open, end := escape.Envelope(c.Nonce, c.Painted)
-	// The first character is kept apart, so that the script holds no mark.
-	header := fmt.Sprintf("$settings = @{ dir = '%s'; painted = $%t; open = [char]%d + '%s'; close = [char]%d }\n",
-		quote(dir), c.Painted, []rune(open)[0], string([]rune(open)[1:]), []rune(end)[0])
-	// Reading the script as text keeps the execution policy out of it.
-	load := fmt.Sprintf("& ([scriptblock]::Create([IO.File]::ReadAllText('%s/hook.ps1')))", quote(dir))
-	return &Shell{Args: slices.Concat(args, []string{"-NoLogo", "-NoExit", "-Command", load}), Cancel: " " + Trigger + "_cancel\r"},
-		c.install(map[string]string{"hook.ps1": header + powerShellScript})
-}
-
 // header sets the variables that the bash and zsh scripts start from. in and
 // out enclose what takes no room in a prompt.
-func (c *Channel) header(dir, in, out string) string {
+func (c *Channel) header(l Launch, in, out string) string {
 	if c.Painted {
 		in, out = "", ""
 	}
 	open, end := escape.Envelope(c.Nonce, c.Painted)
-	return assign("dir", dir) + assign("painted", flag(c.Painted)) +
+	var exports strings.Builder
+	for _, entry := range l.Exports {
+		exports.WriteString("builtin export " + quote(entry) + " || :\n") // it may be read-only
+	}
+	return assign("dir", l.Dir) + assign("start_in", l.Folder) + assign("exports", exports.String()) + assign("painted", flag(c.Painted)) +
 		assign("open", octal(open)) + assign("close", octal(end)) + assign("in", in) + assign("out", out)
 }
 
@@ -155,9 +158,9 @@ func octal(s string) string {
 	return b.String()
 }
 
-func assign(name, value string) string {
-	return "__hf_" + name + "='" + strings.ReplaceAll(value, "'", `'\''`) + "'\n"
-}
+func assign(name, value string) string { return "__hf_" + name + "=" + quote(value) + "\n" }
+
+func quote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
 
 func flag(on bool) string {
 	if on {
@@ -165,9 +168,6 @@ func flag(on bool) string {
 	}
 	return ""
 }
-
-// unix undoes the line ends of a checkout on Windows, which WSL's shells reject.
-func unix(script string) string { return strings.ReplaceAll(script, "\r\n", "\n") }
 
 func isShort(arg string) bool { return len(arg) > 1 && arg[0] == '-' && arg[1] != '-' }
 

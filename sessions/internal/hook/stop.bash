@@ -1,0 +1,168 @@
+# shellcheck shell=bash disable=SC2016,SC2043,SC2034,SC2154,SC2317
+# What ends a script ends only the command here: exit, and a failure under
+# set -e. The hook's ERR and EXIT traps are wrapped around the user's own.
+
+# __hf_on_exit is the user's EXIT trap, and __hf_kept is the one that was there
+# before this command. __hf_errtrace stands for the user's set -E, since the
+# real option is always on.
+__hf_on_exit='' __hf_kept='' __hf_exit_set='' __hf_errtrace='' __hf_err_depth=0 __hf_exiting='' __hf_leaving='' __hf_unmute=''
+__hf_exit_head='{ __hf_note_exit "$?" && :; } 2>/dev/null'$'\n' __hf_exit_tail=$'\n__hf_restart'
+__hf_err_tail='if { __hf_failed "$_"; } 2>/dev/null; then __hf_stop; fi'
+
+__hf_in_shell() { [[ $BASH_SUBSHELL == 0 && ${BASHPID-$$} == "$$" ]]; }
+
+exit() {
+	if { __hf_ends_command "$?"; } 2>/dev/null; then
+		(($# == 0)) || { __hf_code=0 && (builtin exit "$1"); } || __hf_code=$?
+		__hf_stop
+	fi
+	# Without -e, the EXIT trap does not take this for an error.
+	builtin set +e -- "${@:-$__hf_code}"
+	builtin exit "$@" || builtin exit "$@" # the first is refused if a job is stopped
+}
+
+# Succeeds unless exit is all of the command, or no command is running.
+__hf_ends_command() {
+	local only=$'^[[:space:]]*exit([[:blank:]]+[^;&|\n]*)?;?[[:blank:]]*(#[^\n]*)?[[:space:]]*$' __hf_line=${__hf_command-}
+	__hf_code=$1
+	[[ ${__hf_handed-0}${__hf_typed-0} != 00 && -z $__hf_leaving ]] && __hf_in_shell || return
+	((__hf_handed)) || __hf_latest_line
+	[[ ! ${__hf_line#builtin set -x; } =~ $only ]] || return
+	__hf_status=$1
+	__hf_restore
+}
+
+# Succeeds if set -e ends the command at this failure.
+__hf_failed() {
+	[[ $- == *e* && -z $__hf_leaving ]] && __hf_in_shell || return
+	__hf_status=$__hf_code
+	__hf_restore
+}
+
+# Ends the command with __hf_code, after any EXIT trap that it has set.
+__hf_stop() {
+	local __hf_action
+	__hf_status=$__hf_code
+	__hf_guard
+	if [[ $__hf_on_exit != "$__hf_kept" || $__hf_exit_set ]]; then
+		__hf_action=$__hf_on_exit __hf_exit_set=''
+		[[ $__hf_action != "$__hf_kept" ]] || __hf_kept=''
+		builtin trap -- "$__hf_kept" EXIT
+		__hf_guard
+		__hf_return "$__hf_status" && :
+		builtin eval -- "$__hf_action"
+	fi
+	# Older versions run the INT trap on the way, so it is muted until the prompt.
+	if ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] < 501)) && __hf_unmute=$(builtin trap -p INT) && [[ $__hf_unmute ]]; then
+		builtin trap : INT
+		__hf_stale=${__hf_stale:-traps}
+	fi
+	# After this error, bash leaves every function, eval, sourced file and trap,
+	# and returns to its prompt, as after Ctrl-C. No trap can prevent that.
+	for __hf_action in 1; do builtin break never; done 2>/dev/null
+}
+
+# Counts the user's functions that are running, in __hf_depth.
+__hf_count_calls() {
+	local name
+	__hf_depth=0
+	for name in "${FUNCNAME[@]}"; do
+		[[ $name == __hf* || $name == source || $name == trap ]] || __hf_depth=$((__hf_depth + 1))
+	done
+}
+
+# Notes a failure's code. It returns that code if plain bash would run the user's
+# ERR trap here, and 0 if not. The last argument only keeps $_ as it was.
+__hf_note_error() {
+	__hf_code=$1
+	[[ ${FUNCNAME[1]-} != __hf* && ${FUNCNAME[1]-} != exit ]] || return 0
+	__hf_count_calls
+	[[ $__hf_errtrace ]] || { __hf_in_shell && ((__hf_depth <= __hf_err_depth)); } || return 0
+	return "$1"
+}
+
+# Wraps the hook's traps around whatever the user has set since the last call.
+__hf_guard() {
+	local action
+	builtin eval "builtin set -- $(builtin trap -p ERR)"
+	if [[ ${3-} != *"$__hf_err_tail" ]]; then
+		builtin printf -v action %q "${3:-:}"
+		builtin trap -- 'if { __hf_note_error "$?" "$_"; } 2>/dev/null; then { : "$_"; } 2>/dev/null; '"${3:+else builtin eval -- $action; }fi; $__hf_err_tail" ERR
+		__hf_count_calls
+		__hf_err_depth=$__hf_depth
+	fi
+	builtin eval "builtin set -- $(builtin trap -p EXIT)"
+	action=${3-} && action=${action#"$__hf_exit_head"} && __hf_on_exit=${action%"$__hf_exit_tail"}
+	builtin trap -- "$__hf_exit_head$__hf_on_exit$__hf_exit_tail" EXIT
+}
+
+# Follows each call of trap, so that a script's own does not displace the hook's.
+__hf_after_trap() {
+	if __hf_in_shell; then
+		local signal
+		for signal in "${@:2}"; do
+			case $1:$signal in -p:*) ;; *:EXIT | *:exit | *:0) __hf_exit_set=1 ;; esac
+		done
+		__hf_guard
+	elif [[ -z $__hf_errtrace ]]; then
+		builtin set +E
+	fi
+}
+
+# Looks in the command for what may set a trap. __hf_stale has the traps looked
+# at again before the next prompt.
+__hf_watch_traps() {
+	local errtrace='(^|[^[:alnum:]_])set( +[-+[:alpha:]]+)* +([-+])([[:alpha:]]*E|[[:alpha:]]*o +errtrace)'
+	local sources=$'(^|[\n;&|({]|then|do|else)[[:blank:]]*([.]|source) +([^\n;&|]*)'
+	[[ ! $__hf_command =~ $errtrace ]] || __hf_errtrace=${BASH_REMATCH[3]#+}
+	if [[ $__hf_command =~ $sources ]]; then
+		__hf_stale=traps
+		[[ $__hf_command != *bashrc* && $__hf_command != *profile* ]] || __hf_stale=rc
+	fi
+	[[ $__hf_command == *trap* ]] || return 0
+	__hf_stale=${__hf_stale:-traps}
+	# These two traps would be local to the function.
+	[[ $__hf_command != *RETURN* && $__hf_command != *DEBUG* ]] || return 0
+	__hf_wrapped=1
+	builtin eval 'trap() { builtin trap "$@" || return; { __hf_after_trap "$@"; } 2>/dev/null; }'
+}
+
+# From here on, the traps that are set belong to the shell, not to one command.
+__hf_keep_traps() {
+	builtin eval "${__hf_unmute:+builtin $__hf_unmute}"
+	__hf_guard
+	__hf_kept=$__hf_on_exit __hf_unmute='' __hf_exit_set='' __hf_err_depth=0
+}
+
+__hf_note_exit() {
+	__hf_exiting=$1 __hf_leaving=1
+	[[ $- == *e* ]] && __hf_in_shell || __hf_exiting=''
+	[[ -z $__hf_exiting ]] || builtin set +e
+	return "$1"
+}
+
+# Some errors under set -e end bash without running the ERR trap. A new shell
+# then takes its place, with its variables, functions and aliases.
+__hf_restart() {
+	local __hf_tries=0
+	[[ $__hf_exiting ]] && { : </dev/tty; } 2>/dev/null || return 0
+	builtin set +eux
+	__hf_unwrap
+	# On this mark, Holdfast writes the hook again if a cleaner has deleted it.
+	__hf_mark X
+	until [[ -s $__hf_dir/hook.bash ]] || ((++__hf_tries > 50)); do command -p sleep 0.1; done
+	__hf_resume="$__hf_serial $__hf_id $__hf_exiting restart" SHLVL=$((SHLVL - 1)) \
+		exec "$BASH" --rcfile "$__hf_dir/hook.bash" -i </dev/tty >/dev/tty 2>&1 9<<<"$(__hf_dump 2>/dev/null)"
+}
+
+__hf_dump() {
+	local __hf_name IFS=$'\n'
+	for __hf_name in $(compgen -v); do
+		case $__hf_name in
+		__hf* | BASH* | COMP_* | EPOCH* | FUNCNAME | GROUPS | DIRSTACK | HISTCMD | IFS | LINENO | PIPESTATUS | PROMPT_COMMAND | PS[012] | *RANDOM | SECONDS | SHELLOPTS | SHLVL | *UID | PPID | _) ;;
+		*) builtin declare -p "$__hf_name" ;;
+		esac
+	done
+	builtin declare -f
+	builtin alias -p
+}

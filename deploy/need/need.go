@@ -18,6 +18,7 @@ func Program(t testing.TB, name string) string {
 	t.Helper()
 	path, err := exec.LookPath(name)
 	if err != nil {
+		NoWine(t, name+" is not installed under Wine")
 		Missing(t, "%s is not on PATH", name)
 	}
 	return path

@@ -46,7 +46,7 @@ const provider = new Provider();
 const newClient = () => new sdk.Client({ name: "drive", version: "1" }, plan.options);
 const newTransport = () =>
   plan.command
-    ? new sdk.StdioClientTransport({ command: plan.command, args: ["mcp"], env: process.env })
+    ? new sdk.StdioClientTransport({ command: plan.command, args: plan.args ?? ["mcp"], env: process.env })
     : new sdk.StreamableHTTPClientTransport(new URL(plan.url), { authProvider: provider });
 
 /** The first connection ends in the browser, as the SDK intends. */

@@ -45,6 +45,8 @@ interface Plan {
   options: Fields;
   /** A program to speak to on stdio, in place of url. */
   command?: string;
+  /** Its arguments, if not just "mcp". */
+  args?: string[];
   url: string;
   /** Takes an authorization URL, and answers with what the redirect would get. */
   browser: string;

@@ -21,6 +21,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/holdfast/holdfast/deploy/need"
 )
 
 var builds struct {
@@ -49,6 +51,10 @@ func Binary(t testing.TB) string {
 // all tests. flags go to go build.
 func Build(t testing.TB, goos, pkg string, flags ...string) string {
 	t.Helper()
+	// Under Wine there is no go command, so .ci/run has built the binary beforehand.
+	if built := os.Getenv("HOLDFAST_TEST_BINARY"); built != "" && goos == runtime.GOOS && pkg == "." && len(flags) == 0 {
+		return built
+	}
 	builds.Lock()
 	defer builds.Unlock()
 	key := fmt.Sprint(goos, pkg, flags)
@@ -82,7 +88,7 @@ func Build(t testing.TB, goos, pkg string, flags ...string) string {
 // Root returns the module's folder.
 func Root(t testing.TB) string {
 	t.Helper()
-	output, err := exec.Command("go", "env", "GOMOD").Output()
+	output, err := exec.Command(need.Program(t, "go"), "env", "GOMOD").Output()
 	Must(t, err)
 	return filepath.Dir(strings.TrimSpace(string(output)))
 }

@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/holdfast/holdfast/deploy/need"
 	"github.com/holdfast/holdfast/protocol/build"
 )
 
@@ -42,6 +43,7 @@ func must(t *testing.T, err error) {
 // standin returns testdata/standin, built once for each system.
 func standin(t *testing.T, goos string) []byte {
 	t.Helper()
+	need.Program(t, "go")
 	standins.Lock()
 	defer standins.Unlock()
 	var err error

@@ -44,7 +44,7 @@ func (in Input) parse() ([]keys.Key, error) {
 	return parsed, nil
 }
 
-// Input types, and waits as asked. Without a pattern to wait for, the wait also
+// Input types, and waits as asked. Without For or UntilAsked, the wait also
 // ends once the output settles. The view holds what followed.
 func (s *Session) Input(ctx context.Context, in Input, wait Wait) (View, error) {
 	return await(ctx)(s.StartInput(in, wait))
@@ -86,6 +86,7 @@ func (s *Session) StartInput(in Input, wait Wait) (*Operation, error) {
 	if probe.EchoOff != pty.Yes || probe.Canonical != pty.Yes {
 		op.echo = data
 	}
+	s.lastInput = op
 	return op, nil
 }
 

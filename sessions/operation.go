@@ -2,7 +2,10 @@ package sessions
 
 import (
 	"context"
+	"fmt"
 	"time"
+
+	"github.com/holdfast/holdfast/sessions/grep"
 )
 
 // Operation is an action that has been started.
@@ -23,6 +26,8 @@ type Operation struct {
 	reading   bool
 	format    Format
 	page      bool
+	grep      *grep.Pattern
+	after     *Operation // a read's pattern sees only what followed this input
 }
 
 func (s *Session) operationLocked(t terms) *Operation {
@@ -70,32 +75,54 @@ func (op *Operation) Wait(ctx context.Context) View {
 	s := op.session
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.watch.waiters++; s.state != StateIdle {
-		s.armLocked(lookTime)
-	}
-	defer func() { s.watch.waiters-- }()
+	defer s.addWaiterLocked()()
 
 	deadline := time.Now().Add(op.timeout)
-	why := op.waitLocked(ctx, deadline, op.pattern != nil)
+	var why waitResult
+	var found matchResult
+	if op.pattern == nil {
+		why = op.waitLocked(ctx, deadline, nil)
+	} else {
+		why, found = op.waitForPatternLocked(ctx, deadline)
+	}
 	if why == matched && !op.atPrompt && time.Until(deadline) > graceTime {
 		// What was waited for is often the last thing that a command prints.
-		if later := op.waitLocked(ctx, time.Now().Add(graceTime), false); later != timedOut {
+		if later := op.waitLocked(ctx, time.Now().Add(graceTime), nil); later != timedOut {
 			why = later
 		}
 	}
-	return op.viewLocked(why)
+	var view View
+	if op.grep != nil {
+		view = op.searchLocked(ctx, why)
+	} else {
+		view = op.viewLocked(why)
+	}
+	if view.Match = found.line; found.unsearched != nil {
+		fact := fmt.Sprintf("The pattern is slow, and the output from cursor %d on has not been searched.", *found.unsearched)
+		view.setNotes(append(view.Notes(), Note{Fact: fact}))
+	}
+	return view
 }
 
-func (op *Operation) waitLocked(ctx context.Context, deadline time.Time, matching bool) waitResult {
-	s, match := op.session, &matcher{op: op}
+// addWaiterLocked has the session checked often for a question, until remove is called.
+func (s *Session) addWaiterLocked() (remove func()) {
+	if s.watch.waiters++; s.state != StateIdle {
+		s.armLocked(lookTime)
+	}
+	return func() { s.watch.waiters-- }
+}
+
+// waitLocked waits until the operation is over, or m, if there is one, has matched.
+func (op *Operation) waitLocked(ctx context.Context, deadline time.Time, m *matcher) waitResult {
+	s := op.session
 	for {
 		why, within := op.checkLocked()
 		if why != waiting {
 			return why
 		}
 		wake := s.changed.next()
-		if matching {
-			if wake = s.printed.next(); match.foundLocked() {
+		if m != nil {
+			if wake = s.printed.next(); m.foundLocked(s.log.End()) {
 				return matched
 			}
 		}
@@ -103,7 +130,7 @@ func (op *Operation) waitLocked(ctx context.Context, deadline time.Time, matchin
 		if left <= 0 || ctx.Err() != nil {
 			return timedOut
 		}
-		if !matching || !match.behindLocked() {
+		if m == nil || m.at >= s.log.End() {
 			s.sleepLocked(ctx, wake, min(left, within))
 		}
 	}
@@ -143,7 +170,7 @@ func (op *Operation) checkLocked() (why waitResult, within time.Duration) {
 	// short a wait for something on its screen.
 	case s.asked > op.asked && s.state.asks() && (op.pattern == nil || !s.display.shown):
 		return asked, 0
-	case op.settle == 0 || op.pattern != nil:
+	case op.settle == 0 || op.pattern != nil || op.untilAsked && s.state != StateIdle:
 		return waiting, forever
 	}
 	settle := op.settle

@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/holdfast/holdfast/sessions/grep"
 	"github.com/holdfast/holdfast/sessions/internal/transcript"
 )
 
@@ -22,6 +23,14 @@ type ReadOptions struct {
 	// Cursor is where to start. If nil, that is the latest command's output.
 	Cursor *int64
 	Format Format
+	// Grep, if set, is an RE2 pattern. The output then has only the lines that it
+	// matches and Context lines around each, as package grep writes them.
+	Grep    string
+	Context int
+	// After is the reader's own latest input, where several share a session.
+	// Without a Cursor, Wait.For sees only what followed it or, if it is nil, the
+	// session's latest input.
+	After *Operation
 }
 
 // Read returns output, and consumes nothing. With a cursor and no wait it pages
@@ -44,9 +53,18 @@ func (s *Session) StartRead(opts ReadOptions, wait Wait) (*Operation, error) {
 	default:
 		return nil, refuse(ErrInvalidArgument, "there is no format %.40q; use text, screen or raw", opts.Format)
 	}
+	search, err := opts.pattern()
+	if err != nil {
+		return nil, err
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	op := s.operationLocked(t)
+	if op.grep = search; opts.Cursor == nil {
+		if op.after = s.lastInput; opts.After != nil && opts.After.session == s {
+			op.after = opts.After
+		}
+	}
 	op.reading, op.format, op.ownOutput = true, opts.Format, opts.Cursor == nil
 	if opts.Cursor != nil {
 		if err := s.checkCursorLocked(*opts.Cursor); err != nil {
@@ -58,6 +76,20 @@ func (s *Session) StartRead(opts ReadOptions, wait Wait) (*Operation, error) {
 		op.timeout = NoWait
 	}
 	return op, nil
+}
+
+func (o ReadOptions) pattern() (*grep.Pattern, error) {
+	switch {
+	case o.Grep == "":
+		return nil, nil //nolint:nilnil // There is nothing to search for.
+	case o.Format != "" && o.Format != FormatText:
+		return nil, refuse(ErrInvalidArgument, "only text can be searched; leave out the format")
+	}
+	pattern, err := grep.Compile(o.Grep, o.Context)
+	if err != nil {
+		return nil, &Refusal{Kind: ErrInvalidArgument, Cause: err}
+	}
+	return pattern, nil
 }
 
 func (s *Session) checkCursorLocked(cursor int64) error {
@@ -86,9 +118,13 @@ func (op *Operation) viewLocked(why waitResult) View {
 		query.Budget -= len(view.Screen)
 	}
 	excerpt := transcript.Excerpt{Next: span.To}
-	if op.format == FormatRaw {
+	switch {
+	case op.format == FormatScreen:
+	case op.format == FormatRaw:
 		excerpt = s.log.Raw(query)
-	} else if op.format != FormatScreen {
+	case view.State == StateRunning && view.Screen == "" && !op.page && !op.budgetGiven:
+		excerpt = s.log.Last(query, RunningTail)
+	default:
 		excerpt = s.log.Text(query)
 	}
 	view.Output, view.Cursor, view.More = excerpt.Text, excerpt.Next, excerpt.More

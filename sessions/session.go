@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/holdfast/holdfast/sessions/internal/escape"
@@ -47,6 +48,7 @@ type Session struct {
 	report   reportState
 
 	state    State
+	stateAt  time.Time
 	command  *command // the latest; never nil
 	exitCode *int
 	cwd      string
@@ -56,9 +58,14 @@ type Session struct {
 	inputs   uint64 // see InputCount
 	asked    int    // how often the state has become input or secret
 
-	ownProcesses []int // those that were there at the first prompt
+	lastInput    *Operation
+	matchers     []*matcher  // those of the waits under way
+	matching     atomic.Bool // there are any; it may be read without the lock
+	ownProcesses []int       // those that were there at the first prompt
 
-	changed, printed signal // the state or command; the log too
+	changed  signal // the state or the command
+	printed  signal // either of those, or the log
+	searched signal // a matcher has moved on or finished
 }
 
 // signal wakes waiters. It is used under the session's lock.
@@ -104,6 +111,7 @@ func (s *Session) read() {
 	defer s.manager.running.Done()
 	buf := make([]byte, 16<<10)
 	for {
+		s.awaitMatchers()
 		n, err := s.term.Read(buf)
 		s.receive(buf[:n])
 		if err != nil {
@@ -140,7 +148,7 @@ func (s *Session) end(code int) {
 
 func (s *Session) setStateLocked(state State) {
 	if state != s.state {
-		s.state = state
+		s.state, s.stateAt = state, time.Now()
 		kind := EventState
 		if state == StateExited {
 			kind = EventExited
@@ -197,7 +205,7 @@ func (s *Session) infoLocked() Info {
 	return Info{
 		ID: s.id, Name: s.name, Profile: s.profile, State: s.state, Cwd: s.redactor.String(s.cwd),
 		Command: s.summaryLocked(), ExitCode: s.exitCodeLocked(),
-		OpenedAt: s.openedAt, CommandAt: s.command.at, ActiveAt: s.watch.activeAt(), ExitedAt: s.exitedAt,
+		OpenedAt: s.openedAt, CommandAt: s.command.at, StateAt: s.stateAt, ActiveAt: s.watch.activeAt(), ExitedAt: s.exitedAt,
 		Cursor: s.log.End(), Cols: s.log.Options.Cols, Rows: s.log.Options.Rows,
 	}
 }

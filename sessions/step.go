@@ -15,6 +15,8 @@ const (
 	StepWait Step = "wait"
 	// StepPage is to read on from the note's cursor.
 	StepPage Step = "page"
+	// StepSearchOn is to search again from the note's cursor.
+	StepSearchOn Step = "search-on"
 	// StepRaiseBudget is to allow a longer view.
 	StepRaiseBudget Step = "raise-budget"
 	// StepAnswer is to type an answer, or to interrupt.
@@ -38,6 +40,7 @@ const (
 var stepAdvice = map[Step]string{
 	StepWait:           "Read from cursor %d with a Timeout waits for more; ctrl-c through Input stops it.",
 	StepPage:           "Read from cursor %d pages through it.",
+	StepSearchOn:       "The same read from cursor %d gives the next.",
 	StepRaiseBudget:    "Raise Wait.MaxBytes to see the rest.",
 	StepAnswer:         `Answer with Input, ending Data with \n for Enter, or press ctrl-c.`,
 	StepType:           "Type with Input.",
@@ -62,7 +65,7 @@ type Note struct {
 	Fact string `json:"fact"`
 	// Next is what the caller can do about it. It may be empty.
 	Next Step `json:"next,omitempty"`
-	// Cursor is where StepWait and StepPage read from.
+	// Cursor is where the step reads from.
 	Cursor int64 `json:"cursor,omitempty"`
 }
 

@@ -3,6 +3,8 @@ package sessions
 import (
 	"regexp"
 	"time"
+
+	"github.com/holdfast/holdfast/sessions/match"
 )
 
 // Defaults and limits.
@@ -12,7 +14,10 @@ const (
 	DefaultMaxSessions       = 64
 	DefaultTimeout           = 20 * time.Second
 	DefaultMaxBytes          = 12 << 10
-	MaxMaxBytes              = 256 << 10
+	// RunningTail is what a view gives of a running command's output that exceeds
+	// DefaultMaxBytes, unless MaxBytes is set.
+	RunningTail = 2 << 10
+	MaxMaxBytes = 256 << 10
 	// MaxCommand is the longest command, and the most data in one input.
 	MaxCommand = 1 << 20
 	// KeptOutput is how much of its latest output a session keeps.
@@ -54,6 +59,11 @@ type View struct {
 	Omitted *Range `json:"omitted,omitempty"`
 	// More says that a page ended before the output did.
 	More bool `json:"more,omitempty"`
+	// Match is the line on which the pattern of a wait matched, even if Output
+	// does not have it.
+	Match string `json:"match,omitempty"`
+	// Matches counts the lines that a read with Grep found.
+	Matches *int `json:"matches,omitempty"`
 	// Hint says why a wait ended early, and how to go on. See also [View.Notes].
 	Hint string `json:"hint,omitempty"`
 
@@ -78,19 +88,25 @@ type Wait struct {
 	// For ends the wait when this RE2 pattern matches new text. ^ and $ match
 	// at line ends.
 	For string
-	// MaxBytes bounds the output. It is DefaultMaxBytes if zero.
+	// MaxBytes bounds the output. It is DefaultMaxBytes if zero; see also RunningTail.
 	MaxBytes int
+	// UntilAsked makes an input wait until the program asks again or ends, and
+	// not merely until its output pauses.
+	UntilAsked bool
 }
 
 // terms is a Wait that has been checked.
 type terms struct {
-	timeout time.Duration
-	pattern *regexp.Regexp
-	budget  int
+	timeout     time.Duration
+	pattern     *regexp.Regexp
+	filter      *match.Pattern // rules out most text sooner than pattern can
+	budget      int
+	budgetGiven bool
+	untilAsked  bool
 }
 
 func (w Wait) terms() (terms, error) {
-	t := terms{timeout: w.Timeout, budget: w.MaxBytes}
+	t := terms{timeout: w.Timeout, budget: w.MaxBytes, budgetGiven: w.MaxBytes != 0, untilAsked: w.UntilAsked}
 	if t.timeout == 0 {
 		t.timeout = DefaultTimeout
 	}
@@ -107,7 +123,10 @@ func (w Wait) terms() (terms, error) {
 			return t, refuseField("For", "is not an RE2 pattern (%w); put a backslash before punctuation to match it as it is", err)
 		}
 		var err error
-		if t.pattern, err = regexp.Compile("(?m)" + w.For); err != nil {
+		if t.pattern, err = regexp.Compile("(?m)" + w.For); err == nil {
+			t.filter, err = match.Compile(w.For)
+		}
+		if err != nil {
 			return t, refuseField("For", "cannot be used: %w", err)
 		}
 	}
@@ -127,6 +146,8 @@ type Info struct {
 	OpenedAt time.Time `json:"openedAt"`
 	// CommandAt is when the latest command began.
 	CommandAt time.Time `json:"commandAt,omitzero"`
+	// StateAt is when State last changed.
+	StateAt time.Time `json:"stateAt,omitzero"`
 	// ActiveAt is when anything was last typed or printed.
 	ActiveAt time.Time `json:"activeAt"`
 	ExitedAt time.Time `json:"exitedAt,omitzero"`

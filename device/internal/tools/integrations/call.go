@@ -73,10 +73,13 @@ func (m *Manager) planCall(call action.Call, args callArgs) (action.Plan, error)
 	}, nil
 }
 
-// reachTool returns a connection that has just listed a tool.
+// reachTool returns a connection that has listed a tool and has just answered.
 func (s *server) reachTool(ctx context.Context, name string) (*connection, error) {
 	ctx, cancel := context.WithTimeout(ctx, reachTimeout)
 	defer cancel()
+	if c := s.pingForTool(ctx, name); c != nil {
+		return c, nil
+	}
 	c, tools, err := s.reach(ctx)
 	if err == nil {
 		_, err = s.findTool(tools, name)

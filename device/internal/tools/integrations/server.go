@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -32,6 +33,10 @@ type server struct {
 	name     string
 	settings config.Integration // holds credentials
 	redactor redactor
+
+	listed atomic.Pointer[listedTools]
+	// ignoresPings is set once a ping has failed, for whatever reason.
+	ignoresPings atomic.Bool
 
 	mu          sync.Mutex
 	current     *connection
@@ -62,6 +67,7 @@ func (s *server) reach(ctx context.Context) (*connection, []*mcp.Tool, error) {
 		tools, err := s.probe(ctx, c)
 		switch {
 		case err == nil:
+			s.rememberTools(c, tools)
 			return c, tools, nil
 		case ctx.Err() != nil, errors.Is(err, context.DeadlineExceeded) && s.busy():
 			return nil, nil, s.unavailable("did not answer in time, and may be busy with another call. Try again shortly")

@@ -172,3 +172,14 @@ func TestToolListStaysSmall(t *testing.T) {
 		t.Errorf("the workspace's tools take %d bytes", size)
 	}
 }
+
+func TestJobLogsAreUnreachable(t *testing.T) {
+	const log = "apps/Holdfast State/jobs/build/log"
+	f := newFixture(t, tree{log: "secret"}, withState)
+	f.must(os.Link(f.host(log), f.host("hard")))
+	for _, path := range []string{log, "hard"} {
+		f.refuses(protocol.FileRead, files(path), protocol.Forbidden, "own state")
+		f.refuses(protocol.FileEdit, edits(replace(path, "secret", "x")), protocol.Forbidden, "own state")
+	}
+	f.contains(f.text(protocol.FileSearch, object{"pattern": "secret"}), "No matches")
+}

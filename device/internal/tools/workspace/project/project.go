@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/holdfast/holdfast/device/internal/tools/workspace/filetext"
 	"github.com/holdfast/holdfast/device/internal/tools/workspace/roots"
@@ -44,14 +45,17 @@ func Describe(ctx context.Context, dir roots.Path) (*Status, error) {
 		return nil, protocol.Errorf(protocol.NotFound, "%s is not a folder. file_read lists folders, and / the roots.", dir)
 	}
 	status := &Status{Path: dir.String(), Folder: dir.Host(), Writable: dir.Root.Write}
+	// These share dir's Set, which they only read, since its root is open already.
+	var parts sync.WaitGroup
+	defer parts.Wait()
+	parts.Go(func() { status.Git = describeGit(ctx, dir) })
+	parts.Go(func() { status.Instructions = instructions(ctx, dir) })
 	top, children, err := list(dir, maxSurveyed)
 	if err != nil {
 		return nil, err
 	}
 	status.Outline = outline(top, children)
 	status.Commands = commands(dir, top)
-	status.Instructions = instructions(ctx, dir)
-	status.Git = describeGit(ctx, dir)
 	return status, nil
 }
 
@@ -107,7 +111,10 @@ func first(items []string, limit int) []string {
 func instructions(ctx context.Context, dir roots.Path) []string {
 	var found []string
 	note := func(rel string) {
-		if name := (roots.Name{Root: dir.Root, Rel: rel}).String(); isInstruction(rel) && !slices.Contains(found, name) {
+		if !isInstruction(rel) {
+			return
+		}
+		if name := (roots.Name{Root: dir.Root, Rel: rel}).String(); !slices.Contains(found, name) {
 			found = append(found, name)
 		}
 	}

@@ -19,20 +19,28 @@ func realPath(name string) (string, error) { return filepath.EvalSymlinks(name) 
 // one, which it cannot if the old one has other hard links.
 func inherit(file *os.File, like Path, old fs.FileInfo) (whole bool, err error) {
 	stat, ok := old.Sys().(*syscall.Stat_t)
-	if !ok || stat.Nlink > 1 {
-		return false, nil
-	}
-	info, err := file.Stat()
-	if err != nil {
-		return false, err
-	}
-	if own, ok := info.Sys().(*syscall.Stat_t); !ok || own.Uid != stat.Uid || own.Gid != stat.Gid {
-		whole = file.Chown(int(stat.Uid), int(stat.Gid)) == nil
-	} else {
-		whole = true
-	}
 	// An access list goes before the mode, whose group bits are then the list's mask.
-	return whole && copyAttributes(file, like) && file.Chmod(old.Mode()) == nil, nil
+	return ok && !hasSeveralNames(old, nil) && setOwner(file, stat) && copyAttributes(file, like) && file.Chmod(old.Mode()) == nil, nil
+}
+
+// setOwner calls chown only if it must, since some file systems always refuse it.
+func setOwner(file *os.File, like *syscall.Stat_t) bool {
+	var own syscall.Stat_t
+	return syscall.Fstat(int(file.Fd()), &own) == nil && own.Uid == like.Uid && own.Gid == like.Gid ||
+		file.Chown(int(like.Uid), int(like.Gid)) == nil
+}
+
+// identityKey is the same for any two names of one file.
+func identityKey(info fs.FileInfo) uint64 {
+	if stat, ok := info.Sys().(*syscall.Stat_t); ok {
+		return stat.Ino
+	}
+	return 0
+}
+
+func hasSeveralNames(info fs.FileInfo, _ *os.File) bool {
+	stat, ok := info.Sys().(*syscall.Stat_t)
+	return ok && stat.Nlink > 1
 }
 
 // secondName gives a file another name, if the file system has hard links.

@@ -62,12 +62,18 @@ func inherit(file *os.File, like Path, old fs.FileInfo) (whole bool, err error) 
 		return false, err
 	}
 	defer original.Close()
-	var info windows.ByHandleFileInformation
-	handle := windows.Handle(original.Fd())
-	if windows.GetFileInformationByHandle(handle, &info) == nil && info.NumberOfLinks > 1 || hasAlternateStreams(handle) {
+	if hasSeveralNames(old, original) || hasAlternateStreams(windows.Handle(original.Fd())) {
 		return false, nil
 	}
 	return copyAttributes(file, like.Host(), old) == nil, nil
+}
+
+// identityKey is the same for all files, since Go does not give out a file's index.
+func identityKey(fs.FileInfo) uint64 { return 0 }
+
+func hasSeveralNames(_ fs.FileInfo, file *os.File) bool {
+	var info windows.ByHandleFileInformation
+	return file != nil && windows.GetFileInformationByHandle(windows.Handle(file.Fd()), &info) == nil && info.NumberOfLinks > 1
 }
 
 // hasAlternateStreams reports whether a file has more than its main stream, such

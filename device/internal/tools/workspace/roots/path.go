@@ -41,6 +41,10 @@ func (p Path) Child(rel string) (Path, error) { return p.set.Resolve(p.Join(rel)
 // Private reports whether something found under p is Holdfast's own state.
 func (p Path) Private(info fs.FileInfo) bool { return p.set.Private(info) }
 
+// PrivateFile is like Private, for a file that is open. On Windows only that shows
+// whether it has other hard links.
+func (p Path) PrivateFile(file *os.File, info fs.FileInfo) bool { return p.set.private.has(info, file) }
+
 // Open opens a regular file for reading.
 func (p Path) Open() (*os.File, fs.FileInfo, error) {
 	if p.Info != nil && p.Info.Mode()&(fs.ModeType&^fs.ModeIrregular) != 0 {
@@ -53,7 +57,7 @@ func (p Path) Open() (*os.File, fs.FileInfo, error) {
 		return nil, nil, Explain(p.Name, err)
 	}
 	info, err := file.Stat()
-	if err == nil && p.Private(info) {
+	if err == nil && p.PrivateFile(file, info) {
 		err = isPrivate(p.Name)
 	}
 	if err != nil {

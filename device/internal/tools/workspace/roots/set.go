@@ -15,8 +15,8 @@ import (
 	"github.com/holdfast/holdfast/protocol/atomicfile"
 )
 
-// Set holds the roots open for one call. Only its Private method may be used
-// by several goroutines at once.
+// Set holds the roots open for one call. Several goroutines may use it at
+// once only within roots that it has already opened.
 type Set struct {
 	private *private
 	open    map[string]openRoot
@@ -49,7 +49,7 @@ func (s *Set) Close() {
 }
 
 // Private reports whether a file or folder is part of Holdfast's own state.
-func (s *Set) Private(info fs.FileInfo) bool { return s.private.members.has(info) }
+func (s *Set) Private(info fs.FileInfo) bool { return s.private.has(info, nil) }
 
 // Resolve follows the links in a name. What it names need not exist.
 func (s *Set) Resolve(name Name) (Path, error) {

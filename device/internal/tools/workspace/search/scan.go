@@ -98,7 +98,7 @@ func (s *scanner) scanFile(dir *os.Root, entry walk.Entry, b *batch) error {
 	defer file.Close()
 	// What the listing said may be out of date: on NTFS, even the size.
 	info, err := file.Stat()
-	if err != nil || info.Mode()&irregular != 0 || s.start.Private(info) {
+	if err != nil || info.Mode()&irregular != 0 || s.start.PrivateFile(file, info) {
 		return err
 	}
 	body, err := s.read(file, info.Size())

@@ -18,7 +18,9 @@ const maxIgnoreBytes = 1 << 20
 type rule struct {
 	glob string
 	// prefix and suffix are literal text that every match has, which is quicker to test.
+	// last is suffix's last byte, if it has any.
 	prefix, suffix string
+	last           byte
 	// base is the length of the path of the rule's folder, with its final slash.
 	base int
 	// anchored rules match the path from base, and the others any name.
@@ -122,6 +124,9 @@ func parseRule(line string) (r rule, ok bool) {
 	const special = `*?[]\/`
 	r.prefix = r.glob[:strings.IndexAny(r.glob+"*", special)]
 	r.suffix = r.glob[strings.LastIndexAny(r.glob, special)+1:]
+	if r.suffix != "" {
+		r.last = r.suffix[len(r.suffix)-1]
+	}
 	return r, r.glob != "" && doublestar.ValidatePattern(r.glob)
 }
 
@@ -132,7 +137,11 @@ func (s scope) excludes(name string, isDir bool) bool {
 	}
 	name = s.repository.fold(name)
 	path := s.folder + name
-	for _, rule := range slices.Backward(s.rules) {
+	for i := len(s.rules) - 1; i >= 0; i-- {
+		rule := &s.rules[i]
+		if rule.last != 0 && rule.last != name[len(name)-1] {
+			continue
+		}
 		subject := name
 		if rule.anchored {
 			subject = path[rule.base:]
@@ -144,6 +153,6 @@ func (s scope) excludes(name string, isDir bool) bool {
 	return false
 }
 
-func (r rule) matches(subject string) bool {
+func (r *rule) matches(subject string) bool {
 	return strings.HasPrefix(subject, r.prefix) && strings.HasSuffix(subject, r.suffix) && doublestar.MatchUnvalidated(r.glob, subject)
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // pingTimeout is how long a ping may take before the tools are listed instead.
-const pingTimeout = time.Second
+const pingTimeout = 5 * time.Second
 
 // listedTools names the tools that a connection last listed.
 type listedTools struct {
@@ -32,7 +32,7 @@ func (s *server) pingForTool(ctx context.Context, name string) *connection {
 	if listed == nil || !listed.names[name] || listed.connection.ctx.Err() != nil || s.ignoresPings.Load() {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
+	ctx, cancel := context.WithTimeout(ctx, min(pingTimeout, s.manager.limits.answer))
 	defer cancel()
 	if _, err := within(ctx, func() (struct{}, error) { return struct{}{}, listed.connection.session.Ping(ctx, nil) }); err != nil {
 		s.ignoresPings.Store(true)

@@ -12,7 +12,7 @@ import (
 func (d *Device) newWorkspace() *workspace.Workspace {
 	options := workspace.Options{Home: d.options.Home, Warn: d.events.Warn, Settings: func() workspace.Settings {
 		current := d.config.Load()
-		settings := workspace.Settings{Links: current.FileLinks}
+		settings := workspace.Settings{DownloadURLs: current.FileLinks}
 		for _, root := range current.Roots {
 			settings.Roots = append(settings.Roots, roots.Root(root))
 		}

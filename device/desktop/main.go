@@ -1,7 +1,7 @@
 // Holdfast-desktop is a stdio MCP server that lets a client see the Windows
 // desktop and, while its user watches, operate one window.
 //
-// It is a program apart so that the holdfast binary contains no input
+// It is a separate program so that the holdfast binary contains no input
 // injection. The rules live in portable packages under internal; only
 // internal/win32 calls the system.
 package main

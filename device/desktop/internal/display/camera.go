@@ -10,9 +10,9 @@ import (
 )
 
 const (
-	// keptCaptures is small because each holds its full-size pixels.
+	// keptCaptures is how many are remembered. It is small because each holds its full-size pixels.
 	keptCaptures = 4
-	// lookInterval paces waits. Windows has no event for "these pixels changed".
+	// lookInterval is how often a wait looks at the window. Windows has no event for "these pixels changed".
 	lookInterval = 150 * time.Millisecond
 	// settleTime bounds the wait for a window to finish redrawing.
 	settleTime = 1500 * time.Millisecond
@@ -55,7 +55,7 @@ func (c *Camera) Monitor(number, budget int) (*Capture, error) {
 	return c.Keep(&Frame{Pixels: pixels}, budget)
 }
 
-// Keep makes a capture of a frame.
+// Keep encodes a frame as a capture, and remembers it.
 func (c *Camera) Keep(frame *Frame, budget int) (*Capture, error) {
 	if budget < MinBudget || budget > MaxBudget {
 		return nil, protocol.Errorf(protocol.InvalidArgument, "maxBytes must be from %d to %d.", MinBudget, MaxBudget)
@@ -120,7 +120,7 @@ func (c *Camera) AwaitChange(ctx context.Context, since *Capture, wait time.Dura
 	}
 }
 
-// Sleep waits, unless ctx ends first, and then returns the cause.
+// Sleep waits. If ctx ends first, it returns the cause.
 func Sleep(ctx context.Context, duration time.Duration) error {
 	select {
 	case <-time.After(duration):

@@ -37,7 +37,7 @@ type Capture struct {
 	Budget int
 }
 
-// encode prefers PNG, then JPEG, then a smaller picture.
+// encode fits a frame in the budget: as PNG if it can, else as JPEG, else scaled down.
 func encode(frame *Frame, budget int) (*Capture, error) {
 	// Ids are random so that one from before a restart matches nothing.
 	capture := &Capture{Frame: frame, ID: strings.ToLower(rand.Text()[:8]), Budget: budget}
@@ -61,7 +61,7 @@ func encode(frame *Frame, budget int) (*Capture, error) {
 			capture.Image = out.Bytes()
 			return capture, err
 		}
-		// Shrinking also smooths, so a long step would overshoot.
+		// Scaling down also smooths, which saves more bytes, so a large step would overshoot.
 		scale *= max(0.6, 0.9*math.Sqrt(float64(budget)/float64(out.Len())))
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/holdfast/holdfast/protocol"
 )
 
-// The error codes of seeing.
+// The error codes of the tools that read the desktop.
 const (
 	UnknownWindow  protocol.Code = "UNKNOWN_WINDOW"
 	UnknownCapture protocol.Code = "UNKNOWN_CAPTURE"

@@ -1,4 +1,4 @@
-// Package server offers seeing and acting as MCP tools.
+// Package server offers the MCP tools that read the desktop and send it input.
 package server
 
 import (
@@ -72,7 +72,7 @@ type note struct {
 	Note string `json:"note"`
 }
 
-// shown presents a capture.
+// shown turns a capture into a tool result.
 func shown(capture *display.Capture, change string) (*protocol.Result, error) {
 	out, err := result(struct {
 		Capture  string         `json:"capture"`

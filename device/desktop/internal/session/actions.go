@@ -12,7 +12,7 @@ import (
 	"github.com/holdfast/holdfast/protocol"
 )
 
-// The limits of one action, which keep it within a client's patience.
+// The limits of one action, which keep it within a client's timeout.
 const (
 	MaxText   = 2000
 	MaxChords = 20
@@ -124,14 +124,14 @@ func (s *session) keepDown(ctx context.Context, chord keyboard.Chord, duration t
 // holding runs press with the watchdog ready to release the chord, and releases
 // it here if press is cut short.
 func (s *session) holding(chord keyboard.Chord, press func() error) error {
-	if s.leash.Hold(chord) != nil {
+	if s.watchdog.Hold(chord) != nil {
 		return s.permitted()
 	}
 	err := press()
 	if err != nil {
 		s.Input.Release(chord)
 	}
-	_ = s.leash.Hold(nil) // the next guard reports an ended session
+	_ = s.watchdog.Hold(nil) // the next guard reports an ended session
 	return err
 }
 
@@ -165,7 +165,7 @@ func (t Type) perform(ctx context.Context, s *session, _ *display.Capture) error
 	})
 }
 
-// sequence guards every step. It stops when another dialog takes the focus,
+// sequence runs the guards before every step. It stops when another dialog takes the focus,
 // which the caller cannot have seen, and says how far it got.
 func (s *session) sequence(ctx context.Context, steps int, unit string, interval time.Duration, step func(int) error) error {
 	focus := s.System.Focus()

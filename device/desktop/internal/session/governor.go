@@ -11,7 +11,7 @@ import (
 
 // Action is one request for input: a [Click], [Move], [Press] or [Type].
 type Action interface {
-	// record says what may be audited.
+	// record returns the parts of the action that may be audited.
 	record() record
 	movesPointer() bool
 	perform(ctx context.Context, s *session, seen *display.Capture) error
@@ -33,10 +33,10 @@ func (d *Driver) Do(ctx context.Context, captureID string, action Action) (*disp
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer context.AfterFunc(s.leash.Context(), cancel)()
+	defer context.AfterFunc(s.watchdog.Context(), cancel)()
 
 	capture, err := s.attempt(ctx, captureID, action, animated)
-	if errors.Is(err, context.Canceled) && s.leash.Err() != nil {
+	if errors.Is(err, context.Canceled) && s.watchdog.Err() != nil {
 		err = s.permitted() // more use to the caller than "context canceled"
 	}
 	if err = s.report(entry, s.count(err)); err != nil {
@@ -83,17 +83,17 @@ func (s *session) attempt(ctx context.Context, captureID string, action Action, 
 	return seen, nil
 }
 
-// count pauses the session at the third failure in a row.
+// count notes an outcome, and pauses the session at the third failure in a row.
 func (s *session) count(err error) error {
 	if err == nil {
 		s.failures = 0
 		return nil
 	}
-	if s.failures++; s.failures < mostFailures || s.leash.Err() != nil {
+	if s.failures++; s.failures < mostFailures || s.watchdog.Err() != nil {
 		return err
 	}
 	s.failures, s.entered = 0, false
-	s.leash.Pause()
+	s.watchdog.Pause()
 	failure := protocol.AsError(err)
 	return protocol.Errorf(failure.Code, "%s That makes %d failures in a row, so the session is paused until the user presses Resume; start_session waits for it.",
 		failure.Message, mostFailures)
@@ -106,7 +106,7 @@ func (s *session) report(entry record, outcome error) error {
 		entry.Outcome = string(protocol.AsError(outcome).Code)
 	}
 	if err := s.audit(entry); err != nil {
-		s.leash.End(err)
+		s.watchdog.End(err)
 	}
 	return outcome
 }

@@ -69,11 +69,11 @@ func (s *session) inside(handle display.Handle) error {
 // reachable accepts a point where a click would land on the target. The panel's
 // place is refused even while something lies over it.
 func (s *session) reachable(point image.Point) error {
-	panel, ok := s.System.Window(s.leash.Panel())
-	if !ok && s.leash.Panel() != 0 {
+	panel, ok := s.System.Window(s.watchdog.Panel())
+	if !ok && s.watchdog.Panel() != 0 {
 		// The watchdog's pipe is about to say why. Nothing may be sent without a Stop button.
-		_ = display.Sleep(s.leash.Context(), watchdog.Silence)
-		s.leash.End(errors.New("its panel closed"))
+		_ = display.Sleep(s.watchdog.Context(), watchdog.Silence)
+		s.watchdog.End(errors.New("its panel closed"))
 		return s.permitted()
 	}
 	if !ok || point.In(panel.Bounds.Inset(-panelMargin)) {
@@ -109,7 +109,7 @@ func (s *session) stillInside(movesPointer bool) error {
 	switch {
 	case s.reachable(pointer) == nil, pointer == s.parked && movesPointer:
 		return nil
-	case s.leash.Err() != nil:
+	case s.watchdog.Err() != nil:
 		return s.permitted()
 	case pointer == s.parked:
 		return protocol.Errorf(OutsideWindow, "the pointer is outside the session's window. Bring it in with move.")

@@ -24,7 +24,7 @@ import (
 	"github.com/holdfast/holdfast/protocol"
 )
 
-// The error codes of acting.
+// The error codes of the tools that send input.
 const (
 	NoSession     protocol.Code = "NO_SESSION"
 	NotAllowed    protocol.Code = "AWAITING_USER"
@@ -34,7 +34,7 @@ const (
 	UserActive    protocol.Code = "USER_ACTIVE"
 )
 
-// The governor's limits.
+// The limits that governor.go puts on a session's actions.
 const (
 	actionsPerSecond = 4
 	mostFailures     = 3
@@ -70,7 +70,7 @@ type Config struct {
 // Driver holds at most one session. It is safe for concurrent use.
 type Driver struct {
 	config Config
-	// turn is held for the whole of an action.
+	// turn is locked for the whole of an action, so that actions run one at a time.
 	turn sync.Mutex
 
 	mu      sync.Mutex
@@ -79,10 +79,10 @@ type Driver struct {
 
 type session struct {
 	Config
-	target  display.Window
-	leash   *watchdog.Leash
-	limiter *rate.Limiter
-	over    chan struct{} // closed when its end is audited and its watchdog has left
+	target   display.Window
+	watchdog *watchdog.Conn
+	limiter  *rate.Limiter
+	over     chan struct{} // closed when its end is audited and its watchdog has left
 
 	animated []image.Rectangle // under Driver.mu
 
@@ -102,10 +102,10 @@ func (d *Driver) Start(ctx context.Context, handle display.Handle, animated []im
 	if err != nil {
 		return nil, err
 	}
-	if !s.leash.Allowed() {
+	if !s.watchdog.Allowed() {
 		select {
-		case <-s.leash.Granted():
-		case <-s.leash.Context().Done():
+		case <-s.watchdog.Permitted():
+		case <-s.watchdog.Context().Done():
 		case <-time.After(wait):
 		case <-ctx.Done():
 		}
@@ -132,7 +132,7 @@ func (d *Driver) open(handle display.Handle, animated []image.Rectangle) (*sessi
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if s := d.current; s == nil || s.leash.Err() != nil {
+	if s := d.current; s == nil || s.watchdog.Err() != nil {
 		if s != nil {
 			<-s.over
 		}
@@ -155,14 +155,14 @@ func begin(config Config, target display.Window) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.leash = watchdog.Attach(process, label(target), target.Handle)
+	s.watchdog = watchdog.Attach(process, label(target), target.Handle)
 	go func() {
 		defer close(s.over)
-		if display.Sleep(s.leash.Context(), lifetime) == nil {
-			s.leash.End(fmt.Errorf("it reached the limit of %.0f minutes", lifetime.Minutes()))
+		if display.Sleep(s.watchdog.Context(), lifetime) == nil {
+			s.watchdog.End(fmt.Errorf("it reached the limit of %.0f minutes", lifetime.Minutes()))
 		}
-		_ = s.audit(record{Action: "end_session", Outcome: s.leash.Err().Error()}) // it is over either way
-		<-s.leash.Gone()
+		_ = s.audit(record{Action: "end_session", Outcome: s.watchdog.Err().Error()}) // it is over either way
+		<-s.watchdog.Gone()
 	}()
 	return s, nil
 }
@@ -182,7 +182,7 @@ func label(window display.Window) string {
 // End ends any session, and waits for its keys to be released.
 func (d *Driver) End() {
 	if s, _ := d.session(); s != nil {
-		s.leash.End(errors.New("the caller ended it"))
+		s.watchdog.End(errors.New("the caller ended it"))
 		d.turn.Lock()
 		defer d.turn.Unlock()
 		<-s.over
@@ -191,7 +191,7 @@ func (d *Driver) End() {
 
 // Animated returns the areas of a window whose changes its session overlooks.
 func (d *Driver) Animated(handle display.Handle) []image.Rectangle {
-	if s, animated := d.session(); s != nil && s.target.Handle == handle && s.leash.Err() == nil {
+	if s, animated := d.session(); s != nil && s.target.Handle == handle && s.watchdog.Err() == nil {
 		return animated
 	}
 	return nil
@@ -209,12 +209,12 @@ func (d *Driver) session() (*session, []image.Rectangle) {
 // permitted reports whether the user's permission stands at this moment.
 func (s *session) permitted() error {
 	if window, ok := s.System.Window(s.target.Handle); !ok || window.PID != s.target.PID {
-		s.leash.End(errors.New("its window closed"))
+		s.watchdog.End(errors.New("its window closed"))
 	}
-	if err := s.leash.Err(); err != nil {
+	if err := s.watchdog.Err(); err != nil {
 		return protocol.Errorf(Ended, "the session is over: %v. Another needs start_session and the user's Allow; ask them first.", err)
 	}
-	if !s.leash.Allowed() {
+	if !s.watchdog.Allowed() {
 		return protocol.Errorf(NotAllowed, "the user has to press Allow, or after a pause Resume, on the Holdfast panel at the top of their screen. "+
 			"Tell them, and call start_session to wait for it.")
 	}

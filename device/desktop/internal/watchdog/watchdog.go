@@ -10,7 +10,7 @@
 //	  beat                   ◀─▶   beat {window}
 //
 // Either end treats the pipe's closing, or [Silence] without a message, as the
-// end of the session. The watchdog beats from its panel's own message loop, so
+// end of the session. The watchdog sends heartbeats from its panel's own message loop, so
 // a frozen button counts as a dead one.
 package watchdog
 
@@ -25,7 +25,7 @@ import (
 )
 
 const (
-	// Beat is how often each end shows that it is alive.
+	// Beat is how often each end sends a heartbeat.
 	Beat = 250 * time.Millisecond
 	// Silence is how long either end waits for the other.
 	Silence = 2 * time.Second

@@ -57,9 +57,9 @@ func TestNoPanelMeansNoSession(t *testing.T) {
 		t.Fatal(err)
 	}
 	_, in := io.Pipe()
-	leash := Attach(Process{In: in, Out: &out, Kill: func() { in.Close() }}, "", 1)
-	<-leash.Context().Done()
-	if leash.Allowed() || !strings.Contains(leash.Err().Error(), "hotkey is taken") {
-		t.Errorf("allowed %t, %v", leash.Allowed(), leash.Err())
+	conn := Attach(Process{In: in, Out: &out, Kill: func() { in.Close() }}, "", 1)
+	<-conn.Context().Done()
+	if conn.Allowed() || !strings.Contains(conn.Err().Error(), "hotkey is taken") {
+		t.Errorf("allowed %t, %v", conn.Allowed(), conn.Err())
 	}
 }

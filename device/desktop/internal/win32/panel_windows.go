@@ -152,7 +152,7 @@ func (p *panel) handle(hwnd, message, word, long uintptr) uintptr {
 	case message == wmClose, message == wmHotkey, message == wmCommand && word == stopID:
 		p.events <- watchdog.Stop
 	case message == wmCommand && word == allowID && !p.askingSince.IsZero():
-		p.grant()
+		p.permit()
 	case message == wmPause:
 		p.askingSince = time.Now()
 		setText(p.status, "Paused after three failed actions.")
@@ -177,9 +177,9 @@ func (p *panel) raise() {
 	call(setWindowPos, p.hwnd, topmost, 0, 0, 0, 0, showInPlace)
 }
 
-// grant brings the target forward from here, since Windows lets only the
+// permit brings the target forward from here, since Windows lets only the
 // process that got the user's last click do so.
-func (p *panel) grant() {
+func (p *panel) permit() {
 	p.askingSince = time.Time{}
 	call(enableWindow, p.allow, 0)
 	setText(p.status, "The assistant is in control. "+watchdog.Hotkey+" stops it.")

@@ -69,7 +69,7 @@ func (System) Print(window display.Window) *image.RGBA {
 	return nil
 }
 
-// black is how a window comes out when it cannot be printed.
+// black reports whether an image is all black, as that of a window that cannot be printed is.
 func black(pixels *image.RGBA) bool {
 	for i := 0; i < len(pixels.Pix); i += 4 {
 		if pixels.Pix[i]|pixels.Pix[i+1]|pixels.Pix[i+2] != 0 {

@@ -62,7 +62,7 @@ func (System) Secure() bool {
 // Elevated reports whether this process has an administrator's token.
 func (System) Elevated() bool { return windows.GetCurrentProcessToken().IsElevated() }
 
-// call is for functions whose result says all there is to know.
+// call calls a Win32 function whose last error does not matter.
 //
 //go:uintptrescapes
 func call(proc *windows.LazyProc, args ...uintptr) uintptr {
@@ -70,7 +70,7 @@ func call(proc *windows.LazyProc, args ...uintptr) uintptr {
 	return result
 }
 
-// must is for functions that return zero on failure.
+// must calls a Win32 function that returns zero on failure.
 //
 //go:uintptrescapes
 func must(proc *windows.LazyProc, args ...uintptr) (uintptr, error) {

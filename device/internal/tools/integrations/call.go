@@ -23,8 +23,8 @@ const (
 	// shortestCall is what a call gets when approval or a start has used up its time.
 	shortestCall = 10 * time.Second
 	longestCall  = 10 * time.Minute
-	// longestName is MCP's limit on a tool's name.
-	longestName = 128
+	// maxNameBytes is MCP's limit on a tool's name.
+	maxNameBytes = 128
 )
 
 type callArgs struct {
@@ -40,7 +40,7 @@ func (m *Manager) planCall(call action.Call, args callArgs) (action.Plan, error)
 	if err != nil {
 		return action.Plan{}, err
 	}
-	if args.Tool == "" || len(args.Tool) > longestName || strings.ContainsFunc(args.Tool, unicode.IsControl) {
+	if args.Tool == "" || len(args.Tool) > maxNameBytes || strings.ContainsFunc(args.Tool, unicode.IsControl) {
 		return action.Plan{}, protocol.Errorf(protocol.InvalidArgument, "tool must be a name from integration_list.")
 	}
 	if args.TimeoutMs < 0 || args.TimeoutMs > longestCall.Milliseconds() {
@@ -87,7 +87,7 @@ func (s *server) reachTool(ctx context.Context, name string) (*connection, error
 	return c, err
 }
 
-// startCall fails only while the call is unsent.
+// startCall sends a call. An error means that it was not sent.
 func (s *server) startCall(c *connection, args callArgs, deadline time.Time) (action.Wait, error) {
 	leave, err := s.admit()
 	if err != nil {
@@ -126,8 +126,8 @@ func (s *server) findTool(tools []*mcp.Tool, name string) (*mcp.Tool, error) {
 	return nil, protocol.Errorf(protocol.InvalidArgument, "%s has no tool %.128q. It has: %s.", s.name, name, s.describe(orNone(names)))
 }
 
-// call keeps the server's words, which may repeat the arguments, in the result.
-// Errors are logged, and arguments must not be.
+// call puts the server's error text in the result, not in the error: it may repeat
+// the arguments, and errors are logged.
 func (s *server) call(ctx context.Context, c *connection, args callArgs) (*protocol.Result, error) {
 	answer, err := within(ctx, func() (*mcp.CallToolResult, error) {
 		return c.session.CallTool(ctx, &mcp.CallToolParams{Name: args.Tool, Arguments: args.Arguments})

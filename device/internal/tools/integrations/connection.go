@@ -19,7 +19,7 @@ import (
 // servers exit or stay silent if anything else comes first.
 const handshakeVersion = "2025-11-25"
 
-// connection is one life of a server: its process, if any, and its MCP session.
+// connection is one run of a server: its process, if any, and its MCP session.
 type connection struct {
 	ctx    context.Context // ends with the connection; its cause says why
 	cancel context.CancelCauseFunc
@@ -30,7 +30,7 @@ type connection struct {
 
 	mu           sync.Mutex
 	began, ended time.Time // began stays zero if it never got ready
-	lastWords    string    // how the process exited, and the end of its stderr
+	exitDetails  string    // how the process exited, and the end of its stderr
 }
 
 func newConnection() *connection {
@@ -67,7 +67,7 @@ func (c *connection) run(settings config.Integration, startLimit time.Duration, 
 	<-c.ctx.Done()
 	c.finish(process)
 	if c.session != nil {
-		go c.session.Close() // a remote server may be slow to take its leave
+		go c.session.Close() // a remote server may be slow to answer
 	}
 }
 
@@ -120,18 +120,18 @@ func (c *connection) finish(process *child.Process) {
 		return
 	}
 	process.End()
-	var words string
+	var details string
 	select {
 	case <-process.Exited():
-		words = " (" + process.Status() + ")"
+		details = " (" + process.Status() + ")"
 	default:
 	}
 	if stderr := process.Stderr(); stderr != "" {
-		words += "; its stderr ended:\n" + stderr + "\n"
+		details += "; its stderr ended:\n" + stderr + "\n"
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.lastWords = words
+	c.exitDetails = details
 }
 
 // fail ends the connection. Only the first cause counts.
@@ -163,7 +163,7 @@ func (c *connection) explain() string {
 func (c *connection) reason() string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return context.Cause(c.ctx).Error() + c.lastWords
+	return context.Cause(c.ctx).Error() + c.exitDetails
 }
 
 func (c *connection) offers() mcp.ServerCapabilities {

@@ -143,7 +143,7 @@ type resourceInfo struct {
 
 func describeTool(tool *mcp.Tool) toolInfo {
 	info := toolInfo{Name: tool.Name, Description: tool.Description}
-	// Both were JSON a moment ago.
+	// Both were decoded from JSON, so encoding them cannot fail.
 	info.InputSchema, _ = protocol.Marshal(tool.InputSchema)
 	if tool.OutputSchema != nil {
 		info.OutputSchema, _ = protocol.Marshal(tool.OutputSchema)
@@ -170,7 +170,7 @@ func (c *connection) resources(ctx context.Context) ([]resourceInfo, error) {
 	return infos, errors.Join(templatesErr, err)
 }
 
-// present gives up detail, then items, until a listing fits its budget.
+// present makes a result of a listing. It drops schemas, and then items, until that fits the budget.
 func (s *server) present(l listing, budget int) (*protocol.Result, error) {
 	for round := 0; ; round++ {
 		raw, err := protocol.Marshal(l)

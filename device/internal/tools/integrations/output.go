@@ -16,12 +16,12 @@ import (
 
 const (
 	defaultTextBytes = 32 << 10
-	// mostTextBytes keeps a result under MaxResultBytes with its images, even
+	// maxTextBytes keeps a result under MaxResultBytes with its images, even
 	// though the text is there twice and may be escaped.
-	mostTextBytes = 256 << 10
-	imageBytes    = 5 << 20
-	mostImages    = 20
-	mostNotices   = 10
+	maxTextBytes = 256 << 10
+	imageBytes   = 5 << 20
+	maxImages    = 20
+	maxNotices   = 10
 )
 
 // imageTypes are those that clients accept. Any other fails the whole reply there.
@@ -31,8 +31,8 @@ func textBudget(maxBytes int) (int, error) {
 	switch {
 	case maxBytes == 0:
 		return defaultTextBytes, nil
-	case maxBytes < 0 || maxBytes > mostTextBytes:
-		return 0, protocol.Errorf(protocol.InvalidArgument, "maxBytes must be from 1 to %d.", mostTextBytes)
+	case maxBytes < 0 || maxBytes > maxTextBytes:
+		return 0, protocol.Errorf(protocol.InvalidArgument, "maxBytes must be from 1 to %d.", maxTextBytes)
 	}
 	return maxBytes, nil
 }
@@ -73,7 +73,7 @@ func (o *output) addAnswer(answer *mcp.CallToolResult) {
 }
 
 func (o *output) addStructured(tree any) {
-	o.structured, _ = protocol.Marshal(tree) // it was JSON a moment ago
+	o.structured, _ = protocol.Marshal(tree) // it was decoded from JSON, so this cannot fail
 	if len(o.texts) == 0 {
 		o.addText(string(o.structured))
 	}
@@ -97,8 +97,8 @@ func (o *output) addBinary(mimeType string, data []byte) {
 	switch {
 	case !slices.Contains(imageTypes, mimeType):
 		o.notice(fmt.Sprintf("%d bytes of %.60q were left out: only text and images pass.", len(data), o.redactor.text(mimeType)))
-	case o.imageSize+len(data) > imageBytes || len(o.images) == mostImages:
-		o.notice(fmt.Sprintf("An image of %d bytes was left out: a result holds %d images and %d MiB.", len(data), mostImages, imageBytes>>20))
+	case o.imageSize+len(data) > imageBytes || len(o.images) == maxImages:
+		o.notice(fmt.Sprintf("An image of %d bytes was left out: a result holds %d images and %d MiB.", len(data), maxImages, imageBytes>>20))
 	default:
 		o.images = append(o.images, protocol.Content{MIMEType: mimeType, Image: data})
 		o.imageSize += len(data)
@@ -107,9 +107,9 @@ func (o *output) addBinary(mimeType string, data []byte) {
 
 func (o *output) notice(text string) {
 	switch {
-	case len(o.notices) < mostNotices:
+	case len(o.notices) < maxNotices:
 		o.notices = append(o.notices, text)
-	case len(o.notices) == mostNotices:
+	case len(o.notices) == maxNotices:
 		o.notices = append(o.notices, "More was left out.")
 	}
 }

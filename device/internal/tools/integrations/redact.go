@@ -18,7 +18,7 @@ import (
 
 const (
 	redacted = "[redacted]"
-	// shortestSecret spares values such as "1", which would shred every result.
+	// shortestSecret leaves out values such as "1", which would be redacted all over every result.
 	shortestSecret = 4
 )
 

@@ -19,10 +19,10 @@ import (
 )
 
 const (
-	// mostCalls bounds the calls that one slow server can keep open.
-	mostCalls = 16
-	// mostListed bounds a list whose pages never end.
-	mostListed = 2000
+	// maxCalls bounds the calls that one slow server can keep open.
+	maxCalls = 16
+	// maxListed bounds a list whose pages never end.
+	maxListed = 2000
 	// shortDelay is the longest back-off that a caller waits out instead of being refused.
 	shortDelay = 2 * time.Second
 )
@@ -97,8 +97,8 @@ func collect[T any](ctx context.Context, pages iter.Seq2[*T, error]) ([]*T, erro
 			if err != nil {
 				return nil, err
 			}
-			if len(items) == mostListed {
-				return nil, fmt.Errorf("it lists more than %d items", mostListed)
+			if len(items) == maxListed {
+				return nil, fmt.Errorf("it lists more than %d items", maxListed)
 			}
 			if item != nil {
 				items = append(items, item)
@@ -188,12 +188,12 @@ func (s *server) state() string {
 	}
 }
 
-// admit counts a request in, until it calls leave.
+// admit takes one of the maxCalls places. Calling leave frees it.
 func (s *server) admit() (leave func(), err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.calls == mostCalls {
-		return nil, protocol.Errorf(protocol.Capacity, "%s already has %d calls open. Wait for one to finish.", s.name, mostCalls)
+	if s.calls == maxCalls {
+		return nil, protocol.Errorf(protocol.Capacity, "%s already has %d calls open. Wait for one to finish.", s.name, maxCalls)
 	}
 	s.calls++
 	return func() {

@@ -59,7 +59,7 @@ func stdioTransport(process *child.Process, fail func(error)) mcp.Transport {
 		}
 		writer.Close()
 	}()
-	return &mcp.IOTransport{Reader: reader, Writer: impatientWriter{process.Stdin, fail}, MaxLineLength: -1}
+	return &mcp.IOTransport{Reader: reader, Writer: timeoutWriter{process.Stdin, fail}, MaxLineLength: -1}
 }
 
 // copyMessages passes on the lines that are messages, since many servers also
@@ -86,20 +86,21 @@ func copyMessages(out io.Writer, in io.Reader) error {
 	return nil
 }
 
-// impatientWriter keeps messages from piling up for a server that reads none.
-type impatientWriter struct {
+// timeoutWriter fails the connection if a write blocks, so that messages do not
+// pile up for a server that has stopped reading.
+type timeoutWriter struct {
 	pipe io.Writer
 	fail func(error)
 }
 
-func (w impatientWriter) Write(p []byte) (int, error) {
+func (w timeoutWriter) Write(p []byte) (int, error) {
 	timeout := time.AfterFunc(writeTimeout, func() { w.fail(errors.New("it stopped reading")) })
 	defer timeout.Stop()
 	return w.pipe.Write(p)
 }
 
 // Close leaves the pipe to the process's End.
-func (impatientWriter) Close() error { return nil }
+func (timeoutWriter) Close() error { return nil }
 
 // httpTransport opens no stream of its own, so an idle server can send nothing.
 // The MCP client follows no redirect to another origin, which keeps the headers private.

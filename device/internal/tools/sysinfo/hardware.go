@@ -63,7 +63,7 @@ func readMemory(ctx context.Context) (*Memory, error) {
 }
 
 func readDisks(ctx context.Context) ([]Disk, error) {
-	// An empty card reader is an error beside the list, not instead of it.
+	// With an empty card reader there is both an error and a usable list.
 	partitions, err := disk.PartitionsWithContext(ctx, false)
 	if err != nil && len(partitions) == 0 {
 		return nil, err

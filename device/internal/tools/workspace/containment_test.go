@@ -32,7 +32,7 @@ func withState(f *fixture, _ *workspace.Options) {
 }
 
 func TestPathsStayInTheirRoot(t *testing.T) {
-	f := newFixture(t, tree{"a": "x"}, withLinks, withoutNetwork)
+	f := newFixture(t, tree{"a": "x"}, withDownloadURLs, withoutNetwork)
 	outside := filepath.Join(t.TempDir(), "file")
 	f.must(os.WriteFile(outside, []byte("secret"), 0o600))
 	for _, path := range []string{"/w/../x", "../x", "/w/a/../../x", "/w/a\x00b"} {
@@ -67,7 +67,7 @@ func TestSeveralRootsNeedAPath(t *testing.T) {
 }
 
 func TestLinks(t *testing.T) {
-	f := newFixture(t, tree{"real/a": "one\n", ".git/config": "secret"}, withLinks, withoutNetwork)
+	f := newFixture(t, tree{"real/a": "one\n", ".git/config": "secret"}, withDownloadURLs, withoutNetwork)
 	outside := t.TempDir()
 	f.must(os.WriteFile(filepath.Join(outside, "file"), []byte("secret"), 0o600))
 	f.symlink(outside, "absolute")
@@ -89,7 +89,7 @@ func TestLinks(t *testing.T) {
 }
 
 func TestOwnStateIsUnreachable(t *testing.T) {
-	f := newFixture(t, tree{"a": "x", "data/relay.db": "secret"}, withState, withLinks, withoutNetwork,
+	f := newFixture(t, tree{"a": "x", "data/relay.db": "secret"}, withState, withDownloadURLs, withoutNetwork,
 		func(f *fixture, o *workspace.Options) { o.Private = []string{f.host("data")} })
 	f.must(os.Link(filepath.Join(f.home, "credential"), f.host("hard")))
 	paths := []string{"apps/Holdfast State", "apps/Holdfast State/credential", "apps/Holdfast State/relay/relay.db", "apps/Holdfast State/new/file", "hard", "data/relay.db"}
@@ -116,7 +116,7 @@ func TestOwnStateIsUnreachable(t *testing.T) {
 }
 
 func TestOwnStateIsUnreachableThroughLinks(t *testing.T) {
-	f := newFixture(t, tree{"dotfiles/holdfast.json": "secret"}, withState, withLinks, withoutNetwork)
+	f := newFixture(t, tree{"dotfiles/holdfast.json": "secret"}, withState, withDownloadURLs, withoutNetwork)
 	f.symlink("apps/Holdfast State/relay", "shortcut")
 	f.symlink("apps/Holdfast State/absent", "dangling")
 	f.symlink("../../dotfiles/holdfast.json", "apps/Holdfast State/config.json")
@@ -143,7 +143,7 @@ func TestPermissionsAreReadOnEveryCall(t *testing.T) {
 }
 
 func TestCapabilitiesFollowTheSettings(t *testing.T) {
-	local, remote := newFixture(t, nil), newFixture(t, nil, withLinks)
+	local, remote := newFixture(t, nil), newFixture(t, nil, withDownloadURLs)
 	check := func(f *fixture, want ...protocol.Capability) {
 		t.Helper()
 		if got := f.Capabilities(); !slices.Equal(got, want) {
@@ -151,7 +151,7 @@ func TestCapabilitiesFollowTheSettings(t *testing.T) {
 		}
 	}
 	check(local, protocol.Files, protocol.FileEdits, protocol.FileTransfers)
-	local.settings.Roots[0].Write, local.settings.Links, remote.settings.Roots[0].Write = false, true, false
+	local.settings.Roots[0].Write, local.settings.DownloadURLs, remote.settings.Roots[0].Write = false, true, false
 	check(local, protocol.Files)
 	check(remote, protocol.Files, protocol.FileTransfers)
 	remote.settings.Roots = nil

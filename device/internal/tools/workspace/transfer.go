@@ -40,10 +40,10 @@ func (w *Workspace) planTransfer(_ action.Call, request transferRequest) (action
 	defer set.Close()
 	shown := roots.Describe(name, set.Resolve)
 	if request.File == nil {
-		_, _, err := w.linkPrefix()
+		_, _, err := w.urlPrefix()
 		return action.Plan{
 			Lane: lane, Audit: "hand out " + name.String(),
-			Summary: fmt.Sprintf("hand out %s to whoever has its link, for %.0f minutes", shown, transfer.LinkLifetime.Minutes()),
+			Summary: fmt.Sprintf("hand out %s to whoever has its download URL, for %.0f minutes", shown, transfer.URLLifetime.Minutes()),
 			Start:   func(context.Context) (action.Wait, error) { return w.handOut(name) },
 		}, err
 	}
@@ -65,7 +65,7 @@ func (w *Workspace) planTransfer(_ action.Call, request transferRequest) (action
 	}, name.Writable()
 }
 
-// save holds the lane only until the server answers.
+// save starts a download. It returns, and so frees the lane, once the server has answered.
 func (w *Workspace) save(ctx context.Context, name roots.Name, address string) (action.Wait, error) {
 	at, release, err := w.open(name)
 	if err != nil {
@@ -116,8 +116,9 @@ func store(at roots.Path, body io.Reader) (*protocol.Result, error) {
 	return protocol.NewResult(transferResult{Path: at.String(), Size: info.Size()}, fmt.Sprintf("Saved %s (%d bytes).", at, info.Size()))
 }
 
-// linkPrefix gives a link up to its token and the key for that, or the reason that there are none.
-func (w *Workspace) linkPrefix() (prefix string, key protocol.FileLinkKey, err error) {
+// urlPrefix returns a download URL without its token, and the key that makes tokens.
+// Its error says why there can be no such URL.
+func (w *Workspace) urlPrefix() (prefix string, key protocol.FileLinkKey, err error) {
 	var relay, device string
 	if w.options.Relay != nil {
 		relay, device, key = w.options.Relay()
@@ -125,14 +126,14 @@ func (w *Workspace) linkPrefix() (prefix string, key protocol.FileLinkKey, err e
 	switch {
 	case relay == "" || device == "":
 		return "", "", protocol.Errorf(protocol.Forbidden, "links are served by a relay, and this connection has none. The file is on this machine already: give the user its path.")
-	case !w.options.Settings().Links:
+	case !w.options.Settings().DownloadURLs:
 		return "", "", protocol.Errorf(protocol.Forbidden, "handing out files is off. The user can turn it on with \"fileLinks\": true in Holdfast's config.json.")
 	}
 	return strings.TrimSuffix(relay, "/") + protocol.FileLinkPath + url.PathEscape(device) + "/", key, nil
 }
 
 func (w *Workspace) handOut(name roots.Name) (action.Wait, error) {
-	prefix, key, err := w.linkPrefix()
+	prefix, key, err := w.urlPrefix()
 	if err != nil {
 		return nil, err
 	}
@@ -141,11 +142,11 @@ func (w *Workspace) handOut(name roots.Name) (action.Wait, error) {
 		return nil, err
 	}
 	defer release()
-	token, link, err := w.links.Add(at, key)
+	token, offer, err := w.offers.Add(at, key)
 	if err != nil {
 		return nil, err
 	}
-	result := transferResult{at.String(), link.Info.Size(), prefix + token, link.Expires.UTC().Format(time.RFC3339)}
+	result := transferResult{at.String(), offer.Info.Size(), prefix + token, offer.Expires.UTC().Format(time.RFC3339)}
 	return action.Finished(protocol.NewResult(result,
 		fmt.Sprintf("%s (%d bytes) is at %s until %s, or until it changes.", at, result.Size, result.URL, result.ExpiresAt))), nil
 }
@@ -156,14 +157,14 @@ func (w *Workspace) StreamFile(_ context.Context, args json.RawMessage, out io.W
 	if err := json.Unmarshal(args, &request); err != nil {
 		return err
 	}
-	link, ok := w.links.Find(request.Token)
-	if !ok || !w.options.Settings().Links {
+	offer, ok := w.offers.Find(request.Token)
+	if !ok || !w.options.Settings().DownloadURLs {
 		return errors.New("no such link")
 	}
-	at, release, err := w.open(link.Name)
+	at, release, err := w.open(offer.Name)
 	if err != nil {
 		return err
 	}
 	defer release()
-	return link.Send(at, out)
+	return offer.Send(at, out)
 }

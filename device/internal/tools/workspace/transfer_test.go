@@ -21,8 +21,8 @@ import (
 	"github.com/holdfast/holdfast/protocol"
 )
 
-func withLinks(f *fixture, o *workspace.Options) {
-	f.settings.Links = true
+func withDownloadURLs(f *fixture, o *workspace.Options) {
+	f.settings.DownloadURLs = true
 	o.Relay = func() (string, string, protocol.FileLinkKey) { return "https://relay.example.com/", "desk", "key" }
 }
 
@@ -123,13 +123,13 @@ func (f *fixture) handOut(name string) []byte {
 
 func TestLinksEnd(t *testing.T) {
 	for name, end := range map[string]func(*fixture){
-		"expired":      func(*fixture) { time.Sleep(transfer.LinkLifetime + time.Second) },
-		"switched off": func(f *fixture) { f.settings.Links = false },
+		"expired":      func(*fixture) { time.Sleep(transfer.URLLifetime + time.Second) },
+		"switched off": func(f *fixture) { f.settings.DownloadURLs = false },
 		"root removed": func(f *fixture) { f.settings.Roots = nil },
 		"file changed": func(f *fixture) { f.write(tree{"a": "another"}) },
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			f := newFixture(t, tree{"a": "bytes"}, withLinks)
+			f := newFixture(t, tree{"a": "bytes"}, withDownloadURLs)
 			request := f.handOut("a")
 			var out bytes.Buffer
 			if err := f.StreamFile(t.Context(), request, &out); err != nil || out.String() != `{"name":"a","size":5}`+"\nbytes" {
@@ -148,7 +148,7 @@ type writerFunc func([]byte)
 func (w writerFunc) Write(p []byte) (int, error) { w(p); return len(p), nil }
 
 func TestFileThatChangesOnTheWayIsCutShort(t *testing.T) {
-	f := newFixture(t, tree{"a": "12345"}, withLinks)
+	f := newFixture(t, tree{"a": "12345"}, withDownloadURLs)
 	sent := ""
 	err := f.StreamFile(t.Context(), f.handOut("a"), writerFunc(func(p []byte) {
 		sent += string(p)
@@ -160,14 +160,14 @@ func TestFileThatChangesOnTheWayIsCutShort(t *testing.T) {
 }
 
 func TestLinksNeedPermissionAndARelay(t *testing.T) {
-	local, remote := newFixture(t, tree{"a": ""}), newFixture(t, tree{"dir/a": ""}, withLinks)
-	local.settings.Links = true
+	local, remote := newFixture(t, tree{"a": ""}), newFixture(t, tree{"dir/a": ""}, withDownloadURLs)
+	local.settings.DownloadURLs = true
 	local.refuses(protocol.FileTransfer, object{"path": "a"}, protocol.Forbidden, "this connection has none")
 	remote.refuses(protocol.FileTransfer, object{"path": "dir"}, protocol.InvalidArgument, "folder")
 	if remote.StreamFile(t.Context(), []byte(`{"token":""}`), io.Discard) == nil {
 		t.Error("an empty token was served")
 	}
-	remote.settings.Links = false
+	remote.settings.DownloadURLs = false
 	remote.refuses(protocol.FileTransfer, object{"path": "dir/a"}, protocol.Forbidden, "fileLinks")
 }
 

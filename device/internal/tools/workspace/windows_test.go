@@ -15,7 +15,7 @@ import (
 )
 
 func TestWindowsNames(t *testing.T) {
-	f := newFixture(t, tree{"dir/a.txt": "secret"}, withLinks, withoutNetwork)
+	f := newFixture(t, tree{"dir/a.txt": "secret"}, withDownloadURLs, withoutNetwork)
 	for _, path := range []string{
 		"/w/dir/a.txt:stream", "/w/dir/a.txt::$DATA", "/w/NUL", "/w/dir/con", "/w/COM1", "/w/CONIN$",
 		"/w/dir/a.txt.", "/w/dir /a.txt", `/w\..\x`, "C:a.txt",
@@ -28,7 +28,7 @@ func TestWindowsNames(t *testing.T) {
 }
 
 func TestShortNamesDoNotReachOwnState(t *testing.T) {
-	f := newFixture(t, nil, withState, withLinks, withoutNetwork)
+	f := newFixture(t, nil, withState, withDownloadURLs, withoutNetwork)
 	short := make([]uint16, windows.MAX_LONG_PATH)
 	_, err := windows.GetShortPathName(windows.StringToUTF16Ptr(f.home), &short[0], uint32(len(short)))
 	f.must(err)
@@ -41,7 +41,7 @@ func TestShortNamesDoNotReachOwnState(t *testing.T) {
 }
 
 func TestJunctions(t *testing.T) {
-	f := newFixture(t, nil, withLinks, withoutNetwork)
+	f := newFixture(t, nil, withDownloadURLs, withoutNetwork)
 	outside := t.TempDir()
 	f.must(os.WriteFile(filepath.Join(outside, "file"), []byte("secret"), 0o600))
 	out, err := exec.Command("cmd", "/c", "mklink", "/J", f.host("junction"), outside).CombinedOutput()

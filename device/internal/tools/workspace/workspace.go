@@ -30,8 +30,8 @@ const (
 // Settings is what the operator allows at one moment.
 type Settings struct {
 	Roots []roots.Root
-	// Links allows handing files out.
-	Links bool
+	// DownloadURLs allows handing files out.
+	DownloadURLs bool
 }
 
 // Options configures a Workspace.
@@ -55,7 +55,7 @@ type Options struct {
 type Workspace struct {
 	options Options
 	store   edit.Store
-	links   transfer.Links
+	offers  transfer.Offers
 }
 
 // New returns a Workspace, having settled any batch of edits that a killed
@@ -82,7 +82,7 @@ func (w *Workspace) Capabilities() []protocol.Capability {
 		return nil
 	case slices.ContainsFunc(settings.Roots, func(root roots.Root) bool { return root.Write }):
 		return []protocol.Capability{protocol.Files, protocol.FileEdits, protocol.FileTransfers}
-	case settings.Links && w.options.Relay != nil:
+	case settings.DownloadURLs && w.options.Relay != nil:
 		return []protocol.Capability{protocol.Files, protocol.FileTransfers}
 	}
 	return []protocol.Capability{protocol.Files}

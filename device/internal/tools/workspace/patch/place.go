@@ -31,7 +31,7 @@ func (d *document) place(hunk Hunk, from int, continues bool) (int, error) {
 	if len(starts) == 0 {
 		choices = [][]int{onward(exact, from), onward(loose, from), exact, loose}
 	} else {
-		// Where spaces at the ends of lines would decide, both places count.
+		// If only spaces at the ends of lines tell two places apart, the hunk is ambiguous.
 		after := func(starts ...int) []int { return union(firstAfterEach(exact, starts), firstAfterEach(loose, starts)) }
 		switch last := starts[len(starts)-1]; {
 		case last >= from:

@@ -11,7 +11,7 @@ import (
 
 // private holds the identities of Holdfast's own state.
 type private struct {
-	// members are its folders and files, and whatever its links lead to.
+	// members are its folders and files, and whatever its symbolic links lead to.
 	members identities
 	// holders are the folders and links on the way to it. Moving one would carry
 	// the state to where it is no longer recognised, and free its place.

@@ -25,10 +25,10 @@ type Process struct {
 	Kill func()
 }
 
-// Leash is the server's end. Permission moves one way at a time:
+// Conn is the server's end of the pipe to a watchdog. Its states are:
 //
 //	asking ──Allow──▶ allowed ⇄ paused; any of them ──▶ ended
-type Leash struct {
+type Conn struct {
 	process Process
 	ctx     context.Context
 	end     context.CancelCauseFunc
@@ -36,15 +36,15 @@ type Leash struct {
 
 	writing sync.Mutex
 
-	mu      sync.Mutex
-	granted chan struct{} // closed while input is allowed
-	panel   display.Handle
-	heard   time.Time
+	mu        sync.Mutex
+	permitted chan struct{} // closed while input is allowed
+	panel     display.Handle
+	heard     time.Time
 }
 
 // Attach has a watchdog ask the user about a window, and keeps both heartbeats.
-func Attach(process Process, label string, target display.Handle) *Leash {
-	l := &Leash{process: process, gone: make(chan struct{}), granted: make(chan struct{})}
+func Attach(process Process, label string, target display.Handle) *Conn {
+	l := &Conn{process: process, gone: make(chan struct{}), permitted: make(chan struct{})}
 	l.ctx, l.end = context.WithCancelCause(context.Background())
 	go l.listen()
 	go func() {
@@ -56,7 +56,7 @@ func Attach(process Process, label string, target display.Handle) *Leash {
 	return l
 }
 
-func (l *Leash) listen() {
+func (l *Conn) listen() {
 	defer close(l.gone)
 	messages := receive(l.process.Out, l.ctx.Done())
 	silence := time.NewTimer(startTime)
@@ -77,7 +77,7 @@ func (l *Leash) listen() {
 	l.process.Kill()
 }
 
-func (l *Leash) note(m message) {
+func (l *Conn) note(m message) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.heard = time.Now()
@@ -85,8 +85,8 @@ func (l *Leash) note(m message) {
 	case beat:
 		l.panel = m.Window
 	case allowed:
-		if !closed(l.granted) {
-			close(l.granted)
+		if !closed(l.permitted) {
+			close(l.permitted)
 		}
 	case ended:
 		l.end(errors.New(m.Text))
@@ -95,24 +95,24 @@ func (l *Leash) note(m message) {
 
 // send leaves a broken pipe for listen to find, after any last message that
 // gives the reason.
-func (l *Leash) send(m message) bool {
+func (l *Conn) send(m message) bool {
 	l.writing.Lock()
 	defer l.writing.Unlock()
 	return json.NewEncoder(l.process.In).Encode(m) == nil
 }
 
 // Context ends with the session. Its cause says why.
-func (l *Leash) Context() context.Context { return l.ctx }
+func (l *Conn) Context() context.Context { return l.ctx }
 
-// Gone is closed once the watchdog has left, and so given up the hotkey.
-func (l *Leash) Gone() <-chan struct{} { return l.gone }
+// Gone is closed once the watchdog has exited, which frees the hotkey.
+func (l *Conn) Gone() <-chan struct{} { return l.gone }
 
 // End ends the session, unless it is over already.
-func (l *Leash) End(cause error) { l.end(cause) }
+func (l *Conn) End(cause error) { l.end(cause) }
 
 // Err says why the session ended, or is nil. It looks at the clock itself, so
 // a server that wakes from a freeze cannot act before its timers have fired.
-func (l *Leash) Err() error {
+func (l *Conn) Err() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if !l.heard.IsZero() && time.Since(l.heard) > Silence {
@@ -121,21 +121,21 @@ func (l *Leash) Err() error {
 	return context.Cause(l.ctx)
 }
 
-// Granted is closed once the user has pressed Allow or, after Pause, Resume.
-func (l *Leash) Granted() <-chan struct{} {
+// Permitted is closed once the user has pressed Allow or, after Pause, Resume.
+func (l *Conn) Permitted() <-chan struct{} {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.granted
+	return l.permitted
 }
 
-// Allowed reports whether Granted is closed.
-func (l *Leash) Allowed() bool { return closed(l.Granted()) }
+// Allowed reports whether Permitted is closed.
+func (l *Conn) Allowed() bool { return closed(l.Permitted()) }
 
 // Pause withdraws permission until the user gives it again.
-func (l *Leash) Pause() {
+func (l *Conn) Pause() {
 	l.mu.Lock()
-	if closed(l.granted) {
-		l.granted = make(chan struct{})
+	if closed(l.permitted) {
+		l.permitted = make(chan struct{})
 	}
 	l.mu.Unlock()
 	l.send(message{Kind: pause})
@@ -143,7 +143,7 @@ func (l *Leash) Pause() {
 
 // Hold tells the watchdog what is about to be held down, or with nil that
 // nothing is. After an error, nothing may be pressed.
-func (l *Leash) Hold(chord keyboard.Chord) error {
+func (l *Conn) Hold(chord keyboard.Chord) error {
 	if !l.send(message{Kind: hold, Keys: chord}) {
 		<-l.ctx.Done()
 	}
@@ -151,7 +151,7 @@ func (l *Leash) Hold(chord keyboard.Chord) error {
 }
 
 // Panel returns the window with the Stop button.
-func (l *Leash) Panel() display.Handle {
+func (l *Conn) Panel() display.Handle {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.panel

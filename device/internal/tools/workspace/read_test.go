@@ -70,7 +70,7 @@ func TestLargeFilesAreRefused(t *testing.T) {
 
 func TestAValueOfTheWrongTypeIsNamedInJSONTerms(t *testing.T) {
 	f := newFixture(t, tree{"a": "x"})
-	f.refuses(protocol.FileRead, object{"files": []string{"a"}}, protocol.InvalidArgument, "files has a JSON string where it needs an object")
+	f.refuses(protocol.FileRead, object{"files": []int{1}}, protocol.InvalidArgument, "files has a JSON number where it needs an object")
 	f.refuses(protocol.FileRead, object{"files": []object{{"path": "a", "startLine": "one"}}}, protocol.InvalidArgument, "files.startLine has a JSON string where it needs a whole number")
 	f.refuses(protocol.FileEdit, edits(with(replace("a", "x", "y"), "all", "yes")), protocol.InvalidArgument, "edits.all has a JSON string where it needs true or false")
 	f.refuses(protocol.FileEdit, edits(with(create("b", ""), "content", object{"k": 1})), protocol.InvalidArgument, "edits.content has a JSON object where it needs a string")

@@ -79,6 +79,7 @@ var cases = []struct{ name, before, patch, want string }{
 	{"counts one too high", "a\nb\nc\nd\ne\nf\ng\n", unified("@@ -1,6 +1,6 @@\n a\n b\n-c\n+C\n d\n e"), "a\nb\nC\nd\ne\nf\ng\n"},
 	{"counts too low", "a\nb\nc\n", unified("@@ -1 +1 @@\n a\n-b\n+B\n"), "a\nB\nc\n"},
 	{"counts too high before a hunk", "a\nb\nc\n", unified("@@ -1,3 +1,3 @@\n-a\n+A\n@@ -3 +3 @@\n-c\n+C\n"), "A\nb\nC\n"},
+	{"spaces after the last line", "a\nb\n", unified("@@ -1,2 +1,2 @@\n-a\n+A\n b\n   \n"), "A\nb\n"},
 	{"retyped punctuation", "it’s\u00a01–9\nx\nx\n", envelope("@@\n it's 1-9\n-x\n+y\n"), "it’s\u00a01–9\ny\nx\n"},
 	{"retyped anchor", "x\n“a”\nx\n", envelope("@@ \"a\"\n-x\n"), "x\n“a”\n"},
 	{"retyped, twins", "1–9\n1—9\n", envelope("-1-9\n"), "error: 2 places"},

@@ -2,6 +2,7 @@ package patch
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -152,6 +153,7 @@ func unifiedFile(s *scanner, file *File) error {
 			lastTwo := oldCount == 1 && newCount == 1
 			return atHeader(s) && !lastTwo || s.peek(0) == "-- " && oldCount == 0 && newCount == 0
 		})
+		hunk.dropStrayBlanks(declared)
 		if len(hunk.Lines) == 0 {
 			return s.fail("should be a hunk's first line, starting with a space, + or -")
 		}
@@ -164,6 +166,18 @@ func unifiedFile(s *scanner, file *File) error {
 		file.Hunks = append(file.Hunks, hunk)
 	}
 	return nil
+}
+
+// dropStrayBlanks removes lines of spaces that follow all the declared lines.
+func (h *Hunk) dropStrayBlanks(declared counts) {
+	extra := len(h.old()) - declared.before
+	if declared.before < 0 || extra <= 0 || len(h.Lines)-h.count('-')-declared.after != extra {
+		return
+	}
+	kept := len(h.Lines) - extra
+	if !slices.ContainsFunc(h.Lines[kept:], func(line Line) bool { return line.Kind != ' ' || strings.TrimSpace(line.Text) != "" }) {
+		h.Lines = h.Lines[:kept]
+	}
 }
 
 // parseRange reads "@@ -1,2 +3,4 @@". start counts the lines before the hunk.

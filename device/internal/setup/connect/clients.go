@@ -17,6 +17,9 @@ type client struct {
 	title string
 	// files lists where the settings may be, starting with the best place to create them.
 	files func(folders) []string
+	// folder, if set, gives a folder whose presence shows that the client has run.
+	// Otherwise the folder of any of its files does.
+	folder func(folders) string
 	// hint helps the user to choose among several.
 	hint string
 	// put returns text with the server in it.
@@ -37,6 +40,9 @@ func clients() map[string]client {
 			files: func(f folders) []string {
 				return []string{filepath.Join(cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), f.user), ".claude.json")}
 			},
+			folder: func(f folders) string {
+				return cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(f.user, ".claude"))
+			},
 		},
 		"cursor": {
 			title: "Cursor", put: jsonLayout{section: "mcpServers", kind: "stdio"}.put,
@@ -50,6 +56,23 @@ func clients() map[string]client {
 			},
 		},
 		"opencode": {title: "OpenCode", files: opencodeFiles, put: jsonLayout{section: "mcp", kind: "local"}.put},
+		"gemini": {
+			title: "Gemini CLI", put: jsonLayout{section: "mcpServers"}.put,
+			files: func(f folders) []string {
+				return []string{filepath.Join(cmp.Or(os.Getenv("GEMINI_CLI_HOME"), f.user), ".gemini", "settings.json")}
+			},
+		},
+		"windsurf": {
+			title: "Windsurf", put: jsonLayout{section: "mcpServers"}.put,
+			files: func(f folders) []string {
+				return []string{filepath.Join(f.user, ".codeium", "windsurf", "mcp_config.json")}
+			},
+		},
+		"zed": {title: "Zed", files: zedFiles, put: jsonLayout{section: "context_servers"}.put},
+		"cline": {
+			title: "Cline", files: clineFiles, put: jsonLayout{section: "mcpServers"}.put,
+			folder: func(f folders) string { return filepath.Dir(filepath.Dir(clineFiles(f)[0])) },
+		},
 	}
 }
 
@@ -85,14 +108,53 @@ func opencodeFiles(f folders) []string {
 	return []string{filepath.Join(dir, "opencode.json"), filepath.Join(dir, "opencode.jsonc")}
 }
 
+// zedFiles follows Zed, which uses ~/.config on macOS too.
+func zedFiles(f folders) []string {
+	dir := filepath.Join(f.settings, "zed")
+	switch runtime.GOOS {
+	case "windows":
+		dir = filepath.Join(f.settings, "Zed")
+	case "darwin":
+		dir = filepath.Join(f.user, ".config", "zed")
+	}
+	return []string{filepath.Join(dir, "settings.json")}
+}
+
+// clineFiles prefers the file that Cline's command line and extensions share.
+// Older extensions have their own, which newer ones import once and then ignore.
+func clineFiles(f folders) []string {
+	const name = "cline_mcp_settings.json"
+	if path := os.Getenv("CLINE_MCP_SETTINGS_PATH"); path != "" {
+		return []string{path}
+	}
+	data := cmp.Or(os.Getenv("CLINE_DATA_DIR"), filepath.Join(cmp.Or(os.Getenv("CLINE_DIR"), filepath.Join(f.user, ".cline")), "data"))
+	older := filepath.Join(filepath.Dir(vscodeFiles(f)[0]), "globalStorage", "saoudrizwan.claude-dev")
+	if !exists(filepath.Join(data, "settings", name)) && exists(older) {
+		data = older
+	}
+	return []string{filepath.Join(data, "settings", name)}
+}
+
+func userFolders() (f folders, err error) {
+	if f.user, err = os.UserHomeDir(); err == nil {
+		f.settings, err = os.UserConfigDir()
+	}
+	return f, err
+}
+
+// hasRun reports whether the client has left its settings, or a folder for them.
+func (c client) hasRun(f folders) bool {
+	if c.folder != nil {
+		return exists(c.folder(f)) || slices.ContainsFunc(c.files(f), exists)
+	}
+	return slices.ContainsFunc(c.files(f), func(file string) bool { return exists(filepath.Dir(file)) })
+}
+
 // locate returns the one settings file that exists or, failing that, the place
 // for a new one: in the one folder that the client has made, or would make.
 func (c client) locate() (path string, err error) {
-	var f folders
-	if f.user, err = os.UserHomeDir(); err != nil {
-		return "", err
-	}
-	if f.settings, err = os.UserConfigDir(); err != nil {
+	f, err := userFolders()
+	if err != nil {
 		return "", err
 	}
 	all := c.files(f)

@@ -26,7 +26,7 @@ const maxFileSize = 64 << 20
 
 // Command is "holdfast connect".
 type Command struct {
-	Client string `arg:"" enum:"claude,claude-code,cursor,vscode,codex,opencode" help:"One of ${enum}."`
+	Client string `arg:"" optional:"" help:"One of claude, claude-code, cline, codex, cursor, gemini, opencode, vscode, windsurf and zed, or all for each that is found. Without it, those found are listed."`
 	DryRun bool   `help:"Show the file and the entry, and write nothing."`
 	File   string `type:"path" placeholder:"FILE" help:"The client's settings file, if not its usual one."`
 	Name   string `default:"holdfast" help:"The entry's name."`
@@ -35,33 +35,51 @@ type Command struct {
 // Help gives the example that ends the command's help.
 func (Command) Help() string { return "Example: holdfast connect claude --dry-run" }
 
-// Run adds the entry, or brings it up to date.
+// Run adds the entry or brings it up to date, or else lists the clients.
 func (cmd Command) Run() error {
 	if vault.CheckName(cmd.Name) != nil {
 		return errors.New("--name must be 1 to 64 letters, digits, '-' or '_'")
 	}
-	client := clients()[cmd.Client]
+	client, known := clients()[cmd.Client]
+	switch {
+	case !known && cmd.Client != "" && cmd.Client != "all":
+		return fmt.Errorf("there is no client %q; use all, or one of: %s", cmd.Client, strings.Join(clientNames(), ", "))
+	case !known && cmd.File != "":
+		return errors.New("--file needs the name of the one client whose file it is")
+	case cmd.Client == "":
+		return cmd.list()
+	}
 	s, err := thisServer(cmd.Name)
 	if err != nil {
 		return err
+	}
+	if !known {
+		return cmd.connectAll(s)
+	}
+	return cmd.connect(client, s)
+}
+
+func (cmd Command) connect(client client, s server) (err error) {
+	// If a packaged Windows app's server made the home, it would be in that
+	// app's private copy of AppData, where no other command sees it.
+	if !cmd.DryRun {
+		if _, err := config.Home(); err != nil {
+			return err
+		}
 	}
 	path := cmd.File
 	if path == "" {
 		if path, err = client.locate(); err != nil {
 			return err
 		}
-		if !exists(filepath.Dir(path)) {
+		if f, _ := userFolders(); !client.hasRun(f) {
 			fmt.Fprintf(os.Stderr, "%s has not run as this user yet. If it keeps its settings elsewhere, name that file with --file.\n", client.title)
 		}
 	}
-	old, err := textfile.Read(path, maxFileSize)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	edited, err := client.edit(old, s)
+	old, edited, err := client.editFile(path, s)
 	switch {
 	case err != nil:
-		return fmt.Errorf("%s was left unchanged: %w", path, err)
+		return err
 	case string(edited) == string(old):
 		fmt.Printf("%s is already connected, in %s\n", client.title, path)
 		return nil
@@ -76,6 +94,17 @@ func (cmd Command) Run() error {
 	}
 	fmt.Printf("Wrote %q to %s\nQuit %s fully and start it again to use Holdfast.\n", s.name, path, client.title)
 	return nil
+}
+
+// editFile returns a settings file as it is, and as it would be with the server in it.
+func (c client) editFile(path string, s server) (old, edited []byte, err error) {
+	if old, err = textfile.Read(path, maxFileSize); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, nil, err
+	}
+	if edited, err = c.edit(old, s); err != nil {
+		return nil, nil, fmt.Errorf("%s was left unchanged: %w", path, err)
+	}
+	return old, edited, nil
 }
 
 // A server is what a client must know to start "holdfast mcp".

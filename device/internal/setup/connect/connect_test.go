@@ -50,6 +50,11 @@ var edits = []struct{ client, before, want string }{
 		"{\"servers\": {\"z\": {}, /* é */ \"holdfast\": {\"command\": P, \"args\": [\"mcp\"], \"cwd\": \"/\", \"env\": {\"HOLDFAST_HOME\": \"/h\"}},}}\n",
 	},
 	{
+		"cline",
+		`{"mcpServers": {"holdfast": {"transport": {"type": "stdio", "command": "holdfast", "args": ["mcp"], "env": {"HOLDFAST_HOME": "/h"}}}}}` + "\n",
+		`{"mcpServers": {"holdfast": {"transport": {"type": "stdio", "command": P, "args": ["mcp"], "env": {"HOLDFAST_HOME": "/h"}}}}}` + "\n",
+	},
+	{
 		"opencode",
 		"{\n \"mcp\": {\n  \"z\": {} // mine\n }\n}",
 		"{\n \"mcp\": {\n  \"z\": {}, // mine\n  \"holdfast\": {\n   \"type\": \"local\",\n   \"command\": [\n    P,\n    \"mcp\"\n   ],\n" +

@@ -30,6 +30,10 @@ func (l jsonLayout) put(text string, s server) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	// Cline rewrites entries with these keys one level down.
+	if stringAt(doc, slices.Concat(entry, []string{"transport", "type"})) == "stdio" {
+		entry = append(entry, "transport")
+	}
 	at := func(keys ...string) []string { return slices.Concat(entry, keys) }
 	program, argument, env := at("command"), at("args", "0"), "env"
 	if l.kind == "local" {

@@ -34,10 +34,7 @@ func (cmd AddRootCommand) Run(reload Reloader) error {
 		return err
 	}
 	path := Path(home)
-	f, err := readFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		f, err = parse(path, starter)
-	}
+	f, err := readFileOrStarter(path)
 	if err != nil {
 		return err
 	}
@@ -53,6 +50,15 @@ func (cmd AddRootCommand) Run(reload Reloader) error {
 	}
 	fmt.Printf("Set %s\n", root.describe())
 	return reload.report(home)
+}
+
+// readFileOrStarter returns the file to edit, which is the starter if there is none yet.
+func readFileOrStarter(path string) (file, error) {
+	f, err := readFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return parse(path, starter)
+	}
+	return f, err
 }
 
 func (cmd AddRootCommand) root() (Root, error) {

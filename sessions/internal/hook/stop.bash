@@ -52,10 +52,12 @@ __hf_stop() {
 		__hf_return "$__hf_status" && :
 		builtin eval -- "$__hf_action"
 	fi
-	# Older versions run the INT trap on the way, so it is muted until the prompt.
-	if ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] < 501)) && __hf_unmute=$(builtin trap -p INT) && [[ $__hf_unmute ]]; then
-		builtin trap : INT
-		__hf_stale=${__hf_stale:-traps}
+	if ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] < 501)); then
+		# These versions run the INT trap on the way out, so it is muted. And if a
+		# trap called this, they take it to be running until another one has run.
+		__hf_unmute=$(builtin trap -p INT) __hf_stale=${__hf_stale:-traps}
+		[[ -z $__hf_unmute ]] || builtin trap : INT
+		__hf_unmute="builtin ${__hf_unmute:-:}; builtin trap : URG; builtin kill -URG $$; :; builtin trap - URG"
 	fi
 	# After this error, bash leaves every function, eval, sourced file and trap,
 	# and returns to its prompt, as after Ctrl-C. No trap can prevent that.
@@ -129,7 +131,7 @@ __hf_watch_traps() {
 
 # From here on, the traps that are set belong to the shell, not to one command.
 __hf_keep_traps() {
-	builtin eval "${__hf_unmute:+builtin $__hf_unmute}"
+	builtin eval "$__hf_unmute"
 	__hf_guard
 	__hf_kept=$__hf_on_exit __hf_unmute='' __hf_exit_set='' __hf_err_depth=0
 }

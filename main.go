@@ -45,7 +45,10 @@ func main() {
 	command, err := parser.Parse(os.Args[1:])
 	parser.FatalIfErrorf(withHelpCommand(err))
 	go new(trimmer).run()
-	if err := command.Run(); err != nil {
+	if err = command.Run(); errors.Is(err, device.ErrRestart) {
+		err = device.Restart()
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "holdfast:", err)
 		var coded kong.ExitCoder
 		if errors.As(err, &coded) {

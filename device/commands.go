@@ -9,6 +9,7 @@ import (
 	"github.com/holdfast/holdfast/device/internal/executor/approval/totp"
 	"github.com/holdfast/holdfast/device/internal/executor/audit"
 	"github.com/holdfast/holdfast/device/internal/front/console"
+	"github.com/holdfast/holdfast/device/internal/front/manage"
 	"github.com/holdfast/holdfast/device/internal/front/uplink"
 	"github.com/holdfast/holdfast/device/internal/home/config"
 	"github.com/holdfast/holdfast/device/internal/home/vault"
@@ -21,17 +22,21 @@ import (
 // Commands are the commands of this side of Holdfast, for main to embed. They
 // need a context and [Reloader] bound.
 type Commands struct {
-	Pair          pair.Command      `cmd:"" help:"Pair this machine with a relay."`
-	Device        deviceCommand     `cmd:"" help:"Offer this machine's terminals through its relay."`
-	MCP           mcpCommand        `cmd:"" name:"mcp" help:"Offer them to a local MCP client, on stdio."`
-	Console       console.Command   `cmd:"" help:"Watch running Holdfast processes, and type passwords for them."`
-	Doctor        doctor.Command    `cmd:"" help:"Try this machine's shells, configuration and relay."`
-	Dashboard     dashboardCommand  `cmd:"" help:"Print a new sign-in link to the dashboard of holdfast up."`
-	Connect       connect.Command   `cmd:"" help:"Add Holdfast to a local client's configuration."`
-	Autostart     autostart.Command `cmd:"" help:"Start the device whenever you sign in."`
-	Config        config.Command    `cmd:"" help:"Create, check or change this machine's configuration."`
-	Audit         audit.Command     `cmd:"" help:"Search the record of what clients did on this machine."`
-	Authenticator totp.Command      `cmd:"" help:"Enrol an authenticator app, whose codes approve from the chat."`
+	Pair          pair.Command          `cmd:"" help:"Pair this machine with a relay."`
+	Device        deviceCommand         `cmd:"" help:"Offer this machine's terminals through its relay."`
+	MCP           mcpCommand            `cmd:"" name:"mcp" help:"Offer them to a local MCP client, on stdio."`
+	Console       console.Command       `cmd:"" help:"Watch running Holdfast processes, and type passwords for them."`
+	Status        manage.StatusCommand  `cmd:"" help:"Show what is running, and what waits for you."`
+	Restart       manage.RestartCommand `cmd:"" help:"Restart the device, keeping its shells."`
+	Stop          manage.StopCommand    `cmd:"" help:"End every Holdfast process and shell."`
+	Doctor        doctor.Command        `cmd:"" help:"Try this machine's shells, configuration and relay."`
+	Dashboard     dashboardCommand      `cmd:"" help:"Print a new sign-in link to the dashboard of holdfast up."`
+	Connect       connect.Command       `cmd:"" help:"Add Holdfast to a local client's configuration."`
+	Autostart     autostart.Command     `cmd:"" help:"Start the device whenever you sign in."`
+	Config        config.Command        `cmd:"" help:"Create, check or change this machine's configuration."`
+	Audit         audit.Command         `cmd:"" help:"Search the record of what clients did on this machine."`
+	Authenticator totp.Command          `cmd:"" help:"Enrol an authenticator app, whose codes approve from the chat."`
+	Holder        holderCommand         `cmd:"" hidden:""`
 }
 
 // deviceCommand is "holdfast device". It needs a context bound.
@@ -58,11 +63,14 @@ func (deviceCommand) Run(ctx context.Context) error {
 		return err
 	}
 	err = d.ServeRelay(uplink.Relay{URL: pairing.URL, Credential: pairing.Token}, nil)
+	d.noteRefusal(err)
 	return errors.Join(err, d.Close())
 }
 
 // mcpCommand is "holdfast mcp". It needs a context bound.
-type mcpCommand struct{}
+type mcpCommand struct {
+	Shared bool `help:"Use the same shells as the device and other shared servers. They outlive this client."`
+}
 
 // Help is the long description that kong shows.
 func (mcpCommand) Help() string {
@@ -70,12 +78,12 @@ func (mcpCommand) Help() string {
 }
 
 // Run serves the client that started it.
-func (mcpCommand) Run(ctx context.Context) error {
+func (cmd mcpCommand) Run(ctx context.Context) error {
 	home, err := config.Home()
 	if err != nil {
 		return err
 	}
-	d, err := Open(ctx, Options{Role: "mcp", Home: home})
+	d, err := Open(ctx, Options{Role: "mcp", Home: home, Shared: cmd.Shared})
 	if err != nil {
 		return err
 	}

@@ -45,6 +45,8 @@ type Options struct {
 	Home string
 	// Name is the machine's name in hints. It defaults to the host name.
 	Name string
+	// Shared has an mcp process use the holder's shells, as device and up do.
+	Shared bool
 	// DashboardLink, if set, makes the sign-in link that `holdfast dashboard` prints.
 	DashboardLink func() (string, error)
 }
@@ -68,12 +70,13 @@ type Device struct {
 	events    *control.Feed
 	log       *slog.Logger
 
-	holder    *holder.Holder
-	leaveSeat func()
-	terminals *terminal.Service
-	workspace *workspace.Workspace
-	executor  *executor.Executor
-	control   *control.Server
+	shells      shellKeeper
+	closeShells func(context.Context) error
+	leaveSeat   func()
+	terminals   *terminal.Service
+	workspace   *workspace.Workspace
+	executor    *executor.Executor
+	control     *control.Server
 
 	integrations *integrations.Manager
 
@@ -81,8 +84,9 @@ type Device struct {
 	audit *audit.Log
 
 	// life ends when the process should stop; quit ends it.
-	life context.Context
-	quit context.CancelFunc
+	life       context.Context
+	quit       context.CancelFunc
+	stopReason atomic.Int32
 
 	config atomic.Pointer[config.Config]
 	link   atomic.Pointer[uplink.Link] // nil on stdio
@@ -108,22 +112,24 @@ func Open(ctx context.Context, options Options) (*Device, error) {
 	if d.leaveSeat = func() {}; options.Role == "mcp" {
 		seat, d.leaveSeat = holder.ClaimSeat(options.Home)
 	}
-	if d.holder, err = holder.New(holder.Options{Home: options.Home, Scope: cmp.Or(seat, options.Role), ClientsEnd: seat != ""}); err != nil {
+	formerModes, err := d.openShells(ctx, seat)
+	if err != nil {
 		return nil, err
 	}
 	d.terminals = terminal.New(terminal.Config{
-		Shells: d.holder, Events: d.events, Seat: seat, HostFolder: d.workspace.HostFolder, NamesChanged: d.changed, SessionChanged: d.gate.Touch,
+		Shells: d.shells, Events: d.events, Seat: seat, HostFolder: d.workspace.HostFolder, NamesChanged: d.changed, SessionChanged: d.gate.Touch,
 	})
-	if err := d.terminals.Configure(ctx, shells); err != nil {
-		return nil, errors.Join(err, d.holder.Close(ctx))
+	if err := d.adoptShells(ctx, settings, shells, formerModes); err != nil {
+		return nil, errors.Join(err, d.closeShells(ctx))
 	}
+	exitWithParent()
 	d.life, d.quit = context.WithCancel(ctx)
 	d.integrations = integrations.New(func() map[string]config.Integration { return d.config.Load().Integrations }, vault.Open(options.Home), d.log)
 	d.executor = executor.New(executor.Config{
 		Catalogue: d.catalogue, Handlers: d.handlers(), Capabilities: d.capabilities, Gate: d.gate, Audit: d.audit, Events: d.events, Log: d.log,
 	})
 	d.control = control.NewServer(control.Config{
-		Role: options.Role, Events: d.events, Refuse: d.holder.OwnsProcess,
+		Role: options.Role, Events: d.events, Refuse: d.shells.OwnsProcess,
 		Controls: d.localControls(), Streams: d.terminals.Streams(), Duplexes: d.terminals.Duplexes(),
 	})
 	if err := d.control.Listen(options.Home); err != nil {
@@ -135,18 +141,22 @@ func Open(ctx context.Context, options Options) (*Device, error) {
 	return d, nil
 }
 
-// Close ends every shell, and everything else that the device started.
+// Close ends everything that the device started. Its shells end too, unless they
+// are the holder's and the way in which the device stopped leaves them to another.
 func (d *Device) Close() error {
 	d.quit()
 	d.control.Close()
 	ctx, cancel := context.WithTimeout(context.Background(), shutdownTimeout)
 	defer cancel()
-	err := d.holder.Close(ctx)
+	err := d.closeShells(ctx)
 	d.integrations.Close()
 	d.executor.Wait()
 	d.terminals.Close()
 	d.leaveSeat()
 	d.audit.Close()
+	if stopReason(d.stopReason.Load()) == stoppedToRestart {
+		return errors.Join(err, ErrRestart)
+	}
 	return err
 }
 
@@ -206,6 +216,9 @@ func (d *Device) localControls() map[string]action.Control {
 		controls[controlDashboard] = control.Typed(d.dashboardLink)
 	}
 	maps.Copy(controls, d.gate.Controls(approval.ViaConsole))
+	if d.options.Role != "mcp" {
+		controls[control.Restart] = control.Typed(d.restart)
+	}
 	controls[control.Reload] = control.Typed(d.reload)
 	controls[control.Quit] = control.Typed(func(context.Context, control.None) (control.None, error) {
 		d.quit()

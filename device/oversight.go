@@ -3,6 +3,8 @@ package device
 import (
 	"reflect"
 
+	"context"
+
 	"github.com/holdfast/holdfast/device/internal/executor/approval"
 	"github.com/holdfast/holdfast/device/internal/executor/audit"
 	"github.com/holdfast/holdfast/device/internal/holder"
@@ -41,25 +43,45 @@ func policyOf(settings config.Config) owner.Policy {
 	return policy
 }
 
-// apply switches to a new configuration, for shells and gate at once.
-func (d *Device) apply(settings config.Config, shells holder.Config) (err error) {
-	d.executor.Between(func() {
-		var listing owner.Listing
-		if listing, err = d.terminals.Listing(); err != nil {
-			return
+// configureShells gives the holder a configuration, and returns the policy that
+// goes with it. A shell outlives the removal of its profile, and the process that
+// opened it, and keeps that profile's former mode if it is a stricter one than off.
+func (d *Device) configureShells(ctx context.Context, settings config.Config, shells holder.Config, former map[string]owner.Mode) (owner.Policy, error) {
+	policy := policyOf(settings)
+	if len(former) > 0 {
+		listing, err := d.terminals.Listing()
+		if err != nil {
+			return policy, err
 		}
-		if err = d.terminals.Configure(d.life, shells); err != nil {
-			return
-		}
-		before := d.config.Swap(&settings)
-		// A shell outlives the removal of its profile, and keeps that profile's guard.
-		policy, old := policyOf(settings), d.gate.Policy()
 		for _, session := range listing.Sessions {
-			mode, guarded := old.Profiles[session.Profile]
-			if _, kept := shells.Sessions.Profiles[session.Profile]; !kept && guarded && mode != owner.Off && policy.Default != owner.ReadOnly && session.State != holder.StateExited {
+			mode, guarded := former[session.Profile]
+			_, kept := shells.Sessions.Profiles[session.Profile]
+			if !kept && guarded && mode != owner.Off && policy.Default != owner.ReadOnly && session.State != holder.StateExited {
 				policy.Profiles[session.Profile] = mode
 			}
 		}
+	}
+	shells.Modes = policy.Profiles
+	return policy, d.terminals.Configure(ctx, shells)
+}
+
+// adoptShells is the first configuration, before there are any calls.
+func (d *Device) adoptShells(ctx context.Context, settings config.Config, shells holder.Config, former map[string]owner.Mode) error {
+	policy, err := d.configureShells(ctx, settings, shells, former)
+	if err == nil && len(former) > 0 {
+		d.gate.Reconfigure(policy, func(protocol.Capability, string) bool { return false })
+	}
+	return err
+}
+
+// apply switches to a new configuration, for shells and gate at once.
+func (d *Device) apply(settings config.Config, shells holder.Config) (err error) {
+	d.executor.Between(func() {
+		var policy owner.Policy
+		if policy, err = d.configureShells(d.life, settings, shells, d.gate.Policy().Profiles); err != nil {
+			return
+		}
+		before := d.config.Swap(&settings)
 		d.gate.Reconfigure(policy, func(capability protocol.Capability, profile string) bool {
 			return !reflect.DeepEqual(definition(before, capability, profile), definition(&settings, capability, profile))
 		})

@@ -7,11 +7,13 @@ import (
 	"strings"
 	"testing"
 
+	"syscall"
+
 	"github.com/holdfast/holdfast/deploy/qualify/rig"
 	"github.com/holdfast/holdfast/protocol"
 )
 
-func TestJobsAreReadableAfterTheDeviceIsKilled(t *testing.T) {
+func TestJobsAreReadableAfterTheHolderIsKilled(t *testing.T) {
 	t.Parallel()
 	relay, machine, device := rig.StartBash(t, nil)
 	client := relay.Client()
@@ -26,6 +28,7 @@ func TestJobsAreReadableAfterTheDeviceIsKilled(t *testing.T) {
 	for read(rig.Args{"sessionId": "job:server", "waitMs": 50}).Output == "" { // the log follows the terminal
 	}
 	device.Kill()
+	rig.Must(t, syscall.Kill(machine.HolderPID(), syscall.SIGKILL))
 	machine.StartDevice()
 
 	if build := read(rig.Args{"sessionId": "job:build", "cursor": 4}); build.State != "exited" || build.Output != "two" || !build.Exited(4) {

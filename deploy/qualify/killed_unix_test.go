@@ -8,11 +8,13 @@ import (
 	"testing"
 	"time"
 
+	"syscall"
+
 	"github.com/holdfast/holdfast/deploy/need"
 	"github.com/holdfast/holdfast/deploy/qualify/rig"
 )
 
-func TestAKilledDeviceLeavesNoShellsFolder(t *testing.T) {
+func TestAKilledHolderLeavesNoShellsFolder(t *testing.T) {
 	t.Parallel()
 	need.Program(t, "bash")
 	relay, machine := rig.StartRelay(t), rig.NewMachine(t)
@@ -20,7 +22,7 @@ func TestAKilledDeviceLeavesNoShellsFolder(t *testing.T) {
 	rig.Must(t, os.Mkdir(temporary, 0o700))
 	machine.Env = append(machine.Env, "TMPDIR="+temporary)
 	machine.Pair(relay, "laptop")
-	device := machine.StartDevice()
+	machine.StartDevice()
 	wantOutput(t, relay.Client().View("run", rig.Args{"command": `echo kept >"$TMPDIR/other"`}), "", 0)
 	folders := func() []string {
 		found, err := filepath.Glob(filepath.Join(filepath.Dir(temporary), "*", "holdfast-[0-9]*"))
@@ -30,7 +32,7 @@ func TestAKilledDeviceLeavesNoShellsFolder(t *testing.T) {
 	if len(folders()) != 1 {
 		t.Fatalf("the shell's folders are %q", folders())
 	}
-	device.Kill()
+	rig.Must(t, syscall.Kill(machine.HolderPID(), syscall.SIGKILL))
 	// What removes it is no child of this process, so there is nothing to wait on.
 	for deadline := time.Now().Add(rig.Patience); len(folders()) > 0; time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {

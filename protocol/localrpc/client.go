@@ -47,17 +47,23 @@ func NewClient(dial func(context.Context) (net.Conn, error), idle int) *Client {
 // Close closes the connections that are not in use.
 func (c *Client) Close() { c.transport.CloseIdleConnections() }
 
-// Call sends a request and decodes its answer. No answer gives the zero R.
-func Call[R, A any](ctx context.Context, client *Client, name string, args A) (answer R, err error) {
+// Send sends a request that has no further input. Its reply gives the output and
+// the answer, then io.EOF or the handler's error. The caller closes it.
+func Send[A any](ctx context.Context, client *Client, name string, args A) (io.ReadCloser, error) {
 	line, err := encodeArguments(args)
 	if err != nil {
-		return answer, err
+		return nil, err
 	}
-	reply, err := client.send(ctx, name, bytes.NewReader(line))
+	return client.send(ctx, name, bytes.NewReader(line))
+}
+
+// Call sends a request and decodes its answer. No answer gives the zero R.
+func Call[R, A any](ctx context.Context, client *Client, name string, args A) (answer R, err error) {
+	reply, err := Send(ctx, client, name, args)
 	if err != nil {
 		return answer, err
 	}
-	defer reply.response.Body.Close()
+	defer reply.Close()
 	raw, err := io.ReadAll(reply)
 	if err == nil && len(raw) > 0 {
 		err = json.Unmarshal(raw, &answer)
@@ -92,7 +98,7 @@ func Open[A any](ctx context.Context, client *Client, name string, args A) (*Str
 	}
 	return &Stream{Reader: reply, Writer: writer, close: func() {
 		cancel()
-		reply.response.Body.Close()
+		reply.Close()
 	}}, nil
 }
 
@@ -116,7 +122,7 @@ func (c *Client) send(ctx context.Context, name string, body io.Reader) (reply, 
 		return reply{}, err
 	}
 	request.Header["User-Agent"] = nil
-	response, err := c.transport.RoundTrip(request) //nolint:bodyclose // Call and Stream close it.
+	response, err := c.transport.RoundTrip(request) //nolint:bodyclose // The reply closes it.
 	if err != nil {
 		return reply{}, explain(ctx, err)
 	}
@@ -128,6 +134,8 @@ type reply struct {
 	ctx      context.Context
 	response *http.Response
 }
+
+func (r reply) Close() error { return r.response.Body.Close() }
 
 func (r reply) Read(buffer []byte) (int, error) {
 	n, err := r.response.Body.Read(buffer)

@@ -41,7 +41,9 @@ func NewWineMachine(t testing.TB) *Machine {
 }
 
 func newMachine(t testing.TB, program ...string) *Machine {
-	return &Machine{t: t, Home: filepath.Join(t.TempDir(), "holdfast"), UserHome: t.TempDir(), Program: program, Env: Environ()}
+	m := &Machine{t: t, Home: filepath.Join(t.TempDir(), "holdfast"), UserHome: t.TempDir(), Program: program, Env: Environ()}
+	t.Cleanup(m.stopHolder)
+	return m
 }
 
 // WinePath spells a path of this machine as Windows programs see it.

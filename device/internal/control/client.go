@@ -12,10 +12,24 @@ import (
 // ErrGone means that the process has stopped.
 var ErrGone = localrpc.ErrGone
 
-// Client reaches one process. It holds no connection between requests.
+// Client reaches one process.
 type Client struct {
 	Process
 	rpc *localrpc.Client
+}
+
+// Client returns a client of the process that keeps up to idle connections open
+// between requests. One that keeps any must be closed.
+func (p Process) Client(idle int) *Client {
+	return &Client{Process: p, rpc: localrpc.NewClient(p.connect, idle)}
+}
+
+// Close closes the connections that are not in use.
+func (c *Client) Close() { c.rpc.Close() }
+
+// Send invokes one of Config.Handlers, and returns its output followed by its answer.
+func Send[A any](ctx context.Context, client *Client, name string, args A) (io.ReadCloser, error) {
+	return localrpc.Send(ctx, client.rpc, name, args)
 }
 
 // Call invokes a control.
@@ -49,4 +63,28 @@ func (c *Client) Events(ctx context.Context, show func(Event)) error {
 		}
 		show(event)
 	}
+}
+
+// LinkState returns the latest link event in the process's backlog, if it has one.
+func (c *Client) LinkState(ctx context.Context) (state Event, err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	heard := false
+	err = c.Events(ctx, func(event Event) {
+		switch event.Kind {
+		case KindLink:
+			state = event
+		case KindLive:
+			heard = true
+			cancel()
+		default:
+		}
+	})
+	switch {
+	case heard:
+		return state, nil
+	case ctx.Err() != nil:
+		return state, ctx.Err()
+	}
+	return state, err
 }

@@ -33,6 +33,7 @@ const (
 type Process struct {
 	PID     int       `json:"pid"`
 	Role    string    `json:"role"`
+	Version string    `json:"version,omitempty"`
 	Started time.Time `json:"started"`
 	// Address is its socket or pipe, which no other process ever has.
 	Address string `json:"address"`
@@ -40,9 +41,30 @@ type Process struct {
 
 func (p Process) String() string { return fmt.Sprintf("%s %d", p.Role, p.PID) }
 
+// RoleHolder is the role of the process that keeps the shells.
+const RoleHolder = "holder"
+
+// ServesRelay reports whether the process has a link.
+func (p Process) ServesRelay() bool { return p.Role == "device" || p.Role == "up" }
+
+// AwaitExit reports whether the process stopped listening and exited before ctx
+// ended. One that its parent has yet to collect counts after a second. It polls,
+// since only a parent is told of an exit.
+func (p Process) AwaitExit(ctx context.Context) bool {
+	for listened := time.Now(); ctx.Err() == nil; time.Sleep(10 * time.Millisecond) {
+		if p.listens(ctx) {
+			listened = time.Now()
+		} else if !alive(p.PID) || time.Since(listened) > time.Second {
+			return true
+		}
+	}
+	return false
+}
+
 func runFolder(home string) string { return filepath.Join(home, "run") }
 
-func makeRunFolder(home string) (string, error) {
+// MakeRunFolder returns the home's private folder for what lasts only as long as a process.
+func MakeRunFolder(home string) (string, error) {
 	folder, err := filepath.Abs(runFolder(home))
 	if err != nil {
 		return "", err
@@ -56,7 +78,7 @@ func makeRunFolder(home string) (string, error) {
 // register listens, and only then leaves an entry, so that every entry has had
 // a listener. An entry is not synced: it means nothing after a crash.
 func register(home string, process Process) (listener net.Listener, withdraw func(), err error) {
-	folder, err := makeRunFolder(home)
+	folder, err := MakeRunFolder(home)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -138,15 +160,19 @@ func (p Process) connect(ctx context.Context) (net.Conn, error) {
 	return conn, nil
 }
 
-// present reports whether something still listens at the entry's address, and
-// removes an entry whose process has died. A pid alone would not tell: it may
-// have been reused, or be from another container.
-func (p Process) present(ctx context.Context, entry string) bool {
+func (p Process) listens(ctx context.Context) bool {
 	conn, err := p.connect(ctx)
 	if err == nil {
 		conn.Close()
 	}
-	gone := errors.Is(err, ErrGone)
+	return !errors.Is(err, ErrGone)
+}
+
+// present reports whether something still listens at the entry's address, and
+// removes an entry whose process has died. A pid alone would not tell: it may
+// have been reused, or be from another container.
+func (p Process) present(ctx context.Context, entry string) bool {
+	gone := !p.listens(ctx)
 	if gone && !alive(p.PID) {
 		os.Remove(entry)
 		localrpc.Remove(p.Address)
@@ -164,13 +190,30 @@ func removeDeadEntries(ctx context.Context, home string) {
 	}
 }
 
-// List returns a client for each running process of a home, oldest first.
+// Holders returns the holder that a home's entries name, and any that were killed.
+func Holders(home string) (holders []Process) {
+	found, _ := entries(home) // where none can be read, none can be reached
+	for _, process := range found {
+		if process.Role == RoleHolder {
+			holders = append(holders, process)
+		}
+	}
+	return holders
+}
+
+// List is ListAll without the holder, whose sessions the other processes show.
 func List(ctx context.Context, home string) ([]*Client, error) {
+	clients, err := ListAll(ctx, home)
+	return slices.DeleteFunc(clients, func(client *Client) bool { return client.Role == RoleHolder }), err
+}
+
+// ListAll returns a client for each running process of a home, oldest first.
+func ListAll(ctx context.Context, home string) ([]*Client, error) {
 	found, err := entries(home)
 	var clients []*Client
 	for entry, process := range found {
 		if process.present(ctx, entry) {
-			clients = append(clients, &Client{Process: process, rpc: localrpc.NewClient(process.connect, 0)})
+			clients = append(clients, process.Client(0))
 		}
 	}
 	slices.SortFunc(clients, func(a, b *Client) int { return a.Started.Compare(b.Started) })
@@ -180,7 +223,7 @@ func List(ctx context.Context, home string) ([]*Client, error) {
 // Watch calls started whenever a process of the home may have started, until
 // ctx ends. It is already watching when it returns.
 func Watch(ctx context.Context, home string, started func()) error {
-	folder, err := makeRunFolder(home)
+	folder, err := MakeRunFolder(home)
 	if err != nil {
 		return err
 	}

@@ -20,15 +20,18 @@ import (
 
 	"github.com/holdfast/holdfast/device/internal/action"
 	"github.com/holdfast/holdfast/protocol"
+	"github.com/holdfast/holdfast/protocol/build"
 	"github.com/holdfast/holdfast/protocol/localrpc"
 )
 
-// The controls that every process's runtime supplies. Neither takes arguments.
+// The controls of a process itself. None takes arguments.
 const (
 	// Reload reads the configuration again and answers with a Reloaded.
 	Reload = "reload"
 	// Quit starts the process's shutdown and answers at once.
 	Quit = "quit"
+	// Restart has a process that serves a relay start afresh, keeping its shells.
+	Restart = "restart"
 )
 
 // Reloaded is the answer to Reload.
@@ -44,11 +47,13 @@ type Duplex func(ctx context.Context, args json.RawMessage, in io.Reader, out io
 // Config is what a Server serves. The maps share one space of names, and must
 // not change afterwards.
 type Config struct {
-	// Role is the command that this process runs: device, up or mcp.
+	// Role is the command that this process runs: device, up, mcp or holder.
 	Role     string
 	Controls map[string]action.Control
 	Streams  map[string]action.Stream
 	Duplexes map[string]Duplex
+	// Handlers are for requests that are none of those.
+	Handlers map[string]localrpc.Handler
 	Events   *Feed
 	// Refuse reports whether a process belongs to one of this process's shells.
 	Refuse func(pid int) bool
@@ -68,7 +73,7 @@ type Server struct {
 // NewServer makes a server that only its own Client reaches until Listen.
 func NewServer(config Config) *Server {
 	s := &Server{config: config, withdraw: func() {}}
-	s.process = Process{PID: os.Getpid(), Role: config.Role, Started: time.Now()}
+	s.process = Process{PID: os.Getpid(), Role: config.Role, Version: build.Version(), Started: time.Now()}
 	s.rpc = localrpc.NewServer(s.handle, s.admit)
 	return s
 }
@@ -111,6 +116,9 @@ func (s *Server) admit(conn net.Conn) error {
 }
 
 func (s *Server) handle(ctx context.Context, request localrpc.Request) ([]byte, error) {
+	if handler := s.config.Handlers[request.Name]; handler != nil {
+		return handler(ctx, request)
+	}
 	if duplex := s.config.Duplexes[request.Name]; duplex != nil {
 		return nil, duplex(ctx, request.Args, request.In, request.Out)
 	}

@@ -49,6 +49,9 @@ type Config struct {
 	Sessions sessions.Config `json:"sessions"`
 	// Record names the profiles whose sessions are recorded.
 	Record []string `json:"record,omitempty"`
+	// Modes are the approval modes of profiles. The holder's process only keeps
+	// them, for a device that takes over shells whose profile has been removed.
+	Modes map[string]owner.Mode `json:"modes,omitempty"`
 }
 
 // CallerID stands for a client together with its conversation.

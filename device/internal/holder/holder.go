@@ -129,6 +129,9 @@ func (h *Holder) partLocked(r *record) {
 // OwnsProcess reports whether a process belongs to any session.
 func (h *Holder) OwnsProcess(pid int) bool { return h.manager.OwnsProcess(pid) }
 
+// Empty reports whether it has no session, nor the output of one that has ended.
+func (h *Holder) Empty() bool { return len(h.manager.List()) == 0 }
+
 // Configure implements Shells.
 func (h *Holder) Configure(_ context.Context, config Config) error {
 	h.mu.Lock()

@@ -12,6 +12,8 @@ import (
 
 	"golang.org/x/term"
 
+	"crypto/rand"
+
 	"github.com/holdfast/holdfast/device/internal/control"
 	"github.com/holdfast/holdfast/device/internal/executor"
 	"github.com/holdfast/holdfast/device/internal/holder"
@@ -55,7 +57,7 @@ func serve(role string) error {
 	ctx, quit := context.WithCancel(context.Background())
 	defer quit()
 	home, feed := os.Getenv("CONSOLE_TEST_HOME"), new(control.Feed)
-	shells := must(holder.New(holder.Options{Home: home}))
+	shells := must(holder.New(holder.Options{Home: home, Scope: rand.Text()}))
 	defer func() { _ = shells.Close(context.Background()) }()
 	service := terminal.New(terminal.Config{Shells: shells, Events: feed})
 	err := service.Configure(ctx, holder.Config{Sessions: sessions.Config{DefaultProfile: "bash", Profiles: map[string]sessions.Profile{

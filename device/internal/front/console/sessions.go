@@ -58,7 +58,13 @@ func (c *console) gather(ctx context.Context) ([]session, error) {
 		})
 	}
 	calls.Wait()
-	return slices.Concat(found...), errors.Join(failures...)
+	// Every process that is attached to the holder lists its sessions.
+	seen := map[string]bool{}
+	return slices.DeleteFunc(slices.Concat(found...), func(each session) bool {
+		listed := seen[each.ID]
+		seen[each.ID] = true
+		return listed
+	}), errors.Join(failures...)
 }
 
 func (c *console) find(ctx context.Context, word string) (session, error) {

@@ -13,6 +13,9 @@ import (
 	"strings"
 	"unicode"
 
+	"context"
+
+	"github.com/holdfast/holdfast/device/internal/holder/detached"
 	"github.com/holdfast/holdfast/device/internal/home/config"
 	"github.com/holdfast/holdfast/device/internal/home/vault"
 	"github.com/holdfast/holdfast/device/internal/setup/installed"
@@ -133,6 +136,12 @@ func (OffCommand) Run() error {
 	}
 	if err := s.stop(); err != nil {
 		return fmt.Errorf("autostart is off, but its device was not stopped: %w", err)
+	}
+	// A device that had crashed left its shells for the next one, and now none will come.
+	if home, err := config.HomePath(); err == nil && before.on {
+		if err := detached.EndShells(context.Background(), home, detached.EndUnlessShared); err != nil {
+			return fmt.Errorf("autostart is off, but its shells were not ended: %w", err)
+		}
 	}
 	switch {
 	case before.running:

@@ -13,7 +13,8 @@ import (
 const unitName = "holdfast.service"
 
 // The unit has no sandbox, because its shells must be able to do what their
-// user can. KillMode lets the device end them itself first.
+// user can. KillMode leaves them to the device, which ends them when it is stopped
+// but not when it crashes.
 const unitFormat = `# Written by "holdfast autostart on". Put changes in "systemctl --user edit holdfast".
 [Unit]
 Description=Holdfast device
@@ -26,7 +27,7 @@ Environment=%s
 Restart=on-failure
 RestartSec=5
 RestartPreventExitStatus=%d
-KillMode=mixed
+KillMode=process
 OOMPolicy=continue
 
 [Install]

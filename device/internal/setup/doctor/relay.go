@@ -82,26 +82,8 @@ func checkProcesses(ctx context.Context, home string) []checkup.Check {
 	return checks
 }
 
-// linkState returns the latest link event in a process's backlog, if it has one.
-func linkState(ctx context.Context, client *control.Client) (state control.Event, err error) {
+func linkState(ctx context.Context, client *control.Client) (control.Event, error) {
 	ctx, cancel := context.WithTimeout(ctx, processTimeout)
 	defer cancel()
-	heard := false
-	err = client.Events(ctx, func(event control.Event) {
-		switch event.Kind {
-		case control.KindLink:
-			state = event
-		case control.KindLive:
-			heard = true
-			cancel()
-		default:
-		}
-	})
-	switch {
-	case heard:
-		return state, nil
-	case ctx.Err() != nil:
-		return state, ctx.Err()
-	}
-	return state, err
+	return client.LinkState(ctx)
 }

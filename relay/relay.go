@@ -179,12 +179,12 @@ func (r *Relay) Serve(ctx context.Context) error {
 	server := &http.Server{Handler: r.handler, ErrorLog: slog.NewLogLogger(r.config.Log.Handler(), slog.LevelError)}
 	server.RegisterOnShutdown(r.dashboard.Close)
 	limited := connlimit.New(server, peerLimits)
+	r.config.Log.Info("relay listening", "address", r.Address(), "mcp", r.URL()+mcpPath)
 	failed := make(chan error, 2)
 	go func() { failed <- limited.Serve(r.listener) }()
 	if r.twin != nil {
 		go func() { failed <- limited.Serve(r.twin) }()
 	}
-	r.config.Log.Info("relay listening", "address", r.Address(), "mcp", r.URL()+mcpPath)
 
 	select {
 	case err = <-failed:

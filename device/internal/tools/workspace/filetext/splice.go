@@ -72,11 +72,11 @@ func (f *File) write(w io.Writer, changes []Splice) error {
 	// Hiding w's other methods keeps bufio from copying a long string whole.
 	out, copied := bufio.NewWriterSize(struct{ io.Writer }{w}, 64<<10), 0
 	for _, change := range changes {
-		out.WriteString(f.body[copied:change.Start])
-		out.WriteString(change.New)
+		_, _ = out.WriteString(f.body[copied:change.Start])
+		_, _ = out.WriteString(change.New)
 		copied = change.End
 	}
-	out.WriteString(f.body[copied:])
+	_, _ = out.WriteString(f.body[copied:])
 	return out.Flush() // which returns any earlier error
 }
 

@@ -28,7 +28,9 @@ type openEnd struct {
 // line is the start of a header.
 func (s *scanner) stopsInHeader() bool {
 	line := s.peek(0)
-	return s.unended && s.at == len(s.lines)-1 && (strings.HasPrefix("@@", line) || strings.HasPrefix("diff --git ", line))
+	return s.unended && s.at == len(s.lines)-1 && slices.ContainsFunc([]string{"@@", "diff --git "}, func(header string) bool {
+		return strings.HasPrefix(header, line)
+	})
 }
 
 // closes reports whether a line shows that the hunk before it was written to its end.

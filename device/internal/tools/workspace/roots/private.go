@@ -52,11 +52,9 @@ func survey(dirs []string, trash string) (*private, error) {
 	p.logs = sync.OnceValue(func() identities {
 		logs := identities{}
 		for _, folder := range p.logFolders {
-			_ = fs.WalkDir(os.DirFS(folder), ".", func(_ string, entry fs.DirEntry, err error) error {
-				if err != nil {
-					return nil //nolint:nilerr // it has just been removed
-				}
-				if info, err := entry.Info(); err == nil {
+			_ = fs.WalkDir(os.DirFS(folder), ".", func(rel string, _ fs.DirEntry, _ error) error {
+				// On Windows, a listing may lack the files' identities.
+				if info, err := os.Stat(filepath.Join(folder, rel)); err == nil {
 					logs.add(info)
 				}
 				return nil

@@ -53,7 +53,6 @@ type promptState struct {
 	reportedAt time.Time
 	start, end int64 // the latest prompt in the log
 	hiding     bool  // the command's output is over, and the shell's has begun
-	markedLine bool  // the line of a painted start mark has not ended yet
 	repainting bool
 	dirty      bool  // something was typed at this prompt
 	touched    bool  // something was typed since the last hand-over
@@ -128,9 +127,7 @@ func (s *Session) typedLocked(m hook.Mark) {
 		c = &command{}
 		s.enterLocked(c)
 	}
-	if c.started || c.id != 0 {
-		s.skipMarkedLineLocked(c.id != 0 && !c.started)
-	} else {
+	if !c.started && c.id == 0 {
 		c.text = s.describeLocked(text)
 		s.startedLocked(c)
 	}
@@ -147,14 +144,13 @@ func (s *Session) startedLocked(c *command) {
 	s.prompt.continued = false
 	s.display.reset()
 	s.log.Pin(c.start)
-	s.skipMarkedLineLocked(true)
 	s.releaseLocked()
 	s.setStateLocked(StateRunning)
 }
 
 // outputEndedLocked undoes what the command did to the session.
 func (s *Session) outputEndedLocked() {
-	s.prompt.hiding, s.prompt.markedLine, s.prompt.wants = true, false, ""
+	s.prompt.hiding, s.prompt.wants = true, ""
 	s.dropUnreadLocked()
 	if s.display.modes.Alternate { // its program died
 		s.display.modes.Alternate = false

@@ -5,6 +5,7 @@ import (
 
 	"github.com/holdfast/holdfast/sessions/internal/pty"
 	"github.com/holdfast/holdfast/sessions/internal/screen"
+	"github.com/holdfast/holdfast/sessions/internal/text"
 )
 
 // maxScreenLag is how much a full-screen program may print before the emulator
@@ -17,8 +18,9 @@ type display struct {
 	resizing sync.Mutex // taken before the session's lock, which guards the rest
 
 	modes    screen.Modes
-	cursor   screen.Cursor
-	cursorAt int64 // how far cursor has read
+	console  consoleState
+	cursor   *text.Renderer // nil until a program asks where the cursor is
+	cursorAt int64          // how far cursor has read
 
 	enteredAt int64          // where the alternate screen began
 	shown     bool           // a program draws on the whole screen
@@ -45,15 +47,13 @@ func (s *Session) recentLocked(from int64) int64 {
 func (s *Session) switchScreenLocked(seq []byte) {
 	s.redactor.Flush()
 	d, at := &s.display, s.log.End()
-	s.log.Append(seq)
+	s.log.SwitchScreen(seq, d.modes.Alternate)
 	d.shown, d.emulator = d.modes.Alternate, nil
 	if d.modes.Alternate {
 		d.enteredAt = at
-		s.log.Hide(at)
 		return
 	}
 	d.modes.Addressed, d.modes.Rewound = false, false
-	s.log.Show(s.log.End())
 	if s.state.asks() {
 		s.setStateLocked(StateRunning)
 	}
@@ -102,6 +102,14 @@ func (s *Session) resizeLocked(cols, rows int) {
 		s.screenLocked().Resize(cols, rows)
 	}
 	s.log.Options.Cols, s.log.Options.Rows = cols, rows
+	// A console that paints has frames of the old size on their way. Its first one at
+	// the new size starts in the top left corner.
+	current := s.log.Current()
+	if changed := cols != current.Cols || rows != current.Rows; changed && !s.paintsLocked() {
+		s.applySizeLocked()
+	} else {
+		s.display.console.resizeDue = changed
+	}
 	if s.link.Painted && s.state == StateIdle {
 		// ConPTY may paint the whole screen again, which is not new output.
 		s.prompt.repainting = true

@@ -5,12 +5,16 @@ import (
 
 	"github.com/holdfast/holdfast/sessions/internal/escape"
 	"github.com/holdfast/holdfast/sessions/internal/hook"
-	"github.com/holdfast/holdfast/sessions/internal/text"
 )
 
 // hideTriggerLocked hides the trigger's echo, and shows viewers the command instead.
 func (s *Session) hideTriggerLocked(c *command) {
 	from := s.log.Clamp(max(s.prompt.end, c.triggerFrom))
+	if s.wipedLocked(c) {
+		s.log.Hide(from)
+		s.log.Show(s.display.console.wipedStart)
+		return
+	}
 	echo := s.log.Bytes(from, s.log.End())
 	lines, most := bytes.Count(echo, []byte("\n")), 1
 	if s.link.Painted {
@@ -58,7 +62,7 @@ func (s *Session) showCommandLocked(overTrigger bool) {
 	line := clip(s.summaryLocked(), max(8, s.log.Options.Cols/2))
 	switch {
 	case s.link.Painted: // ConPTY counts rows, so it goes on the mark's line
-		s.log.Append([]byte(line))
+		s.log.Append(escape.Note{Kind: escape.NoteCaption}.Append(nil, line))
 	case overTrigger && p.start <= p.end && p.start == s.log.Clamp(p.start):
 		s.log.Append([]byte("\x1b[A\r\x1b[K" + string(s.log.Bytes(p.start, p.end)) + line + "\r\n"))
 	}
@@ -66,44 +70,12 @@ func (s *Session) showCommandLocked(overTrigger bool) {
 
 // skipEchoLocked makes a command without a start mark begin after its echo.
 func (s *Session) skipEchoLocked(c *command) {
+	if s.wipedLocked(c) {
+		c.start = s.display.console.wipedStart
+		return
+	}
 	from := s.log.Clamp(c.start)
 	if i := bytes.IndexByte(s.log.Bytes(from, min(from+4<<10, s.log.End())), '\n'); i >= 0 {
 		c.start = from + int64(i) + 1
 	}
-}
-
-// skipMarkedLineLocked hides the blank line of a painted mark that starts nothing.
-func (s *Session) skipMarkedLineLocked(beforeOutput bool) {
-	if s.link.Painted && beforeOutput {
-		s.log.Hide(s.log.End())
-		s.prompt.markedLine = true
-	}
-}
-
-// endMarkedLineLocked hides the line end that follows a painted start mark, and
-// returns the rest of p.
-func (s *Session) endMarkedLineLocked(p []byte) []byte {
-	n := 0
-	for token := range escape.Tokens(p) {
-		blank := len(token) - len(bytes.TrimLeft(token, "\r "))
-		if token[0] == escape.Esc {
-			blank = len(token)
-		}
-		n += blank
-		if blank < len(token) || token[len(token)-1] == 'H' {
-			if blank < len(token) && token[blank] == '\n' {
-				n++
-			}
-			s.prompt.markedLine = false
-			break
-		}
-	}
-	s.log.Append(p[:n])
-	s.command.start = s.log.End()
-	s.log.Pin(s.command.start)
-	if !s.prompt.markedLine {
-		s.log.Show(s.log.End())
-		s.log.Append(text.RowNote((*sink)(s).row())) // ConPTY addresses rows at will
-	}
-	return p[n:]
 }

@@ -93,14 +93,12 @@ func (op *Operation) Copy(ctx context.Context, w io.Writer) (Outcome, error) {
 	var out []byte
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for !c.done && (!c.started || s.prompt.markedLine && c == s.command) {
+	for !c.done && !c.started {
 		if s.sleepLocked(ctx, s.printed.next(), forever); ctx.Err() != nil {
 			return outcome, ctx.Err()
 		}
 	}
-	opts := s.log.Options
-	opts.Rows = 0 // a log cannot be redrawn
-	renderer := text.NewRenderer(opts, c.start, func(line *text.Line) { out = line.Append(out) })
+	renderer := s.log.Renderer(s.log.Clamp(c.start), func(line *text.Line) { out = line.Append(out) })
 	for at, last := c.start, false; !last; out = out[:0] {
 		for at >= s.log.End() && !c.done && ctx.Err() == nil {
 			s.sleepLocked(ctx, s.printed.next(), forever)
@@ -114,6 +112,7 @@ func (op *Operation) Copy(ctx context.Context, w io.Writer) (Outcome, error) {
 		}
 		from := min(s.log.Clamp(at), end)
 		if from > at {
+			renderer.Hide()
 			outcome.Missed += from - at
 			out = fmt.Appendf(out, "[... %d bytes of output were lost ...]\n", from-at)
 		}
@@ -123,6 +122,8 @@ func (op *Operation) Copy(ctx context.Context, w io.Writer) (Outcome, error) {
 			for _, line := range renderer.Pending() {
 				out = line.Append(out)
 			}
+		} else if at >= end {
+			renderer.Flush()
 		}
 		if err := s.writeUnlocked(w, out); err != nil {
 			return outcome, err

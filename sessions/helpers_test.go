@@ -47,6 +47,7 @@ func newManager(t testing.TB, shell string, files map[string]string) (*Manager, 
 		shell: {Command: need.Program(t, shell), Cwd: home, Env: env},
 	}})
 	must(t, err)
+	behindConsole(t, m, *suiteConsole, true)
 	t.Cleanup(func() {
 		ctx, cancel := context.WithTimeout(context.Background(), patience)
 		defer cancel()
@@ -67,6 +68,9 @@ func openIn(t testing.TB, m *Manager, home string) rig {
 	must(t, err)
 	r := rig{s, t, home}
 	r.until(StateIdle)
+	if *scrolled {
+		r.scroll()
+	}
 	return r
 }
 

@@ -116,6 +116,7 @@ func (op *Operation) viewLocked(why waitResult) View {
 			view.Screen = strings.ToValidUTF8(view.Screen[:room], "")
 		}
 		query.Budget -= len(view.Screen)
+		query.OffScreen = !modes.Alternate && !cut
 	}
 	excerpt := transcript.Excerpt{Next: span.To}
 	switch {

@@ -52,6 +52,9 @@ func TestAViewHoldsTheLineThatMatched(t *testing.T) {
 			if v.Match != "ready on port 8080" {
 				t.Errorf("before %s, the match is %q", end, v.Match)
 			}
+			if end == "true" {
+				r.until(StateIdle) // the match may come before the end
+			}
 		}
 	})
 }

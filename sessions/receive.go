@@ -10,6 +10,10 @@ import (
 	"github.com/holdfast/holdfast/sessions/internal/text"
 )
 
+// win32InputMode is how ConPTY asks its terminal for Windows key events, which a
+// viewer must not send.
+const win32InputMode = 9001
+
 // receive takes one read from the terminal.
 func (s *Session) receive(p []byte) {
 	if len(p) == 0 {
@@ -19,6 +23,7 @@ func (s *Session) receive(p []byte) {
 	defer s.mu.Unlock()
 	s.watch.printedAt = time.Now()
 	before := s.log.End()
+	s.scanner.SetWidth(s.log.Current().Cols)
 	s.scanner.Write(p)
 	if s.state.asks() && !s.display.shown && s.log.End() > before {
 		s.setStateLocked(StateRunning)
@@ -31,44 +36,65 @@ func (s *Session) receive(p []byte) {
 }
 
 // storeLocked takes redacted output.
-func (s *Session) storeLocked(p []byte) {
-	if s.prompt.markedLine {
-		p = s.endMarkedLineLocked(p)
-	}
-	s.log.Append(p)
-}
+func (s *Session) storeLocked(p []byte) { s.log.Append(p) }
 
 // sink is the session as its scanner sees it, with the lock held.
 type sink Session
 
-func (k *sink) Text(p []byte) { k.redactor.Text(p) }
+func (k *sink) Text(p []byte) {
+	k.display.console.hasText, k.display.console.justCleared = true, false
+	k.redactor.Text(p)
+}
+
+func (k *sink) Repeat(char []byte) {
+	k.log.SetPainted(true)
+	k.redactor.Repeat(char)
+}
+
+func (k *sink) Note(p []byte) { k.redactor.Note(p) }
 
 func (k *sink) Mark(body string) {
-	if mark, ok := hook.ParseMark(body); ok && k.shell != nil {
-		(*Session)(k).markLocked(mark)
+	s := (*Session)(k)
+	mark, ok := hook.ParseMark(body)
+	if !ok || s.shell == nil || s.repaintedLocked(mark) {
+		return
 	}
+	if mark.Kind == hook.Done && !s.link.Painted {
+		s.log.SetPainted(false) // ssh has left the Windows machine
+	}
+	s.markLocked(mark)
 }
 
 // Sequence answers queries and keeps them out of the stream, so that no
 // viewer's terminal answers them again.
 func (k *sink) Sequence(seq []byte) {
 	s, modes := (*Session)(k), &k.display.modes
+	s.followConsoleLocked(seq)
+	if seq[1] == '[' && seq[len(seq)-1] == 'm' { // colours, which are most of any flood
+		s.redactor.Sequence(seq)
+		return
+	}
 	var reply string
-	var isQuery bool
+	var dropped bool
 	wasAlternate := modes.Alternate
-	if c, ok := escape.ParseCSI(seq); ok && c.Final != 'm' {
-		reply, isQuery = screen.Answer(&c, modes, k)
+	if c, ok := escape.ParseCSI(seq); ok {
+		reply, dropped = screen.Answer(&c, modes, k)
 		modes.Apply(&c)
-		// ConPTY asks its terminal for Windows key events, which a viewer must not send.
-		isQuery = isQuery || c.Private == '?' && c.Params()[0] == 9001
-	} else if !ok {
-		reply, isQuery = screen.AnswerString(seq)
+		_, _, isNote := c.Note() // only the session may write one
+		dropped = dropped || isNote || c.Private == '?' && c.Params()[0] == win32InputMode
+		if !wasAlternate {
+			s.log.Follow(&c)
+		}
+	} else if reply, dropped = screen.AnswerString(seq); string(seq) == "\x1bc" {
+		modes.Alternate = false
+		s.log.Follow(nil)
 	}
 	switch {
-	case isQuery:
+	case dropped:
 		s.replyLocked(reply)
 		if strings.HasSuffix(reply, "R") { // the program is about to address rows
-			s.redactor.Sequence(text.RowNote(k.row()))
+			_, row := k.Position()
+			s.redactor.Note(escape.Note{Kind: escape.NoteRow, Y: row}.Append(nil, ""))
 		}
 	case modes.Alternate == wasAlternate:
 		s.redactor.Sequence(seq)
@@ -79,17 +105,18 @@ func (k *sink) Sequence(seq []byte) {
 
 func (k *sink) Size() (cols, rows int) { return k.log.Options.Cols, k.log.Options.Rows }
 
-func (k *sink) row() int {
-	_, row := k.Position()
-	return row + 1
-}
-
+// Position follows the cursor with a renderer that shows nothing. PowerShell asks
+// at every prompt, which must not cost an emulator.
 func (k *sink) Position() (col, row int) {
-	cols, rows := k.Size()
 	d := &k.display
-	for _, p := range k.log.Chunks((*Session)(k).recentLocked(d.cursorAt), k.log.End()) {
-		d.cursor.Write(p, cols, rows)
+	from := (*Session)(k).recentLocked(d.cursorAt)
+	if d.cursor == nil || from > d.cursorAt {
+		d.cursor = k.log.Renderer(from, func(*text.Line) {})
+		d.cursor.Hide()
+	}
+	for at, p := range k.log.Chunks(from, k.log.End()) {
+		d.cursor.Write(at, p)
 	}
 	d.cursorAt = k.log.End()
-	return d.cursor.Position(cols, rows)
+	return d.cursor.Cursor()
 }

@@ -88,7 +88,7 @@ func (s *signal) fire() {
 func newSession(m *Manager, config *Config, profile string, opts OpenOptions) *Session {
 	s := &Session{
 		manager: m, id: newID(), name: opts.Name, profile: profile, machine: config.Machine, openedAt: time.Now(),
-		log:     transcript.New(KeptOutput, text.Options{Cols: opts.Cols, Rows: opts.Rows, HardWrap: m.painted}),
+		log:     transcript.New(KeptOutput, text.Options{Cols: opts.Cols, Rows: opts.Rows, HardWrap: pty.BreaksLines()}),
 		startup: &command{started: true}, done: make(chan struct{}), state: StateRunning,
 	}
 	s.command, s.watch.printedAt, s.watch.typedAt = s.startup, s.openedAt, s.openedAt

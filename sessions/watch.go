@@ -90,6 +90,7 @@ func (s *Session) recoverLocked(now time.Time) {
 	if now.Sub(s.watch.activeAt()) >= quietTime {
 		s.stopRepaintLocked()
 	}
+	s.recoverConsoleLocked(now)
 	// A theme may replace the prompt after the hook has set it, marks and all.
 	if p := &s.prompt; p.report != nil && (silence >= quietTime && s.log.End() > p.start || now.Sub(p.reportedAt) > holdTime) {
 		s.log.Hide(p.start)

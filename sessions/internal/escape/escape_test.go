@@ -16,11 +16,21 @@ type record struct{ bytes.Buffer }
 
 func (r *record) Text(p []byte)       { r.Write(p) }
 func (r *record) Sequence(seq []byte) { r.Write(seq) }
-func (r *record) Mark(body string)    { r.WriteString("«" + body + "»") }
+func (r *record) Repeat(char []byte)  { r.WriteString("‹" + string(char) + "›") }
+
+// Note writes an underscore for each cell of a mark.
+func (r *record) Note(p []byte) {
+	c, _ := ParseCSI(p)
+	note, _, _ := c.Note()
+	r.WriteString(strings.Repeat("_", note.X))
+}
+
+func (r *record) Mark(body string) { r.WriteString("«" + body + "»") }
 
 func scan(painted bool, feed func(write func([]byte))) string {
 	var r record
 	s := NewScanner(&r, "N0NCE", painted)
+	s.SetWidth(20)
 	feed(s.Write)
 	s.Close()
 	return r.String()
@@ -43,8 +53,12 @@ func TestScanner(t *testing.T) {
 		{false, "\x1b]" + long, long},
 		{false, "a\xff\xe6\x97", "a\uFFFD\uFFFD\uFFFD"},
 		{false, "¤hfN0NCE;B¤", "¤hfN0NCE;B¤"},
-		{true, "a¤hfN0NCE;D;1¤b", "a«D;1»b"},
-		{true, "¤¤h\r\nfN0 \rN\x1b[K\x1b[?25lCE;D\x1b[9;1H;1¤", "¤\x1b[?25l«D;1»"},
+		{true, "a¤hfN0NCE;D;1¤¦¦b", "a_____________«D;1»_¦b"},
+		{true, "¤hfN0NCE;D;1\r\n\x1b[3;20H1¤\r\n\x1b[3;20H¤¦", "____________\r\n\x1b[3;20H‹ ›_«D;1»\r\n\x1b[3;20H‹ ›_"},
+		{true, "¤hfN0NCE;D;1\r\n\x1b[3;20H11¤", "____________\r\n\x1b[3;20H‹ ›__«D;11»"},
+		{false, "a日\x1b[m\r\n\x1b[31m\x1b[3;19H日日", "a日\x1b[m\r\n\x1b[31m\x1b[3;19H‹日›日"},
+		{false, "a\r\n\x1b[3;5Ha\x1b[3;20Ha", "a\r\n\x1b[3;5Ha\x1b[3;20Ha"},
+		{true, "¤¤h\r\nfN0 \rN\x1b[K\x1b[?25lCE;D\x1b[9;1H;1¤", "¤__\r\n___ \r_\x1b[K\x1b[?25l____\x1b[9;1H___«D;1»"},
 		{true, "5 ¤\r\n¤hfOTHER;B¤", "5 ¤\r\n¤hfOTHER;B¤"},
 	} {
 		if got := scanWhole(c.painted, []byte(c.in)); got != c.want {
@@ -57,7 +71,7 @@ func TestCutsChangeNothing(t *testing.T) {
 	streamtest.Check(t, func(t *rapid.T) {
 		painted := rapid.Bool().Draw(t, "painted")
 		open, end := Envelope("N0NCE", painted)
-		stream := streamtest.Stream(t, append(streamtest.Wild(), open+"D;1"+end, open, end))
+		stream := streamtest.Stream(t, append(streamtest.Wild(), open+"D;1"+end, open, end, "a\r\n\x1b[3;20Ha", "\r\n\x1b[3;20H"))
 		got := scan(painted, func(write func([]byte)) { streamtest.Cut(t, stream, write) })
 		if want := scanWhole(painted, stream); got != want {
 			t.Fatalf("got %q, want %q", got, want)

@@ -7,21 +7,47 @@ import (
 
 const (
 	fence = "¤"
+	// spare follows a painted mark, which is whole without it. When a program erases
+	// the rest of a full row, as zsh does around its prompt, the console erases that
+	// row's last character too.
+	spare = "¦"
 	// A painted mark is a few dozen characters. These bound a false start.
 	maxPaintedBody = 64
-	maxPaintedHeld = 1 << 10
+	maxPaintedHeld = 2 << 10
 )
 
-// painted finds marks that arrive as visible text. The console may break one
-// at the margin, so line ends, spaces and sequences inside it are passed over.
+// pieceKind says how a held piece of output is handed on.
+type pieceKind int
+
+const (
+	markChar pieceKind = iota // a character of the possible mark
+	gapChar                   // a space or control character inside it
+	sequencePiece
+	repeatPiece
+)
+
+type piece struct {
+	kind pieceKind
+	size int
+}
+
+// painted finds marks that arrive as visible text. The console may break one at
+// the margin, so line ends, spaces, sequences and repeated characters inside it
+// are passed over. A mark's characters are replaced by notes of the cells that
+// they took up, since the console goes on addressing the cells after them.
 type painted struct {
 	sink   Sink
 	prefix []byte
-	seen   []byte // the visible part of a possible mark
-	held   []byte // everything since that began
+	seen   []byte  // the visible part of a possible mark
+	held   []byte  // everything since that began
+	pieces []piece // held, piece by piece
+	ended  bool    // the latest visible character was the end of a mark, or its spare
+	spared bool    // that spare has come
 }
 
 func (m *painted) Mark(body string) { m.sink.Mark(body) }
+
+func (m *painted) Note(p []byte) { m.sink.Note(p) }
 
 func (m *painted) Sequence(seq []byte) {
 	if len(m.held)+len(seq) > maxPaintedHeld {
@@ -31,11 +57,26 @@ func (m *painted) Sequence(seq []byte) {
 		m.sink.Sequence(seq)
 		return
 	}
-	m.held = append(m.held, seq...)
+	m.hold(sequencePiece, seq)
+}
+
+func (m *painted) Repeat(char []byte) {
+	switch {
+	case len(m.held) > 0:
+		m.hold(repeatPiece, char)
+	case m.ended:
+		m.sink.Repeat([]byte(" "))
+	default:
+		m.sink.Repeat(char)
+	}
 }
 
 func (m *painted) Text(p []byte) {
 	for len(p) > 0 {
+		if m.ended {
+			p = m.afterMark(p)
+			continue
+		}
 		if len(m.held) == 0 {
 			i := bytes.Index(p, []byte(fence))
 			if i < 0 {
@@ -56,48 +97,79 @@ func (m *painted) Text(p []byte) {
 	}
 }
 
+// afterMark looks for a mark's spare character, and returns the rest of p.
+func (m *painted) afterMark(p []byte) []byte {
+	if rest, ok := bytes.CutPrefix(p, []byte(spare)); ok && !m.spared {
+		m.sink.Note(Note{Kind: NoteMark, X: 1}.Append(nil, ""))
+		m.spared = true
+		return rest
+	}
+	if m.ended = p[0] < ' '; m.ended {
+		m.sink.Text(p[:1])
+		return p[1:]
+	}
+	return p
+}
+
+func (m *painted) hold(kind pieceKind, p []byte) {
+	m.held, m.pieces = append(m.held, p...), append(m.pieces, piece{kind, len(p)})
+}
+
 // take reports whether char continues the possible mark.
 func (m *painted) take(char []byte) bool {
 	switch {
 	case len(m.held) >= maxPaintedHeld || len(m.seen) > len(m.prefix)+maxPaintedBody:
 		return false
 	case char[0] <= ' ':
-		m.held = append(m.held, char...)
+		m.hold(gapChar, char)
 		return true
 	case len(m.seen) < len(m.prefix):
 		if !bytes.HasPrefix(m.prefix[len(m.seen):], char) {
 			return false
 		}
 	case string(char) == fence:
-		m.finish()
+		m.hold(markChar, char)
+		body := string(m.seen[len(m.prefix):])
+		m.deliver(true)
+		m.sink.Mark(body)
 		return true
 	}
 	m.seen = append(m.seen, char...)
-	m.held = append(m.held, char...)
+	m.hold(markChar, char)
 	return true
 }
 
-// finish delivers the mark. Of what interrupted it, only mode changes matter.
-func (m *painted) finish() {
-	for p := range Tokens(m.held) {
-		if c, ok := ParseCSI(p); ok && p[0] == Esc && c.Private != 0 {
-			m.sink.Sequence(p)
-		}
-	}
-	body := string(m.seen[len(m.prefix):])
-	m.seen, m.held = m.seen[:0], m.held[:0]
-	m.sink.Mark(body)
-}
-
+// doubtful reports whether what is held may well be ordinary text.
 func (m *painted) doubtful() bool { return len(m.held) > 0 && len(m.seen) <= len(fence) }
 
+// release hands on what is held as ordinary output.
 func (m *painted) release() {
-	for p := range Tokens(m.held) {
-		if p[0] == Esc {
-			m.sink.Sequence(p)
-		} else {
-			m.sink.Text(p)
+	if len(m.held) > 0 {
+		m.deliver(false)
+	}
+}
+
+func (m *painted) deliver(isMark bool) {
+	rest, cells := m.held, 0
+	for i, p := range m.pieces {
+		data := rest[:p.size]
+		rest = rest[p.size:]
+		switch {
+		case p.kind == markChar && isMark:
+			if cells++; i+1 == len(m.pieces) || m.pieces[i+1].kind != markChar {
+				m.sink.Note(Note{Kind: NoteMark, X: cells}.Append(nil, ""))
+				cells = 0
+			}
+		case p.kind == sequencePiece:
+			m.sink.Sequence(data)
+		case p.kind == repeatPiece && isMark:
+			m.sink.Repeat([]byte(" "))
+		case p.kind == repeatPiece:
+			m.sink.Repeat(data)
+		default:
+			m.sink.Text(data)
 		}
 	}
-	m.seen, m.held = m.seen[:0], m.held[:0]
+	m.seen, m.held, m.pieces = m.seen[:0], m.held[:0], m.pieces[:0]
+	m.ended, m.spared = isMark, false
 }

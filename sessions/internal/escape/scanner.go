@@ -2,6 +2,7 @@ package escape
 
 import (
 	"bytes"
+	"math"
 	"unicode/utf8"
 )
 
@@ -12,6 +13,11 @@ type Sink interface {
 	Text(p []byte)
 	// Sequence receives one complete escape sequence.
 	Sequence(seq []byte)
+	// Repeat receives a character that Windows's console painted for the second
+	// time, in the last cell of a row. It is not part of the text.
+	Repeat(char []byte)
+	// Note receives a note that stands for part of a painted mark.
+	Note(p []byte)
 	// Mark receives the body of a mark, which is taken out of the stream.
 	Mark(body string)
 }
@@ -22,19 +28,25 @@ type Scanner struct {
 	sink    Sink
 	prefix  []byte   // how this session's OSC marks start
 	painted *painted // nil unless marks arrive as visible text
-	carry   []byte   // an unfinished character or sequence
+	repeats repeats
+	carry   []byte // an unfinished character or sequence
 }
 
 // NewScanner returns a scanner that knows the marks made by Envelope with the
 // same arguments. Anything else that looks like a mark is ordinary output.
 func NewScanner(sink Sink, nonce string, isPainted bool) *Scanner {
 	open, _ := Envelope(nonce, isPainted)
+	s := &Scanner{sink: sink, prefix: []byte(open), repeats: repeats{cols: math.MaxInt}}
 	if isPainted {
-		p := &painted{sink: sink, prefix: []byte(open)}
-		return &Scanner{sink: p, painted: p}
+		s.painted = &painted{sink: sink, prefix: s.prefix}
+		s.sink, s.prefix = s.painted, nil
 	}
-	return &Scanner{sink: sink, prefix: []byte(open)}
+	return s
 }
+
+// SetWidth tells the scanner where the margin is. Until then it finds no
+// repeated character.
+func (s *Scanner) SetWidth(cols int) { s.repeats.cols = cols }
 
 // Envelope returns what a hook prints before and after a mark's body.
 //
@@ -43,7 +55,7 @@ func NewScanner(sink Sink, nonce string, isPainted bool) *Scanner {
 // painted: it is visible text, which cannot leave its place.
 func Envelope(nonce string, painted bool) (open, end string) {
 	if painted {
-		return fence + "hf" + nonce + ";", fence
+		return fence + "hf" + nonce + ";", fence + spare
 	}
 	return "\x1b]7717;" + nonce + ";", "\a"
 }
@@ -110,7 +122,13 @@ func (s *Scanner) text(p []byte) {
 	if !utf8.Valid(p) {
 		p = bytes.Map(func(r rune) rune { return r }, p) // one U+FFFD for each bad byte
 	}
-	s.sink.Text(p)
+	n := s.repeats.text(p)
+	if n > 0 {
+		s.sink.Repeat(p[:n])
+	}
+	if n < len(p) {
+		s.sink.Text(p[n:])
+	}
 }
 
 func (s *Scanner) sequence(seq []byte) {
@@ -121,5 +139,6 @@ func (s *Scanner) sequence(seq []byte) {
 	if !utf8.Valid(seq) {
 		seq = bytes.ToValidUTF8(seq, []byte("?"))
 	}
+	s.repeats.sequence(seq)
 	s.sink.Sequence(seq)
 }

@@ -99,9 +99,9 @@ func Tokens(p []byte) iter.Seq[[]byte] {
 
 // Whole returns the length of the longest prefix of p that ends neither inside
 // a character nor inside a sequence. p is part of a Scanner's output, and
-// starts at such a boundary or at least MaxSequence bytes before its end.
+// starts at such a boundary, or holds a line feed or at least MaxSequence bytes.
 func Whole(p []byte) int {
-	for i := len(p) - 1; i >= max(0, len(p)-MaxSequence); i-- {
+	for i := len(p) - 1; i >= max(0, len(p)-MaxSequence) && p[i] != '\n'; i-- { // no sequence holds a line feed
 		if p[i] != Esc {
 			continue
 		}

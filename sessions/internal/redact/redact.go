@@ -2,19 +2,20 @@
 //
 // A secret is recognised by its visible characters alone, so it is found when
 // reads, escape sequences, spaces or line breaks cut it up. Output that may be
-// the start of a secret is held back until that is settled.
+// the start of a secret is held back until that is settled. A secret is replaced
+// by a note of the cells that it took up, so that the text after it stays in
+// its place on the screen.
 package redact
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"unicode/utf8"
 
 	"github.com/holdfast/holdfast/sessions/internal/escape"
+	"github.com/holdfast/holdfast/sessions/internal/text"
 )
-
-// Marker stands where a secret was.
-const Marker = "[redacted]"
 
 const (
 	// lasting is the length from which a secret is redacted for good. Taking a
@@ -28,9 +29,9 @@ const (
 type secret struct {
 	whole   []byte
 	visible []rune
-	brief   bool
-	// drawn is how much of it has been echoed, one longer start after another,
-	// until the command that took it has ended.
+	brief   bool // it is too short to be redacted for good
+	// drawn is the length of the longest start of it that a prompt has drawn; see
+	// coverRedraw. It is followed until the command that took the secret has ended.
 	drawn int
 	ended bool
 }
@@ -39,6 +40,7 @@ type secret struct {
 type unit struct {
 	size    int
 	visible bool
+	repeat  bool // it is the character before it, painted again
 	covered bool // it is part of a secret
 }
 
@@ -50,12 +52,20 @@ type Filter struct {
 	seen    []rune // the latest visible characters, if a secret starts with them
 	held    []byte
 	units   []unit // held, piece by piece
-	marking bool   // the last visible character let go was covered
+	marking bool   // a marker has been given for the secret that is being let go
+	covered bool   // the last character let go was part of a secret
 	ready   []byte
+
+	// top has the visible characters since the cursor went to the top left corner,
+	// for as long as they may be the end of a secret.
+	top   []rune
+	atTop bool
+	// notes is false when the output is for people, not for a renderer.
+	notes bool
 }
 
 // New returns a filter that hands whole characters and sequences to out.
-func New(out func([]byte)) *Filter { return &Filter{out: out} }
+func New(out func([]byte)) *Filter { return &Filter{out: out, notes: true} }
 
 func isVisible(r rune) bool { return r > ' ' && r != 0x7f }
 
@@ -96,7 +106,27 @@ func (f *Filter) Sequence(seq []byte) {
 	if seq[1] != '[' && len(seq) > 3 && slices.ContainsFunc(f.secrets, func(s secret) bool { return bytes.Contains(seq, s.whole) }) {
 		return
 	}
-	f.hold(seq, false)
+	if string(seq) == "\x1b[H" {
+		f.top, f.atTop = f.top[:0], true
+	}
+	f.Note(seq)
+}
+
+// Note passes on a note with its label, in its place in the stream.
+func (f *Filter) Note(p []byte) {
+	if len(f.secrets) == 0 {
+		f.out(p)
+		return
+	}
+	f.hold(p, false)
+	f.settle()
+	f.deliver()
+}
+
+// Repeat filters a character that Windows's console painted for the second time.
+func (f *Filter) Repeat(char []byte) {
+	f.hold(char, false)
+	f.units[len(f.units)-1].repeat = true
 	f.settle()
 	f.deliver()
 }
@@ -139,7 +169,7 @@ func (f *Filter) Flush() {
 // EndCommand flushes, and forgets the secrets that last for one command.
 func (f *Filter) EndCommand() {
 	f.Flush()
-	f.seen, f.marking = nil, false
+	f.seen, f.marking, f.atTop = nil, false, false
 	f.secrets = slices.DeleteFunc(f.secrets, func(s secret) bool { return s.brief })
 	for i := range f.secrets {
 		f.secrets[i].ended = true
@@ -153,71 +183,12 @@ func (f *Filter) Close() {
 		clear(s.whole)
 		clear(s.visible)
 	}
-	*f = Filter{out: f.out}
+	*f = *New(f.out)
 }
 
 func (f *Filter) hold(p []byte, visible bool) {
 	f.held = append(f.held, p...)
 	f.units = append(f.units, unit{size: len(p), visible: visible})
-}
-
-func startsWith(s, prefix []rune) bool {
-	return len(prefix) <= len(s) && slices.Equal(s[:len(prefix)], prefix)
-}
-
-// match covers each secret that ends at r, then cuts seen down to what may
-// still grow into one.
-func (f *Filter) match(r rune) {
-	f.coverRedraw(r)
-	f.seen = append(f.seen, r)
-	keep := 0
-	for _, s := range f.secrets {
-		if n := len(f.seen) - len(s.visible); n >= 0 && slices.Equal(f.seen[n:], s.visible) {
-			f.cover(0, len(s.visible))
-		}
-		for n := min(len(f.seen), len(s.visible)-1); n > keep; n-- {
-			if startsWith(s.visible, f.seen[len(f.seen)-n:]) {
-				keep = n
-			}
-		}
-	}
-	f.seen = append(f.seen[:0], f.seen[len(f.seen)-keep:]...)
-}
-
-// coverRedraw hides a secret's start that r breaks off, if it is one of a growing
-// series. A prompt that draws its line again at each key prints them all.
-func (f *Filter) coverRedraw(r rune) {
-	n := len(f.seen)
-	for i := range f.secrets {
-		s := &f.secrets[i]
-		// One may be skipped, where the line starts with the secret's next character.
-		if s.ended || n == 0 || n > s.drawn+2 || n >= len(s.visible) || s.visible[n] == r || !startsWith(s.visible, f.seen) {
-			continue
-		}
-		if s.drawn = max(s.drawn, n); n > harmless {
-			f.cover(1, n)
-		}
-	}
-}
-
-// cover hides n visible characters and the spaces among them. They are the last
-// but for skip more.
-func (f *Filter) cover(skip, n int) {
-	end, inside := len(f.held), skip == 0
-	for i := len(f.units) - 1; i >= 0 && n > 0; i-- {
-		u := &f.units[i]
-		end -= u.size
-		if u.visible {
-			inside, skip = skip <= 0, skip-1
-		}
-		if !inside {
-			continue
-		}
-		u.covered = u.covered || u.visible || f.held[end] == ' '
-		if u.visible {
-			n--
-		}
-	}
 }
 
 // settle lets go of everything before the characters in seen.
@@ -236,20 +207,43 @@ func (f *Filter) settle() {
 }
 
 func (f *Filter) release(count int) {
-	rest := f.held
-	for _, u := range f.units[:count] {
-		switch {
-		case !u.covered:
-			f.ready = append(f.ready, rest[:u.size]...)
-			f.marking = f.marking && rest[0] == escape.Esc
-		case !f.marking:
-			f.ready = append(f.ready, Marker...)
-			f.marking = true
-		}
+	rest, note := f.held, escape.Note{Kind: escape.NoteSecret}
+	for i, u := range f.units[:count] {
+		data := rest[:u.size]
 		rest = rest[u.size:]
+		switch {
+		case u.repeat && f.covered:
+			f.ready = escape.Note{Kind: escape.NoteRepeat}.Append(f.ready, " ")
+		case u.repeat:
+			f.ready = escape.Note{Kind: escape.NoteRepeat}.Append(f.ready, string(data))
+		case !u.covered:
+			f.ready = append(f.ready, data...)
+			f.marking = f.marking && data[0] == escape.Esc
+			f.covered = f.covered && data[0] < ' '
+		default:
+			r, _ := utf8.DecodeRune(data)
+			note.X, note.Y, f.covered = note.X+text.Width(r), cmp.Or(note.Y, text.Width(r)), true
+			if next := i + 1; next == count || !f.units[next].covered || f.units[next].repeat {
+				f.replace(note)
+				note.X, note.Y = 0, 0
+			}
+		}
 	}
 	f.held = append(f.held[:0], rest...)
 	f.units = append(f.units[:0], f.units[count:]...)
+}
+
+// replace puts a marker in the place of a run of covered cells.
+func (f *Filter) replace(note escape.Note) {
+	label := text.Redacted
+	if f.marking {
+		label = ""
+	}
+	if f.marking = true; f.notes {
+		f.ready = note.Append(f.ready, label)
+	} else {
+		f.ready = append(f.ready, label...)
+	}
 }
 
 func (f *Filter) deliver() {

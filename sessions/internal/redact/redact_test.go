@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 
@@ -8,7 +9,10 @@ import (
 
 	"github.com/holdfast/holdfast/sessions/internal/escape"
 	"github.com/holdfast/holdfast/sessions/internal/streamtest"
+	"github.com/holdfast/holdfast/sessions/internal/text"
 )
+
+var notes = regexp.MustCompile(`\x1b\[\?7717[;\d]*z`)
 
 // pipe is a scanner and a filter, as a session joins them.
 type pipe struct {
@@ -21,8 +25,9 @@ func (*pipe) Mark(string) {}
 
 func newPipe(secrets ...string) *pipe {
 	p := &pipe{}
-	p.Filter = New(func(b []byte) { p.out.Write(b) })
+	p.Filter = New(func(b []byte) { p.out.Write(notes.ReplaceAll(b, nil)) })
 	p.scanner = escape.NewScanner(p, "none", false)
+	p.scanner.SetWidth(20)
 	for _, secret := range secrets {
 		p.Add([]byte(secret))
 	}
@@ -42,17 +47,20 @@ func (p *pipe) end() string {
 
 func TestRedaction(t *testing.T) {
 	for in, want := range map[string]string{
-		"a hunter22 b":           "a [redacted] b",
-		"hunhunter22hunter22":    "hun[redacted]",
-		"hunter22-longer":        "[redacted]", // neither secret may expose the other's tail
-		"hun\x1b[1mter22":        "[redacted]\x1b[1m",
-		"hunt \rer\r\n22":        "[redacted]\r[redacted]\r\n[redacted]",
-		"h u n t e r 2 2 x":      "[redacted] x",
-		"pä ss 日本語 word":         "[redacted]",
-		"\x1b]0;hunter22\ax":     "x",
-		"hunter and hunt":        "hunter and hunt",
-		"cut short: hunter2":     "cut short: [redacted]",
-		"\x1b[31mplain\x1b[0m h": "\x1b[31mplain\x1b[0m h",
+		"a hunter22 b":             "a [redacted] b",
+		"hunhunter22hunter22":      "hun[redacted]",
+		"hunter22-longer":          "[redacted]", // neither secret may expose the other's tail
+		"hun\x1b[1mter22":          "[redacted]\x1b[1m",
+		"hunt \rer\r\n22":          "[redacted] \r[redacted]\r\n[redacted]",
+		"hunt\r\n\x1b[3;20Hter22":  "[redacted]\r\n\x1b[3;20H [redacted]",
+		"hunter22\r\n\x1b[3;20H2.": "[redacted]\r\n\x1b[3;20H .",
+		"\x1b[Hter22 ter22":        "\x1b[H[redacted] ter22",
+		"h u n t e r 2 2 x":        "[redacted] x",
+		"pä ss 日本語 word":           "[redacted]",
+		"\x1b]0;hunter22\ax":       "x",
+		"hunter and hunt":          "hunter and hunt",
+		"cut short: hunter2":       "cut short: [redacted]",
+		"\x1b[31mplain\x1b[0m h":   "\x1b[31mplain\x1b[0m h",
 	} {
 		if got := newPipe("hunter22", "hunter22-longer", "pä ss 日本語 word").write(in).end(); got != want {
 			t.Errorf("%q gave %q, want %q", in, got, want)
@@ -112,7 +120,7 @@ func FuzzFilter(f *testing.F) {
 	f.Add("0101", "x01\x1b[m0\r\n101")
 	f.Fuzz(func(t *testing.T, secret, stream string) {
 		shown := visible(newPipe().write(secret).end())
-		if shown != secret || secret == "" || strings.ContainsAny(secret, Marker) {
+		if shown != secret || secret == "" || strings.ContainsAny(secret, text.Redacted) {
 			t.Skip()
 		}
 		if got := newPipe(secret).write(stream).end(); strings.Contains(visible(got), secret) {
@@ -124,7 +132,7 @@ func FuzzFilter(f *testing.F) {
 func TestAPromptThatRedrawsAtEachKeyShowsNoSecret(t *testing.T) {
 	const secret = "Qz7Tiger-horse"
 	var out strings.Builder
-	f := New(func(p []byte) { out.Write(p) })
+	f := New(func(p []byte) { out.Write(notes.ReplaceAll(p, nil)) })
 	f.Add([]byte(secret))
 	f.Text([]byte("Qz7Tiger: ")) // no redraw, since it comes whole
 	for n := range len(secret) {
@@ -134,7 +142,7 @@ func TestAPromptThatRedrawsAtEachKeyShowsNoSecret(t *testing.T) {
 	f.Text([]byte("\nQz7 later"))
 	f.Flush()
 	_, redraws, _ := strings.Cut(out.String(), "\r")
-	if !strings.HasPrefix(out.String(), "Qz7Tiger: ") || !strings.HasSuffix(redraws, Marker+"\nQz7 later") || strings.Count(redraws, "Qz7") != 1 {
+	if !strings.HasPrefix(out.String(), "Qz7Tiger: ") || !strings.HasSuffix(redraws, text.Redacted+"\nQz7 later") || strings.Count(redraws, "Qz7") != 1 {
 		t.Errorf("got %q", out.String())
 	}
 }

@@ -17,6 +17,17 @@ type Query struct {
 	Page bool
 	// Growing says that the last line may be unfinished.
 	Growing bool
+	// OffScreen leaves out the lines that are still on the screen, for a reader who
+	// is shown that too. With Growing, Next stays before them.
+	OffScreen bool
+}
+
+// rest returns the lines that a renderer still holds at the end of the range.
+func (q *Query) rest(r *text.Renderer) []*text.Line {
+	if q.OffScreen {
+		return r.OffScreen()
+	}
+	return r.Pending()
 }
 
 // Excerpt answers a Query.
@@ -42,7 +53,7 @@ func (l *Log) Text(q Query) Excerpt {
 		q.Budget = max(q.Budget, minPage)
 	}
 	from := min(l.Clamp(q.From), q.To)
-	first := l.head(from, q.To, q.Budget)
+	first := l.head(&q, from, q.Budget)
 	e := Excerpt{Text: string(first.text), Next: first.next, Omitted: Range{q.From, from}}
 	switch {
 	case !first.full && q.Growing:
@@ -51,12 +62,12 @@ func (l *Log) Text(q Query) Excerpt {
 	case q.Page:
 		e.More = true
 	default:
-		e = l.headAndTail(q, from)
+		e = l.headAndTail(&q, from)
 	}
 	return e
 }
 
-func (l *Log) headAndTail(q Query, from int64) Excerpt {
+func (l *Log) headAndTail(q *Query, from int64) Excerpt {
 	gap := gapLine
 	if q.Budget < 8*len(gap) {
 		gap = ""
@@ -66,13 +77,13 @@ func (l *Log) headAndTail(q Query, from int64) Excerpt {
 	switch {
 	case first.budget < minPage:
 	case from == q.From:
-		first = l.head(from, q.To, first.budget)
-	case q.From == l.pinAt && len(l.pinned) > 0:
-		r := text.NewRenderer(l.Options, q.From, first.add)
-		r.Write(q.From, l.pinned)
-		first.finish(r, q.From+int64(len(l.pinned)))
+		first = l.head(q, from, first.budget)
+	case q.From == l.pinAt && l.pinned != nil:
+		r := l.pinned.before.renderer(first.add)
+		r.Write(q.From, l.pinned.stream)
+		first.finish(r.Pending(), q.From+int64(len(l.pinned.stream)))
 	}
-	last := l.tail(max(from, first.next), q.To, budget-len(first.text))
+	last := l.tail(q, max(from, first.next), budget-len(first.text))
 	e := Excerpt{Next: q.To, Omitted: Range{first.next, max(first.next, last.start)}}
 	if n := len(first.text); n > 0 && first.text[n-1] != '\n' {
 		gap = "\n" + gap
@@ -93,12 +104,13 @@ type page struct {
 	lastLine int64 // where the unfinished line starts, unless full
 }
 
-func (l *Log) head(from, to int64, budget int) page {
+func (l *Log) head(q *Query, from int64, budget int) page {
+	to := q.To
 	p := page{budget: budget, next: to, lastLine: to}
 	if from < to {
-		r := l.Renderer(from, p.add)
+		r := l.rendererFor(from, to, p.add)
 		l.Render(r, from, to, func() bool { return p.full })
-		p.finish(r, to)
+		p.finish(q.rest(r), to)
 		if p.full && p.next <= from {
 			p.next = l.after(from, to)
 		}
@@ -136,8 +148,8 @@ func (p *page) add(line *text.Line) {
 	p.text = p.text[:n+index]
 }
 
-func (p *page) finish(r *text.Renderer, end int64) {
-	for _, line := range r.Pending() {
+func (p *page) finish(rest []*text.Line, end int64) {
+	for _, line := range rest {
 		p.add(line)
 		p.lastLine = line.Start
 	}
@@ -146,27 +158,28 @@ func (p *page) finish(r *text.Renderer, end int64) {
 	}
 }
 
-// ending is the last lines of a range.
-type ending struct {
+// tailText is the last lines of a range.
+type tailText struct {
 	text     []byte
 	start    int64
 	lastLine int64
 }
 
 // tail renders ever more of the range's end, until that fills the budget.
-func (l *Log) tail(from, to int64, budget int) ending {
+func (l *Log) tail(q *Query, from int64, budget int) tailText {
 	for reach := 2*int64(budget) + 1024; ; reach *= 8 {
 		start := from
-		if to-reach > from {
-			start = max(from, l.Align(to-reach))
+		if q.To-reach > from {
+			start = max(from, l.Align(q.To-reach))
 		}
-		if e, full := l.lastLines(start, to, budget); full || start == from {
+		if e, full := l.lastLines(q, start, budget); full || start == from {
 			return e
 		}
 	}
 }
 
-func (l *Log) lastLines(from, to int64, budget int) (e ending, full bool) {
+func (l *Log) lastLines(q *Query, from int64, budget int) (e tailText, full bool) {
+	to := q.To
 	type place struct {
 		index int
 		at    int64
@@ -185,9 +198,9 @@ func (l *Log) lastLines(from, to int64, budget int) (e ending, full bool) {
 			}
 		}
 	}
-	r := l.Renderer(from, add)
+	r := l.rendererFor(from, to, add)
 	l.Render(r, from, to, nil)
-	for _, line := range r.Pending() {
+	for _, line := range q.rest(r) {
 		add(line)
 	}
 	places = append(places, place{len(e.text), to})

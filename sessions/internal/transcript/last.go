@@ -7,7 +7,7 @@ func (l *Log) Last(q Query, size int) Excerpt {
 	if whole := l.Text(q); !whole.More {
 		return whole
 	}
-	last := l.tail(min(l.Clamp(q.From), q.To), q.To, size)
+	last := l.tail(&q, min(l.Clamp(q.From), q.To), size)
 	e := Excerpt{Text: string(last.text), Next: q.To, Omitted: Range{q.From, last.start}}
 	if q.Growing {
 		e.Next = max(last.lastLine, last.start)

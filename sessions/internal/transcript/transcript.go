@@ -4,10 +4,10 @@
 package transcript
 
 import (
+	"bytes"
 	"iter"
-	"math"
 	"slices"
-	"sort"
+	"sync"
 
 	"github.com/holdfast/holdfast/sessions/internal/escape"
 	"github.com/holdfast/holdfast/sessions/internal/ring"
@@ -19,36 +19,38 @@ const (
 	chunk = 2 * escape.MaxSequence
 	// pinSize is how much of a command's start outlives the rest of its output.
 	pinSize = 16 << 10
-	// maxSpans bounds the hidden spans of a program that keeps switching screens.
-	maxSpans = 1 << 16
-	open     = math.MaxInt64
 )
-
-// Range is the part [From, To) of the stream.
-type Range struct{ From, To int64 }
 
 // Log is one session's output. It is not safe for concurrent use.
 type Log struct {
-	// Options describe the terminal that the text is rendered for.
+	// Options have the terminal's size. Stored output may be for another; see Resize.
 	Options text.Options
 
-	ring   *ring.Ring
-	keep   int64
-	hidden []Range // in order; the last may be open
-	pinAt  int64
-	pinned []byte // the stream at pinAt, once the ring is about to drop it
+	ring      *ring.Ring
+	keep      int64
+	hidden    spans
+	alternate spans     // the insides of alternate screens
+	settings  []setting // in order; never empty
+	pinAt     int64
+	pinned    *pinned // nil until the ring is about to drop the stream at pinAt
+}
+
+// pinned is the start of a command's output.
+type pinned struct {
+	before *replay
+	stream []byte
 }
 
 // New returns a log that keeps the last keep bytes.
 func New(keep int, opts text.Options) *Log {
-	return &Log{Options: opts, ring: ring.New(keep + escape.MaxSequence), keep: int64(keep)}
+	return &Log{Options: opts, ring: ring.New(keep + escape.MaxSequence), keep: int64(keep), settings: []setting{{0, opts}}}
 }
 
 // Append adds whole characters and sequences to the stream.
 func (l *Log) Append(p []byte) {
 	if l.pinned == nil && l.End()+int64(len(p))-l.pinAt > l.keep && l.pinAt >= l.ring.Start() {
 		head := l.Bytes(l.pinAt, min(l.pinAt+pinSize, l.End()))
-		l.pinned = head[:escape.Whole(head)]
+		l.pinned = &pinned{l.replayTo(l.pinAt, minReplay, 0), head[:escape.Whole(head)]}
 	}
 	l.ring.Append(p)
 }
@@ -73,8 +75,12 @@ func (l *Log) Align(at int64) int64 {
 	if at <= l.ring.Start() || at >= l.End() {
 		return at
 	}
-	from := max(l.ring.Start(), at-escape.MaxSequence)
-	return from + int64(escape.Whole(l.Bytes(from, at)))
+	var near [256]byte
+	p := l.ring.Copy(near[:0], max(l.ring.Start(), at-int64(len(near))), at)
+	if bytes.IndexByte(p, '\n') < 0 {
+		p = l.Bytes(max(l.ring.Start(), at-escape.MaxSequence), at)
+	}
+	return at - int64(len(p)-escape.Whole(p))
 }
 
 // Bytes returns a copy of a kept part of the stream.
@@ -82,13 +88,17 @@ func (l *Log) Bytes(from, to int64) []byte {
 	return l.ring.Copy(make([]byte, 0, max(0, to-from)), from, to)
 }
 
+var chunks = sync.Pool{New: func() any { return new([chunk]byte) }}
+
 // Chunks yields a kept part of the stream, with offsets, in pieces that end
 // neither inside a character nor inside a sequence. Each is valid until the next.
 func (l *Log) Chunks(from, to int64) iter.Seq2[int64, []byte] {
 	return func(yield func(int64, []byte) bool) {
+		scratch := chunks.Get().(*[chunk]byte) //nolint:errcheck // the pool holds nothing else
+		defer chunks.Put(scratch)
 		var buf []byte
 		for at := from; at < to; at += int64(len(buf)) {
-			buf = l.ring.Copy(buf[:0], at, min(to, at+chunk))
+			buf = l.ring.Copy(scratch[:0], at, min(to, at+chunk))
 			if n := escape.Whole(buf); n > 0 && at+chunk < to {
 				buf = buf[:n]
 			}
@@ -100,69 +110,18 @@ func (l *Log) Chunks(from, to int64) iter.Seq2[int64, []byte] {
 }
 
 // Hide leaves everything from the offset from out of the text, until Show.
-func (l *Log) Hide(from int64) {
-	if n := len(l.hidden); n > 0 && l.hidden[n-1].To >= from {
-		l.hidden[n-1].To = open
-		return
-	}
-	stale := l.spanAfter(l.ring.Start())
-	if len(l.hidden) >= maxSpans {
-		stale = max(stale, 1)
-	}
-	l.hidden = append(l.hidden[stale:], Range{from, open})
-}
+func (l *Log) Hide(from int64) { l.hidden.begin(from, l.ring.Start()) }
 
 // Show ends what Hide began, at the offset to.
-func (l *Log) Show(to int64) {
-	if n := len(l.hidden) - 1; n >= 0 && l.hidden[n].To == open {
-		l.hidden[n].To = to
-		if to <= l.hidden[n].From {
-			l.hidden = slices.Delete(l.hidden, n, n+1)
-		}
-	}
-}
+func (l *Log) Show(to int64) { l.hidden.end(to) }
 
-// spanAfter returns the index of the first hidden span that ends after at.
-func (l *Log) spanAfter(at int64) int {
-	return sort.Search(len(l.hidden), func(i int) bool { return l.hidden[i].To > at })
-}
-
-// Render feeds the visible parts of a kept range to r, until done says so.
-func (l *Log) Render(r *text.Renderer, from, to int64, done func() bool) {
-	for i := l.spanAfter(from); from < to; i++ {
-		span := Range{to, to}
-		if i < len(l.hidden) && l.hidden[i].From < to {
-			span = l.hidden[i]
-		}
-		for at, p := range l.Chunks(from, span.From) {
-			if r.Write(at, p); done != nil && done() {
-				return
-			}
-		}
-		if span.From < to {
-			r.Break()
-		}
-		from = span.To
+// SwitchScreen appends a sequence that enters or leaves the alternate screen.
+// Renderers skip what lies between the two.
+func (l *Log) SwitchScreen(seq []byte, alternate bool) {
+	l.alternate.end(l.End())
+	if l.Append(seq); alternate {
+		l.alternate.begin(l.End(), l.ring.Start())
 	}
-}
-
-// Renderer returns a renderer for the text from a kept offset on. If that is
-// in the middle of a line, the renderer knows the column.
-func (l *Log) Renderer(from int64, emit func(*text.Line)) *text.Renderer {
-	if from == 0 || from <= l.ring.Start() || l.Bytes(from-1, from)[0] == '\n' {
-		return text.NewRenderer(l.Options, from, emit)
-	}
-	started := false
-	start := l.LineStart(from)
-	r := text.NewRenderer(l.Options, start, func(line *text.Line) {
-		if started {
-			emit(line)
-		}
-	})
-	l.Render(r, start, from, nil)
-	r.Restart(from)
-	started = true
-	return r
 }
 
 // LineStart returns where the line that reaches the offset at began. It looks
@@ -170,7 +129,7 @@ func (l *Log) Renderer(from int64, emit func(*text.Line)) *text.Renderer {
 func (l *Log) LineStart(at int64) int64 {
 	const reach = 4 << 10
 	from := l.Clamp(max(0, at-reach))
-	if i := l.spanAfter(at); i > 0 {
+	if i := l.hidden.after(at); i > 0 {
 		from = max(from, l.hidden[i-1].To)
 	}
 	if from >= at {
@@ -185,20 +144,4 @@ func (l *Log) LineStart(at int64) int64 {
 		return l.Align(from)
 	}
 	return from
-}
-
-// Tail returns the text of the last bytes before the end, from the offset from
-// at the earliest.
-func (l *Log) Tail(from int64, size int) string {
-	start := l.Clamp(from)
-	if recent := l.End() - int64(size); recent > start {
-		start = l.Align(recent)
-	}
-	var out []byte
-	r := text.NewRenderer(l.Options, start, func(line *text.Line) { out = line.Append(out) })
-	l.Render(r, start, l.End(), nil)
-	for _, line := range r.Pending() {
-		out = line.Append(out)
-	}
-	return string(out)
 }

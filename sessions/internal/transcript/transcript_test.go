@@ -17,8 +17,21 @@ const unlimited = 1 << 30
 // feeder stores a scanner's findings. A mark stands for a hidden prompt.
 type feeder struct{ *Log }
 
-func (f feeder) Text(p []byte)       { f.Append(p) }
-func (f feeder) Sequence(seq []byte) { f.Append(seq) }
+func (f feeder) Text(p []byte)      { f.Append(p) }
+func (f feeder) Note(p []byte)      { f.Append(p) }
+func (f feeder) Repeat(char []byte) { f.Append(char) }
+
+func (f feeder) Sequence(seq []byte) {
+	c, isCSI := escape.ParseCSI(seq)
+	switch s := string(seq); {
+	case s == enterAlternate, s == leaveAlternate:
+		f.SwitchScreen(seq, s == enterAlternate)
+		return
+	case isCSI:
+		f.Follow(&c)
+	}
+	f.Append(seq)
+}
 
 func (f feeder) Mark(string) {
 	f.Hide(f.End())
@@ -26,7 +39,10 @@ func (f feeder) Mark(string) {
 	f.Show(f.End())
 }
 
-const prompt = "\x1b]7717;n;A\a"
+const (
+	prompt                         = "\x1b]7717;n;A\a"
+	enterAlternate, leaveAlternate = "\x1b[?1049h", "\x1b[?1049l"
+)
 
 func fill(keep int, feed func(write func([]byte))) *Log {
 	l := New(keep, text.Options{Cols: 20, Rows: 4})

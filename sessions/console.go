@@ -1,0 +1,128 @@
+package sessions
+
+import (
+	"slices"
+	"time"
+
+	"github.com/holdfast/holdfast/sessions/internal/hook"
+)
+
+// maxMarks is more marks than a screen shows of one command.
+const maxMarks = 256
+
+// consoleState is what a session has learnt of the console that is built into
+// Windows, which paints a grid of cells in place of passing output on. That
+// console is the session's own on Windows, and ssh brings its output anywhere.
+type consoleState struct {
+	hasText     bool // the terminal has sent some
+	justCleared bool // the last thing that it sent was the sequence that clears the screen
+	resizeDue   bool // the size has changed, and the console has not painted at the new one yet
+
+	// A paint from the top left corner repeats the marks that are on the screen.
+	painting    bool
+	paintInputs uint64      // the session's count of inputs when it began
+	marks       []hook.Mark // the latest, since the shell last prompted
+
+	// The command, if any, that had not been seen to start when the screen was painted over.
+	wiped       *command
+	wipedAt     time.Time
+	wipedStart  int64
+	wipedSerial int // of the prompt at which it was entered
+}
+
+// followConsoleLocked is told of each sequence before it is stored.
+func (s *Session) followConsoleLocked(seq []byte) {
+	c := &s.display.console
+	switch string(seq) {
+	case "\x1b[2J":
+		// The console's first frame clears the screen and resets the colours.
+		if c.justCleared = true; s.link.Painted && !c.hasText {
+			s.log.SetPainted(true)
+		}
+		return
+	case "\x1b[m":
+		if c.justCleared && !s.link.Painted && !s.display.modes.Alternate {
+			s.log.SetPainted(true)
+		}
+	case "\x1b[H":
+		if s.paintsLocked() {
+			s.paintBeginsLocked()
+		}
+	default:
+		// A paint has no other absolute move, and shows the cursor when it is done.
+		c.painting = c.painting && seq[len(seq)-1] != 'H' && string(seq) != "\x1b[?25h"
+	}
+	c.justCleared = false
+}
+
+// paintsLocked reports whether the session's own console is the one that paints.
+func (s *Session) paintsLocked() bool { return s.link.Painted && s.log.Current().Painted }
+
+// paintBeginsLocked notes that the console starts to paint from the top left corner.
+func (s *Session) paintBeginsLocked() {
+	c, command := &s.display.console, s.command
+	c.painting, c.paintInputs = true, s.inputs
+	switch {
+	case c.resizeDue:
+		s.redactor.Flush()
+		s.applySizeLocked()
+	case !command.started && !command.done && !s.prompt.repainting && s.prompt.seen && !s.wipedLocked(command):
+		c.wiped, c.wipedAt, c.wipedStart, c.wipedSerial = command, time.Now(), s.log.End(), s.prompt.serial
+	}
+}
+
+// applySizeLocked makes the output that follows be read at the terminal's size.
+func (s *Session) applySizeLocked() {
+	s.display.console.resizeDue = false
+	s.log.Resize(s.log.Options.Cols, s.log.Options.Rows)
+	s.scanner.SetWidth(s.log.Options.Cols)
+}
+
+// repaintedLocked reports whether a mark has been painted before. Those of earlier
+// prompts need no check, since their serial gives them away.
+func (s *Session) repaintedLocked(m hook.Mark) bool {
+	console, c := &s.display.console, s.command
+	if !s.paintsLocked() || m.Serial < s.prompt.serial {
+		return false
+	}
+	if m.Serial > s.prompt.serial {
+		console.marks = console.marks[:0]
+	}
+	if !slices.Contains(console.marks, m) {
+		console.marks = append(console.marks[max(0, len(console.marks)-maxMarks):], m)
+		return false
+	}
+	switch m.Kind {
+	case hook.Asking:
+		return false // they come in pairs, and leave the state as it was
+	case hook.PromptStart, hook.PromptEnd:
+		if !c.started || c.done {
+			return false // a line editor has drawn its prompt again, which must be hidden again
+		}
+	}
+	return console.painting && console.paintInputs == s.inputs
+}
+
+// wipedLocked reports whether a command seems to have cleared the screen before
+// its start mark was painted. If a prompt has followed, the shell cleared it.
+func (s *Session) wipedLocked(c *command) bool {
+	return s.display.console.wiped == c && (s.prompt.end <= s.display.console.wipedStart || s.prompt.serial > s.display.console.wipedSerial)
+}
+
+// recoverConsoleLocked gives up on what the console should have sent by now.
+func (s *Session) recoverConsoleLocked(now time.Time) {
+	console, c := &s.display.console, s.command
+	if console.resizeDue && now.Sub(s.watch.activeAt()) >= quietTime {
+		s.applySizeLocked()
+	}
+	if c.started || c.done || !s.wipedLocked(c) || s.prompt.hiding || now.Sub(console.wipedAt) < quietTime/2 {
+		return
+	}
+	start := hook.Mark{Kind: hook.Taken, Serial: s.prompt.serial, ID: c.id}
+	if c.id == 0 {
+		start.Kind = hook.Typed
+	}
+	s.markLocked(start)
+	c.start = console.wipedStart
+	s.log.Pin(c.start)
+}

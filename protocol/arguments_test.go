@@ -93,9 +93,11 @@ func TestNestedKeyOrderIsNotPayload(t *testing.T) {
 }
 
 func TestBadArgumentsNameTheCause(t *testing.T) {
+	if _, _, err := check(protocol.TerminalClose, `null`); err == nil || !strings.Contains(err.Error(), "needs sessionId") {
+		t.Errorf("null: got %v", err)
+	}
 	for raw, want := range map[string]string{
 		`[]`:                                  "must be a JSON object",
-		`null`:                                "needs sessionId",
 		`{"sessionId":7}`:                     "sessionId must be a JSON string",
 		`{"sessionId":"a","waitMs":"5s"}`:     "waitMs must be a JSON integer",
 		`{"sessionId":"a","cursor":1.5}`:      "cursor must be a JSON integer",

@@ -56,7 +56,7 @@ func terminalEntries() []Entry {
 	}, {
 		Name: TerminalInput, Action: "input", Title: "Type into a terminal", Kind: Effect, Annotations: acts, Output: view,
 		Description: "Types data, then keys, into a session (a prompt, REPL, ssh or full-screen program) and returns what followed, " +
-			"with screen while a full-screen program is up. The key ctrl-c stops a command.",
+			"with screen while a full-screen program is up. With waitMs it waits for the next prompt. The key ctrl-c stops a command.",
 		Fields: slices.Concat([]Field{
 			session,
 			{Name: "data", Type: String, Description: "Text to type. A newline is Enter."},
@@ -70,9 +70,15 @@ func terminalEntries() []Entry {
 		Description: "Returns a session's output and state without typing. With waitMs it waits for the command to end. " +
 			"A cursor and no wait pages forward, also through an omitted range.",
 		Fields: slices.Concat([]Field{
-			session,
+			optional(session),
 			{Name: "cursor", Type: Integer, Description: "Where to start, from an earlier reply. Default: the latest command."},
 			{Name: "format", Type: String, Enum: []string{"text", "screen", "raw"}},
+			{
+				Name: "sessionIds", Type: Array, Schema: json.RawMessage(`{"items":{"type":"string"}}`),
+				Description: "In place of sessionId: waits for the first of these to end or ask.",
+			},
+			{Name: "grep", Type: String, Description: "RE2 pattern. Returns only matching lines, as cursor:line, from all of a long output."},
+			{Name: "context", Type: Integer, Description: "Lines around each grep match."},
 		}, waiting),
 	}, {
 		Name: TerminalOpen, Action: "open", Title: "Open a terminal", Kind: Effect, Output: view,

@@ -18,6 +18,9 @@ type Listing struct {
 	DefaultProfile string    `json:"defaultProfile"`
 	Sessions       []Session `json:"sessions"`
 	Jobs           []Job     `json:"jobs,omitempty"`
+	// User and Home are those of the account that the shells run as.
+	User string `json:"user,omitempty"`
+	Home string `json:"home,omitempty"`
 	// Unlisted counts the idle shells of other callers that a caller is not shown.
 	Unlisted int `json:"unlisted,omitempty"`
 }
@@ -42,6 +45,8 @@ type Session struct {
 	OpenedAt time.Time `json:"openedAt"`
 	ActiveAt time.Time `json:"activeAt"`
 	Cursor   int64     `json:"cursor"`
+	// LastLine is the last that its latest command printed, masked. Only callers get it.
+	LastLine string `json:"lastLine,omitempty"`
 	// Lost means that the shell ended with an earlier run of Holdfast. Its state is exited.
 	Lost bool `json:"lost,omitempty"`
 	// OfOtherCaller marks a shell that is another caller's own, which only its id finds.

@@ -59,7 +59,11 @@ func ReceiptReply(receipt protocol.Receipt) Reply {
 		wire.Result = receipt.Result.Data
 	}
 	reply.data = mustMarshal(wire)
-	reply.lines = append(reply.lines, strings.TrimSpace(fmt.Sprintf("Operation %s: %s. %s", receipt.ID, receipt.Status, wire.Note)))
+	line := fmt.Sprintf("Operation %s: %s. %s", receipt.ID, receipt.Status, wire.Note)
+	if wire.Note == "" {
+		line = fmt.Sprintf("Operation %s.", receipt.Status) // the caller sent the id, and has no more use for it
+	}
+	reply.lines = append(reply.lines, line)
 	return reply
 }
 

@@ -95,7 +95,7 @@ func (b *bench) trySubmit(client *rig.Client, action string, args rig.Args) (str
 	maps.Copy(addressed, args)
 	text, took, err := b.try(client, "terminal_submit", addressed)
 	// This line goes on with a note if the receipt is replayed or not on disk.
-	if err == nil && !hasLine(text, "Operation "+id+": done.") {
+	if err == nil && !hasLine(text, "Operation done.") {
 		err = fmt.Errorf("%s was not done anew and recorded: %s", action, text)
 	}
 	return text, took, err

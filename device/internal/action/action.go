@@ -37,6 +37,8 @@ type Call struct {
 type Lanes interface {
 	// Last returns the profile of the last plan in a lane, if it has any.
 	Last(lane string) (profile string, found bool)
+	// Started returns a channel that is closed once the plans now in a lane have started.
+	Started(lane string) <-chan struct{}
 }
 
 // Ahead returns the profile of the plan that would start just before this call's

@@ -45,6 +45,18 @@ func (l *lanes) Last(lane string) (profile string, found bool) {
 	return "", false
 }
 
+// Started implements action.Lanes.
+func (l *lanes) Started(lane string) <-chan struct{} {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if t := l.last[lane]; t != nil {
+		return t.over
+	}
+	none := make(chan struct{})
+	close(none)
+	return none
+}
+
 func (t *turn) wait() {
 	if t != nil && t.before != nil {
 		<-t.before

@@ -73,7 +73,8 @@ type Request struct {
 
 // Args are the fields of all the terminal actions, under the catalogue's names.
 type Args struct {
-	SessionID string `json:"sessionId,omitempty"`
+	SessionID  string   `json:"sessionId,omitempty"`
+	SessionIDs []string `json:"sessionIds,omitempty"`
 
 	Name    string `json:"name,omitempty"`
 	Profile string `json:"profile,omitempty"`
@@ -86,8 +87,10 @@ type Args struct {
 	Data    string   `json:"data,omitempty"`
 	Keys    []string `json:"keys,omitempty"`
 
-	Cursor *int64          `json:"cursor,omitempty"`
-	Format sessions.Format `json:"format,omitempty"`
+	Cursor  *int64          `json:"cursor,omitempty"`
+	Format  sessions.Format `json:"format,omitempty"`
+	Grep    string          `json:"grep,omitempty"`
+	Context int             `json:"context,omitempty"`
 
 	WaitMs   *int64 `json:"waitMs,omitempty"`
 	WaitFor  string `json:"waitFor,omitempty"`
@@ -117,6 +120,8 @@ type Refusal struct {
 	Field string        `json:"field,omitempty"`
 	Cause string        `json:"cause"`
 	Next  sessions.Step `json:"next,omitempty"`
+	// Others is as in a Reply.
+	Others string `json:"others,omitempty"`
 }
 
 func (r *Refusal) Error() string { return r.Cause }
@@ -127,6 +132,8 @@ type Reply struct {
 	View  sessions.View   `json:"view"`
 	Notes []sessions.Note `json:"notes,omitempty"`
 	Name  string          `json:"name,omitempty"`
+	// Others is a line on the caller's other sessions that have ended or begun to ask.
+	Others string `json:"others,omitempty"`
 	// Refusal, if set, replaces all else: the request turned out to do nothing.
 	Refusal *Refusal `json:"refusal,omitempty"`
 	// Interrupted is set for a job that never got an exit code.

@@ -51,8 +51,8 @@ type Holder struct {
 	kept        map[string]*record // by id: the sessions that the manager has, live or ended
 	reaper      *time.Timer        // nil unless it is running
 	subscribers []*func(Event)
-	logging     map[string]chan struct{} // by job: closed when its log is complete
-	questions   map[string]question      // by session id: the latest that the owner was shown
+	logging     map[string]runningJob // by name
+	questions   map[string]question   // by session id: the latest that the owner was shown
 }
 
 var _ Shells = (*Holder)(nil)
@@ -65,7 +65,7 @@ func New(options Options) (*Holder, error) {
 	}
 	h := &Holder{
 		options: options, manager: manager, jobs: jobs.Open(options.Home), records: map[Slot]*record{}, kept: map[string]*record{},
-		logging: map[string]chan struct{}{}, questions: map[string]question{},
+		logging: map[string]runningJob{}, questions: map[string]question{},
 	}
 	h.store = store{folder: filepath.Join(shellsFolder(options.Home), cmp.Or(options.Scope, "device")), warn: func(err error) {
 		h.publishLocked(Event{Kind: EventWarning, Text: fmt.Sprintf("after a restart, callers will not be told that their shells are gone: %v", err)})

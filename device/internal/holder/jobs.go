@@ -11,6 +11,7 @@ import (
 	"github.com/holdfast/holdfast/protocol"
 	"github.com/holdfast/holdfast/protocol/owner"
 	"github.com/holdfast/holdfast/sessions"
+	"github.com/holdfast/holdfast/sessions/grep"
 )
 
 // JobPrefix makes a job's name stand where a session's id does, in read and forget.
@@ -18,6 +19,19 @@ const JobPrefix = "job:"
 
 // StepFollowJob is to wait for more of a job's log, from the note's cursor.
 const StepFollowJob sessions.Step = "follow-job"
+
+// runningJob is a job whose log this holder is writing.
+type runningJob struct {
+	logged  chan struct{} // closed when the log is complete
+	session *sessions.Session
+}
+
+// runningJob returns the zero value for any other job.
+func (h *Holder) runningJob(name string) runningJob {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.logging[name]
+}
 
 // jobNamed returns the job that a request addresses. A session of that name wins.
 func (h *Holder) jobNamed(request Request) (name string, isJob bool) {
@@ -48,7 +62,7 @@ func (h *Holder) startLogged(job string, start func() (*sessions.Operation, erro
 	}
 	logged := make(chan struct{})
 	h.mu.Lock()
-	h.logging[job] = logged
+	h.logging[job] = runningJob{logged, operation.Session()}
 	h.publishLocked(Event{Kind: EventJobs})
 	h.mu.Unlock()
 	h.copying.Go(func() {
@@ -60,7 +74,7 @@ func (h *Holder) startLogged(job string, start func() (*sessions.Operation, erro
 		}
 		h.mu.Lock()
 		defer h.mu.Unlock()
-		if h.logging[job] == logged {
+		if h.logging[job].logged == logged {
 			delete(h.logging, job)
 		}
 	})
@@ -88,19 +102,50 @@ func (h *Holder) startOnJob(name string, request Request) (Wait, error) {
 	case args.MaxBytes < 0 || args.MaxBytes > sessions.MaxMaxBytes:
 		return nil, refuse(protocol.InvalidArgument, "maxBytes is %d; give 1 to %d", args.MaxBytes, sessions.MaxMaxBytes)
 	}
+	pattern, err := args.pattern()
+	if err != nil {
+		return nil, err
+	}
 	return func(ctx context.Context) (Reply, error) {
-		h.mu.Lock()
-		logged := h.logging[name]
-		h.mu.Unlock()
-		ctx, cancel := context.WithTimeout(ctx, args.wait().Timeout)
+		waiting, cancel := context.WithTimeout(ctx, args.wait().Timeout)
 		defer cancel()
-		awaitLog(ctx, logged)
-		page, err := h.jobs.Read(name, args.Cursor, cmp.Or(args.MaxBytes, sessions.DefaultMaxBytes))
-		if err != nil {
-			return Reply{}, err
+		awaitLog(waiting, h.runningJob(name).logged)
+		if pattern != nil {
+			return h.searchJob(ctx, name, pattern, args)
 		}
-		return replyOfJob(page), nil
+		return h.readJob(name, args)
 	}, nil
+}
+
+func (h *Holder) readJob(name string, args Args) (Reply, error) {
+	page, err := h.jobs.Read(name, args.Cursor, cmp.Or(args.MaxBytes, sessions.DefaultMaxBytes))
+	paging := args.Cursor != nil && args.wait().Timeout <= 0
+	if err == nil && page.State == jobs.Running && args.MaxBytes == 0 && !paging && page.End-page.Asked > sessions.DefaultMaxBytes {
+		asked := page.Asked
+		page, err = h.jobs.Read(name, nil, sessions.RunningTail)
+		page.Asked = asked
+	}
+	return replyOfJob(page), err
+}
+
+func (h *Holder) searchJob(ctx context.Context, name string, pattern *grep.Pattern, args Args) (Reply, error) {
+	const wholeLog = 2 * sessions.KeptOutput
+	page, err := h.jobs.Read(name, args.Cursor, wholeLog)
+	if err != nil {
+		return Reply{}, err
+	}
+	search := pattern.Search(cmp.Or(args.MaxBytes, sessions.DefaultMaxBytes), ctx.Done())
+	search.Add([]byte(page.Text), func(index int) int64 { return page.From + int64(index) })
+	if search.Abandoned() {
+		return Reply{}, protocol.Errorf(protocol.InvalidArgument, "the pattern was too slow for this log. Give a simpler one.")
+	}
+	reply := replyOfJob(page)
+	reply.View.Output, reply.View.Matches = string(search.Text), &search.Count
+	if search.More {
+		reply.View.Cursor, reply.View.More = search.Next, true
+		reply.Notes = append(reply.Notes, sessions.Note{Fact: "More lines match than fit.", Next: sessions.StepSearchOn, Cursor: search.Next})
+	}
+	return reply, nil
 }
 
 func replyOfJob(page jobs.Page) Reply {
@@ -119,12 +164,19 @@ func replyOfJob(page jobs.Page) Reply {
 	}
 	if page.Asked < page.From {
 		reply.View.Omitted = &sessions.Range{From: page.Asked, To: page.From}
-		note(fmt.Sprintf("The log is kept from cursor %d.", page.Kept))
+		reply.Notes = append(reply.Notes, omittedFromJob(page))
 	}
 	if page.Problem != "" {
 		note("The disk refused a write, and " + page.Problem + ".")
 	}
 	return reply
+}
+
+func omittedFromJob(page jobs.Page) sessions.Note {
+	if page.Kept > page.Asked {
+		return sessions.Note{Fact: fmt.Sprintf("The log is kept from cursor %d.", page.Kept)}
+	}
+	return sessions.Note{Fact: "Output was omitted.", Next: sessions.StepPage, Cursor: page.Asked}
 }
 
 func (h *Holder) listJobs() []owner.Job {

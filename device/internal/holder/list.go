@@ -1,12 +1,17 @@
 package holder
 
 import (
+	"cmp"
 	"context"
+	"os"
+	"os/user"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/holdfast/holdfast/protocol/owner"
 	"github.com/holdfast/holdfast/sessions"
+	"github.com/holdfast/holdfast/sessions/mask"
 )
 
 const (
@@ -14,6 +19,7 @@ const (
 	maxListedLost = 16
 	// maxListedIdle bounds the idle shells of other callers that a caller is shown.
 	maxListedIdle = 4
+	maxLastLine   = 160
 )
 
 // List implements Shells. A caller is shown only the latest few of the shells
@@ -21,6 +27,7 @@ const (
 func (h *Holder) List(_ context.Context, caller CallerID) (owner.Listing, error) {
 	names, fallback := h.manager.Profiles()
 	listing := owner.Listing{Profiles: append([]string{}, names...), DefaultProfile: fallback, Jobs: h.listJobs()}
+	listing.User, listing.Home = account()
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	var idle, lost []owner.Session
@@ -45,6 +52,9 @@ func (h *Holder) List(_ context.Context, caller CallerID) (owner.Listing, error)
 	for i := range listing.Sessions {
 		listed := &listing.Sessions[i]
 		listed.OpenedAt, listed.ActiveAt = wholeSeconds(listed.OpenedAt), wholeSeconds(listed.ActiveAt)
+		if r := h.kept[listed.ID]; r != nil && caller != "" {
+			listed.LastLine = mask.Short(r.session.LastLine(), maxLastLine)
+		}
 		if r := h.recordOfLocked(listed.ID); r != nil && r.Callers[caller] != nil && r.Callers[caller].Session == r.ID {
 			h.tellLocked(r, caller, sessions.State(listed.State), listed.Cwd)
 		}
@@ -70,6 +80,15 @@ func (h *Holder) listedLocked(r *record, caller CallerID) owner.Session {
 	}
 	return listed
 }
+
+// account returns the name and the home folder of the user whose shells these are.
+var account = sync.OnceValues(func() (name, home string) {
+	home, _ = os.UserHomeDir() // a service account has none
+	if current, err := user.Current(); err == nil {
+		name = current.Username
+	}
+	return cmp.Or(name, os.Getenv("USER")), home
+})
 
 // latest returns the n sessions that were active last.
 func latest(list []owner.Session, n int) []owner.Session {

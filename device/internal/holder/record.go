@@ -58,6 +58,8 @@ type knowledge struct {
 	inputs uint64         // the session's count after the caller's own latest input
 	state  sessions.State // as it was last reported
 	at     time.Time
+	input  *sessions.Operation // its latest
+	waits  int                 // its replies about this session that are still to come
 }
 
 // The ways in which a shell ends, other than by its own exit.
@@ -185,6 +187,9 @@ func (h *Holder) addLocked(session *sessions.Session, place Entry) *record {
 	callers := map[CallerID]*knowledge{}
 	if old := h.records[entry.Slot]; old != nil {
 		h.endLocked(old, endClosed)
+		for _, known := range old.Callers {
+			known.input = nil // it would keep the old output in memory
+		}
 		if callers = old.Callers; !old.Forgotten {
 			entry.Former = old.ID
 		}
@@ -224,6 +229,9 @@ func (h *Holder) releaseLocked(id string) {
 	if r := h.recordOfLocked(id); r != nil {
 		h.refreshLocked(r)
 		r.session = nil
+		for _, known := range r.Callers {
+			known.input = nil // it would keep the output in memory
+		}
 	} else {
 		h.removeLocked(id)
 	}

@@ -14,12 +14,18 @@ func (h *Holder) Start(ctx context.Context, request Request) (Started, Wait, err
 	defer cancel()
 	entry, wait, err := h.start(ctx, request)
 	if err != nil {
-		return Started{Refusal: refusalOf(err)}, nil, nil
+		refusal := refusalOf(err)
+		refusal.Others = h.others(request.Caller)
+		return Started{Refusal: refusal}, nil, nil
 	}
 	return Started{Session: entry}, func(ctx context.Context) (Reply, error) {
 		ctx, cancel := context.WithDeadline(ctx, request.Deadline)
 		defer cancel()
-		return wait(ctx)
+		reply, err := wait(ctx)
+		if err == nil && reply.Refusal == nil && !errors.Is(ctx.Err(), context.Canceled) {
+			reply.Others = h.others(request.Caller)
+		}
+		return reply, err
 	}, nil
 }
 
@@ -27,6 +33,10 @@ func (h *Holder) start(ctx context.Context, request Request) (Entry, Wait, error
 	if request.Expect.Version != "" && h.inspect(request).Version != request.Expect.Version {
 		return Entry{}, nil, refuse(protocol.ApprovalCancelled, "its session had other input or moved on just as it was approved, so nothing ran. "+
 			"If it is still wanted, send it again as a new operation")
+	}
+	if request.Action == protocol.TerminalRead && len(request.Args.SessionIDs) > 0 {
+		wait, err := h.startFirst(request)
+		return Entry{}, wait, err
 	}
 	if job, isJob := h.jobNamed(request); isJob {
 		wait, err := h.startOnJob(job, request)
@@ -63,10 +73,11 @@ func (h *Holder) start(ctx context.Context, request Request) (Entry, Wait, error
 	if err != nil {
 		return Entry{}, nil, err
 	}
-	entry, wasLive := h.noteStart(operation.Session(), place, request)
+	entry, wasLive, done := h.noteStart(operation, place, request)
 	return entry, func(ctx context.Context) (Reply, error) {
+		defer done()
 		view := operation.Wait(ctx)
-		if view.State == sessions.StateIdle || view.State == sessions.StateExited {
+		if isFinished(view.State) {
 			awaitLog(ctx, logged)
 		}
 		if request.Action == protocol.TerminalRun && operation.Undelivered() {
@@ -101,7 +112,8 @@ func (h *Holder) startOn(session *sessions.Session, entry Entry, request Request
 		}
 		return session.StartInput(args.input(), args.wait())
 	case protocol.TerminalRead:
-		return session.StartRead(sessions.ReadOptions{Cursor: args.Cursor, Format: args.Format}, args.wait())
+		options := sessions.ReadOptions{Cursor: args.Cursor, Format: args.Format, Grep: args.Grep, Context: args.Context, After: h.latestInput(entry.ID, request.Caller)}
+		return session.StartRead(options, args.wait())
 	case protocol.TerminalResize:
 		return session.StartResize(args.Cols, args.Rows)
 	case protocol.TerminalClose:
@@ -142,67 +154,6 @@ func (h *Holder) startOnGone(entry Entry, request Request) (Wait, error) {
 func replyOf(view sessions.View, entry Entry) Reply {
 	view.Hint = ""
 	return Reply{View: view, Notes: view.Notes(), Name: entry.Name}
-}
-
-// noteStart records the session of an operation, if it is new, and the caller's
-// input to it. It reports whether the shell was live, or the request is closing it.
-func (h *Holder) noteStart(session *sessions.Session, place Entry, request Request) (entry Entry, wasLive bool) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	r := h.kept[session.ID()]
-	if r == nil {
-		if session.ID() == place.ID {
-			return place, false // it was forgotten meanwhile
-		}
-		r = h.addLocked(session, place)
-		h.tellLocked(r, request.Caller, sessions.StateRunning, "")
-	}
-	if h.records[r.Slot] == r && (request.Action == protocol.TerminalRun || request.Action == protocol.TerminalInput) {
-		known := h.tellLocked(r, request.Caller, sessions.StateRunning, "")
-		if known.inputs = session.InputCount(); request.byDefault() && !known.Default {
-			known.Default = true
-			h.store.save(r, true)
-		}
-	}
-	return r.Entry, r.End == "" || request.Action == protocol.TerminalClose
-}
-
-// noteReply notes what a reply tells its caller, and adds what follows from an end.
-func (h *Holder) noteReply(reply *Reply, request Request, wasLive bool) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	view := &reply.View
-	r := h.recordOfLocked(view.SessionID)
-	if r == nil {
-		return
-	}
-	if view.State != sessions.StateExited {
-		if view.Cwd != r.Cwd {
-			h.refreshLocked(r) // so that the folder is stored before the caller hears of it
-		}
-		h.tellLocked(r, request.Caller, view.State, view.Cwd)
-		return
-	}
-	h.refreshLocked(r)
-	view.Cwd = r.Cwd
-	known := h.tellLocked(r, request.Caller, view.State, view.Cwd)
-	typed := request.Action == protocol.TerminalRun || request.Action == protocol.TerminalInput
-	if wasLive && (request.Action == protocol.TerminalClose || typed && r.exitedByItself()) {
-		known.OnPurpose = true
-		h.store.save(r, false)
-	}
-	if request.Action != protocol.TerminalClose {
-		reply.Notes = append(reply.Notes, sessions.Note{Fact: "The shell " + r.End + ". " + r.aftermath(known)})
-	}
-}
-
-// noteClosing notes why a session is about to be closed.
-func (h *Holder) noteClosing(id, end string) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if r := h.recordOfLocked(id); r != nil {
-		h.endLocked(r, end)
-	}
 }
 
 // forget drops a session. Its record stays for as long as another caller has

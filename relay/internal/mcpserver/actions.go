@@ -2,6 +2,7 @@ package mcpserver
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"strings"
 
@@ -82,7 +83,11 @@ func address(entry *protocol.Entry, args protocol.Arguments) (broker.Address, pr
 		name = entry.Action
 	}
 	checked, err := args.Check(name, entry.Fields)
-	return broker.Address{DeviceID: deviceID, Session: checked.Text("sessionId"), Capability: entry.Capability}, checked, err
+	session := checked.Text("sessionId")
+	if several := []string(nil); session == "" && json.Unmarshal(checked["sessionIds"], &several) == nil && len(several) > 0 {
+		session = several[0]
+	}
+	return broker.Address{DeviceID: deviceID, Session: session, Capability: entry.Capability}, checked, err
 }
 
 // result answers terminal_result.

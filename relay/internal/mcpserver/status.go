@@ -25,6 +25,9 @@ const (
 type deviceStatus struct {
 	broker.Device
 	DefaultProfile string `json:"defaultProfile,omitempty"`
+	User           string `json:"user,omitempty"`
+	Home           string `json:"home,omitempty"`
+	Unlisted       int    `json:"unlisted,omitempty"`
 	// Sessions and Jobs are passed on as the device gave them.
 	Sessions []json.RawMessage `json:"sessions"`
 	Jobs     []json.RawMessage `json:"jobs,omitempty"`
@@ -81,6 +84,9 @@ func (e *Endpoint) describe(ctx context.Context, device broker.Device, caller pr
 		protocol.Operation{Action: protocol.TerminalList, Args: protocol.Arguments{}.JSON(), Caller: caller})
 	var list struct {
 		DefaultProfile string            `json:"defaultProfile"`
+		User           string            `json:"user"`
+		Home           string            `json:"home"`
+		Unlisted       int               `json:"unlisted"`
 		Sessions       []json.RawMessage `json:"sessions"`
 		Jobs           []json.RawMessage `json:"jobs"`
 	}
@@ -89,6 +95,7 @@ func (e *Endpoint) describe(ctx context.Context, device broker.Device, caller pr
 		return status
 	}
 	status.DefaultProfile, status.Sessions, status.Jobs = list.DefaultProfile, append(status.Sessions, list.Sessions...), list.Jobs
+	status.User, status.Home, status.Unlisted = list.User, list.Home, list.Unlisted
 	for _, content := range outcome.Result.Content {
 		status.text += content.Text
 	}

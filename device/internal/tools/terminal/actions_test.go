@@ -24,7 +24,7 @@ func TestEveryAction(t *testing.T) {
 		t.Errorf("names: %q", names)
 	}
 	ran := r.submit("run", `{"sessionId":"work","cwd":"/","command":"x=kept; stty size; (exit 3)"}`)()
-	want := fmt.Sprintf("session %s: idle, exitCode 3, cwd /, cursor %d\noutput:\n20 90\n", id, r.view(ran).Cursor)
+	want := fmt.Sprintf("session %s \"work\": idle, exitCode 3, cursor %d\noutput:\n20 90\n", id, r.view(ran).Cursor)
 	if text := ran.Result.Content[0].Text; text != want || ran.Result.Brief != "exit 3" {
 		t.Errorf("run gave %q, %q\nwant %q", text, ran.Result.Brief, want)
 	}
@@ -197,7 +197,7 @@ func TestHintsNameTheCallersTools(t *testing.T) {
 	if !strings.Contains(local, "terminal_input") || strings.Contains(local, "terminal_submit") {
 		t.Errorf("local: %s", local)
 	}
-	r.caller.Remote = true
+	r.caller = protocol.Caller{Grant: "far", Remote: true}
 	remote := r.do("run", `{"name":"far","command":"read -p 'Name: '"}`).Hint
 	if !strings.Contains(remote, "terminal_submit") || !strings.Contains(remote, "terminal_read") || strings.Contains(remote, "terminal_input") {
 		t.Errorf("remote: %s", remote)

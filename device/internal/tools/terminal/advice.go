@@ -25,11 +25,15 @@ func advice(note sessions.Note, sessionID string, caller protocol.Caller) string
 	case holder.StepFollowJob:
 		return fmt.Sprintf("terminal_read with cursor %d and waitMs follows it.", note.Cursor)
 	case sessions.StepPage:
-		return fmt.Sprintf("terminal_read with cursor %d pages through it.", note.Cursor)
+		return fmt.Sprintf("terminal_read with cursor %d pages through it; with grep it searches instead.", note.Cursor)
+	case sessions.StepSearchOn:
+		return fmt.Sprintf("The same terminal_read with cursor %d gives the next.", note.Cursor)
+	case stepReadSince:
+		return "terminal_read shows what has happened since."
 	case sessions.StepRaiseBudget:
 		return "Raise maxBytes to see the rest."
 	case sessions.StepAnswer:
-		return "Answer with " + input + `, ending data with \n for Enter, or press ctrl-c.`
+		return "Answer with " + input + `, ending data with \n for Enter, or press ctrl-c. With waitMs that waits for the next question.`
 	case sessions.StepType:
 		return "Type with " + input + "."
 	case sessions.StepSecret:
@@ -48,17 +52,11 @@ func advice(note sessions.Note, sessionID string, caller protocol.Caller) string
 	return ""
 }
 
-// hint words a view's notes on one line.
-func hint(notes []sessions.Note, sessionID string, caller protocol.Caller) string {
-	var sentences []string
-	for _, note := range notes {
-		sentences = append(sentences, strings.TrimSpace(note.Fact+" "+advice(note, sessionID, caller)))
-	}
-	return strings.Join(sentences, " ")
-}
-
 // wordRefusal makes the error that a caller sees.
 func wordRefusal(refusal *holder.Refusal, caller protocol.Caller) error {
 	message := waitFields[refusal.Field] + " " + refusal.Cause + ". " + advice(sessions.Note{Next: refusal.Next}, "", caller)
-	return &protocol.Error{Code: refusal.Code, Message: strings.TrimSpace(message)}
+	if message = strings.TrimSpace(message); refusal.Others != "" {
+		message += "\nothers: " + refusal.Others
+	}
+	return &protocol.Error{Code: refusal.Code, Message: message}
 }

@@ -78,6 +78,7 @@ func (h *history) step() {
 		}
 	case roll < 7 && known != nil:
 		got := h.submit("close", `{"sessionId":"`+known.id+`"}`)()
+		defer h.hearOthers(caller, got)
 		if h.t.Log(key, "close", known.id, got.Error); got.Error == nil {
 			h.hear(key, got)
 		}
@@ -103,6 +104,7 @@ func (h *history) run(key [2]string, command string) {
 		command = "echo $$ $PWD >~/trace; " + command
 	}
 	got := h.submit("run", `{`+fields+`"command":"`+command+`"}`)()
+	defer h.hearOthers(key[0], got)
 	written, _ := os.ReadFile(trace)
 	h.t.Log(key, fields, command, "wrote", string(written), got.Error)
 	if got.Error != nil {
@@ -139,7 +141,8 @@ func (h *history) hear(key [2]string, got protocol.Outcome) sessions.View {
 var lastQuoted = regexp.MustCompile(`"(/[^"]*)"[^"]*$`)
 
 func (h *history) hearRefusal(key [2]string, refusal *protocol.Error) {
-	match := lastQuoted.FindStringSubmatch(refusal.Message)
+	message, _, _ := strings.Cut(refusal.Message, "\nothers: ")
+	match := lastQuoted.FindStringSubmatch(message)
 	if match == nil {
 		return // it says nothing of where the next command goes
 	}
@@ -148,5 +151,20 @@ func (h *history) hearRefusal(key [2]string, refusal *protocol.Error) {
 	}
 	if h.beliefs[key].folder = match[1]; refusal.Code == protocol.SessionExited {
 		h.beliefs[key].pid = 0
+	}
+}
+
+var endOfOther = regexp.MustCompile(`session \w+ "(\w+)" [^"]*opens a new shell in "([^"]*)"`)
+
+// hearOthers takes in what a reply says of the caller's other shells.
+func (h *history) hearOthers(caller string, got protocol.Outcome) {
+	text := fmt.Sprint(got.Error)
+	if got.Result != nil {
+		text = got.Result.Content[0].Text
+	}
+	for _, match := range endOfOther.FindAllStringSubmatch(text, -1) {
+		if known := h.beliefs[[2]string{caller, strings.TrimPrefix(match[1], "bash")}]; known != nil {
+			known.folder, known.pid = match[2], 0
+		}
 	}
 }

@@ -39,6 +39,10 @@ func (s *Service) plan(call action.Call, args holder.Args) (action.Plan, error) 
 		plan.Audit = plan.Summary
 	case call.Action == protocol.TerminalRun:
 		plan.Audit, plan.Text, plan.Facts = plan.Summary, args.Command, factsOf(args)
+	case call.Action == protocol.TerminalRead && len(args.SessionIDs) > 0:
+		plan.Prepare = s.afterQueued(call, caller, args.SessionIDs)
+	case call.Action == protocol.TerminalRead && args.SessionID == "":
+		return plan, protocol.Errorf(protocol.InvalidArgument, "read needs sessionId or sessionIds.")
 	case call.Action == protocol.TerminalInput:
 		plan.Console = typedForConsole(args, holder.Inspection{})
 	case call.Action == protocol.TerminalForget && isJob && target.ID == "":
@@ -75,6 +79,23 @@ func (s *Service) locate(call action.Call, caller holder.CallerID, args holder.A
 		target.Profile = cmp.Or(args.Profile, target.Profile, s.defaultProfile)
 	}
 	return target
+}
+
+// afterQueued makes a read of several sessions wait for the calls that were
+// admitted to them before it. It has no lane of its own.
+func (s *Service) afterQueued(call action.Call, caller holder.CallerID, words []string) func(context.Context) error {
+	var ahead []<-chan struct{}
+	for _, word := range words {
+		if call.Lanes != nil {
+			ahead = append(ahead, call.Lanes.Started(lane(s.locate(call, caller, holder.Args{SessionID: word}))))
+		}
+	}
+	return func(context.Context) error {
+		for _, started := range ahead {
+			<-started
+		}
+		return nil
+	}
 }
 
 // callerID tells callers apart, in a way that holds across restarts.
@@ -132,9 +153,9 @@ func (s *Service) start(ctx context.Context, call action.Call, request holder.Re
 		case reply.Refusal != nil:
 			return nil, action.NotStarted{Err: wordRefusal(reply.Refusal, call.Caller)}
 		case call.Action == protocol.TerminalForget:
-			return forgottenResult(reply.View.SessionID)
+			return forgottenResult(reply)
 		}
-		return viewResult(reply, call)
+		return viewResult(reply, call, request.Args, s.hints.of(request.Caller))
 	}, nil
 }
 
@@ -176,6 +197,12 @@ func summary(name string, args holder.Args) string {
 		text := string(cmp.Or(args.Format, sessions.FormatText))
 		if args.Cursor != nil {
 			text += fmt.Sprintf(" from %d", *args.Cursor)
+		}
+		if args.Grep != "" {
+			text += ", searched"
+		}
+		if len(args.SessionIDs) > 0 {
+			text += fmt.Sprintf(", of the first of %d sessions to stop", len(args.SessionIDs))
 		}
 		return text
 	case protocol.TerminalResize:

@@ -17,38 +17,54 @@ import (
 // viewData is the structured form of a view.
 type viewData struct {
 	sessions.View
-	Interrupted bool `json:"interrupted,omitempty"`
+	Name        string `json:"name,omitempty"`
+	Interrupted bool   `json:"interrupted,omitempty"`
+	Others      string `json:"others,omitempty"`
 }
 
-func viewResult(reply holder.Reply, call action.Call) (*protocol.Result, error) {
-	view := reply.View
-	view.Hint = hint(reply.Notes, view.SessionID, call.Caller)
-	// A receipt may be read long after its snapshot was taken.
-	if call.Caller.Remote && call.Action != protocol.TerminalRead && !finished(view) && !strings.Contains(view.Hint, protocol.TerminalRead) {
-		view.Hint = strings.TrimSpace(view.Hint + " terminal_read shows what has happened since.")
+func viewResult(reply holder.Reply, call action.Call, sent holder.Args, isNew func(sessions.Step) bool) (*protocol.Result, error) {
+	data := viewData{reply.View, reply.Name, reply.Interrupted, reply.Others}
+	if call.Caller.Remote && call.Action != protocol.TerminalRead && data.State == sessions.StateInput {
+		reply.Notes = append(reply.Notes, sessions.Note{Next: stepReadSince})
 	}
-	result, err := protocol.NewResult(viewData{view, reply.Interrupted}, viewText(view))
+	data.Hint = hint(reply.Notes, data.View, call.Caller, isNew)
+	result, err := protocol.NewResult(data, viewText(data, sent))
 	if err == nil {
-		result.Brief = brief(view, call.Action)
+		result.Brief = brief(data.View, call.Action)
 	}
 	return result, err
 }
 
-func finished(view sessions.View) bool {
-	return view.State == sessions.StateIdle || view.State == sessions.StateExited
-}
-
-// viewText puts the facts before the output, which then cannot pass for them.
-func viewText(view sessions.View) string {
+// viewText puts the facts before the output, which then cannot pass for them. It
+// leaves out the id and the folder if the caller has just sent them.
+func viewText(view viewData, sent holder.Args) string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "session %s: %s, cursor %d", view.SessionID, describe(string(view.State), view.ExitCode, view.Cwd), view.Cursor)
+	text.WriteString("session")
+	if view.SessionID != sent.SessionID {
+		text.WriteString(" " + view.SessionID)
+	}
+	if view.Name != "" {
+		fmt.Fprintf(&text, " %q", view.Name)
+	}
+	if view.Cwd == sent.Cwd {
+		view.Cwd = ""
+	}
+	fmt.Fprintf(&text, ": %s, cursor %d", describe(string(view.State), view.ExitCode, view.Cwd), view.Cursor)
+	if view.Matches != nil {
+		fmt.Fprintf(&text, ", matches %d", *view.Matches)
+	}
 	if view.Omitted != nil {
 		fmt.Fprintf(&text, ", omitted %d to %d", view.Omitted.From, view.Omitted.To)
 	}
 	if view.More {
 		text.WriteString(", more")
 	}
-	for _, part := range [][2]string{{"hint: ", view.Hint}, {"output:\n", view.Output}, {"screen:\n", view.Screen}} {
+	if strings.Contains(view.Output, view.Match) || strings.Contains(view.Screen, view.Match) {
+		view.Match = ""
+	}
+	for _, part := range [][2]string{
+		{"hint: ", view.Hint}, {"others: ", view.Others}, {"match: ", visible.Line(view.Match)}, {"output:\n", view.Output}, {"screen:\n", view.Screen},
+	} {
 		if part[1] != "" {
 			text.WriteString("\n" + part[0] + part[1])
 		}
@@ -86,6 +102,7 @@ func brief(view sessions.View, name string) string {
 func listResult(listing owner.Listing) (*protocol.Result, error) {
 	var text strings.Builder
 	fmt.Fprintf(&text, "profiles: %s (default %s)", cmp.Or(strings.Join(listing.Profiles, ", "), "none"), cmp.Or(listing.DefaultProfile, "none"))
+	fmt.Fprintf(&text, "\nuser %s, home %s", visible.Line(listing.User), visible.Line(listing.Home))
 	if len(listing.Sessions) == 0 {
 		text.WriteString("\nno sessions")
 	}
@@ -100,10 +117,13 @@ func listResult(listing owner.Listing) (*protocol.Result, error) {
 		if session.Lost {
 			session.State = "lost in a restart"
 		}
-		fmt.Fprintf(&text, " (%s): %s, cursor %d, opened %s, active %s", session.Profile, describe(session.State, session.ExitCode, session.Cwd),
-			session.Cursor, session.OpenedAt.Format(time.RFC3339), session.ActiveAt.Format(time.RFC3339))
+		fmt.Fprintf(&text, " (%s): %s, cursor %d, active %s", session.Profile, describe(session.State, session.ExitCode, session.Cwd),
+			session.Cursor, session.ActiveAt.Format(time.RFC3339))
 		if session.Command != "" {
 			fmt.Fprintf(&text, ", command %q", session.Command)
+		}
+		if session.LastLine != "" {
+			fmt.Fprintf(&text, ", last line %q", session.LastLine)
 		}
 	}
 	if listing.Unlisted > 0 {
@@ -115,9 +135,14 @@ func listResult(listing owner.Listing) (*protocol.Result, error) {
 	return protocol.NewResult(listing, text.String())
 }
 
-func forgottenResult(id string) (*protocol.Result, error) {
+func forgottenResult(reply holder.Reply) (*protocol.Result, error) {
+	text := "session " + reply.View.SessionID + ": forgotten"
+	if reply.Others != "" {
+		text += "\nothers: " + reply.Others
+	}
 	return protocol.NewResult(struct {
-		owner.SessionTarget
-		Forgotten bool `json:"forgotten"`
-	}{owner.SessionTarget{SessionID: id}, true}, "session "+id+": forgotten")
+		SessionID string `json:"sessionId"`
+		Forgotten bool   `json:"forgotten"`
+		Others    string `json:"others,omitempty"`
+	}{reply.View.SessionID, true, reply.Others}, text)
 }

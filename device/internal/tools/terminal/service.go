@@ -44,6 +44,7 @@ type Service struct {
 	config      Config
 	shells      holder.Shells
 	unsubscribe func()
+	hints       hintMemory
 
 	mu             sync.Mutex
 	directory      holder.Directory // a copy of the holder's

@@ -39,6 +39,15 @@ function Invoke-UserPrompt {
     $global:LASTEXITCODE = $native
 }
 
+# PowerShell acts on Ctrl-C in a thread of its own, which stops whatever runs by
+# then. If a program has died of Ctrl-C first, this gives that thread something
+# to stop other than the next command.
+function Wait-Break {
+    if ((Microsoft.PowerShell.Core\Get-History -Count 1).ExecutionStatus -eq 'Stopped') { return }
+    $Host.UI.Write((Get-Mark E))
+    Microsoft.PowerShell.Utility\Start-Sleep -Seconds 1
+}
+
 # Notes the folder after a move, and returns what the mark says of it.
 function Update-Folder($location) {
     $now = if ($location.Provider.Name -eq 'FileSystem') { $location.ProviderPath } else { $location.Path }
@@ -53,7 +62,8 @@ function __hf_prompt {
     $outer = -not $global:NestedPromptLevel -and -not $script:cannotNest
     # The host would replace an empty prompt with its own, so this one is a mark that says nothing.
     if ($outer -and $script:outerText) { $script:nested = $false; return Get-Mark Q ';' }
-    if ($script:ran) {
+    $ended = $script:ran
+    if ($ended) {
         $native = $ExecutionContext.SessionState.PSVariable.GetValue('global:LASTEXITCODE')
         if ($outer -and $script:nested) { $script:status = [int]$native }
         elseif (-not $succeeded) { $script:status = Get-FailureStatus }
@@ -65,6 +75,8 @@ function __hf_prompt {
     if ($outer -and -not $script:entering) { $script:nested = $false; return Get-Mark E }
     if ($outer) { $script:cannotNest = $true }
     $script:nested, $script:entering, $script:failed, $script:unmarked = $true, $false, (-not $succeeded), $true
+    # The codes of a program that Ctrl-C has ended, on Unix and on Windows.
+    if ($ended -and $script:status -in 130, -1073741510) { Wait-Break }
     $current = $function:prompt
     if (-not [object]::ReferenceEquals($current, $script:knownPrompt)) {
         $script:knownPrompt = $current
@@ -159,7 +171,7 @@ function __hf_read {
     $native = $ExecutionContext.SessionState.PSVariable.GetValue('global:LASTEXITCODE')
     if ($null -ne $native) { $global:LASTEXITCODE = $native = [psobject]$native }
     $script:lastError = if ($global:Error.Count) { $global:Error[0] }
-    $script:ran = $true
+    $script:ran = $script:unmarked = $true
     # An exit by itself ends the shell, and Enter-PSSession refuses a nested prompt.
     if ($text -match 'exit|Enter-PS|etsn' -and $global:NestedPromptLevel -eq 1 -and
         ($text -match 'Enter-PS|\betsn\b' -or ($statements.Count -eq 1 -and $statements[0] -is [Management.Automation.Language.ExitStatementAst]))) {

@@ -16,6 +16,7 @@ import (
 	"github.com/holdfast/holdfast/device/internal/setup/autostart"
 	"github.com/holdfast/holdfast/device/internal/setup/connect"
 	"github.com/holdfast/holdfast/device/internal/setup/doctor"
+	"github.com/holdfast/holdfast/device/internal/setup/integrate"
 	"github.com/holdfast/holdfast/device/internal/setup/pair"
 )
 
@@ -33,10 +34,17 @@ type Commands struct {
 	Dashboard     dashboardCommand      `cmd:"" help:"Print a new sign-in link to the dashboard of holdfast up."`
 	Connect       connect.Command       `cmd:"" help:"Add Holdfast to a local client's configuration."`
 	Autostart     autostart.Command     `cmd:"" help:"Start the device whenever you sign in."`
-	Config        config.Command        `cmd:"" help:"Create, check or change this machine's configuration."`
+	Config        configCommand         `cmd:"" help:"Create, check or change this machine's configuration."`
 	Audit         audit.Command         `cmd:"" help:"Search the record of what clients did on this machine."`
 	Authenticator totp.Command          `cmd:"" help:"Enrol an authenticator app, whose codes approve from the chat."`
 	Holder        holderCommand         `cmd:"" hidden:""`
+}
+
+// configCommand is "holdfast config", with the one command that the config
+// package cannot hold, because it starts a server.
+type configCommand struct {
+	config.Command `embed:""`
+	AddIntegration integrate.Command `cmd:"" help:"Try another MCP server, and offer its tools."`
 }
 
 // deviceCommand is "holdfast device". It needs a context bound.
@@ -62,7 +70,7 @@ func (deviceCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	err = d.ServeRelay(uplink.Relay{URL: pairing.URL, Credential: pairing.Token}, nil)
+	err = d.ServeRelay(uplink.Relay{URL: pairing.URL, Credential: pairing.Token, Proxy: pairing.Proxy}, nil)
 	d.noteRefusal(err)
 	return errors.Join(err, d.Close())
 }

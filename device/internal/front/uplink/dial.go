@@ -12,6 +12,7 @@ import (
 
 	"github.com/coder/websocket"
 
+	"github.com/holdfast/holdfast/device/internal/home/proxy"
 	"github.com/holdfast/holdfast/protocol/link"
 )
 
@@ -23,10 +24,13 @@ type Relay struct {
 	// Address, if set, is the loopback host and port of a relay in this process.
 	// It is dialled directly, not through the tunnel at URL.
 	Address string
+	// Proxy is the proxy that was kept with the pairing, or "".
+	Proxy string
+	// OnRoute, if not nil, is told which way each answered request went.
+	OnRoute func(proxy.Route)
 }
 
-// noRedirects keeps the credential from following a redirect anywhere.
-var noRedirects = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+func (r Relay) client() *http.Client { return proxy.Client(r.Proxy, r.OnRoute) }
 
 // Check asks the relay whose credential this is, without connecting the device.
 // An unknown or revoked credential gives a *link.Refusal.
@@ -39,7 +43,7 @@ func (r Relay) Check(ctx context.Context) (link.Welcome, error) {
 		return welcome, err
 	}
 	request.Header = r.header()
-	response, err := noRedirects.Do(request)
+	response, err := r.client().Do(request)
 	if err != nil {
 		return welcome, cause(err)
 	}
@@ -60,7 +64,7 @@ func (r Relay) dial(ctx context.Context, query string) (*websocket.Conn, error) 
 	if err != nil {
 		return nil, err
 	}
-	options := &websocket.DialOptions{HTTPClient: noRedirects, HTTPHeader: r.header(), Host: target.Host}
+	options := &websocket.DialOptions{HTTPClient: r.client(), HTTPHeader: r.header(), Host: target.Host}
 	if r.Address != "" {
 		target.Scheme, target.Host = "http", r.Address
 	}

@@ -11,11 +11,13 @@ import (
 var ErrNotPaired = errors.New("this machine is not paired with a relay; run `holdfast pair URL`")
 
 // A Pairing is a device's identity at its relay. Printing or logging one
-// leaves out the token.
+// leaves out the token and the proxy.
 type Pairing struct {
 	URL      string `json:"url"` // as [NormalizeRelayURL] gives it
 	DeviceID string `json:"deviceId"`
 	Token    string `json:"token"`
+	// Proxy is the HTTPS_PROXY that it was paired through, which may hold a password.
+	Proxy string `json:"proxy,omitempty"`
 }
 
 func (p Pairing) String() string { return fmt.Sprintf("%s at %s", p.DeviceID, p.URL) }

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/holdfast/holdfast/device/internal/control"
+	"github.com/holdfast/holdfast/device/internal/front/uplink"
+	"github.com/holdfast/holdfast/device/internal/home/proxy"
 	"github.com/holdfast/holdfast/device/internal/home/vault"
 	"github.com/holdfast/holdfast/device/internal/setup/pair"
 	"github.com/holdfast/holdfast/device/internal/visible"
@@ -27,15 +29,16 @@ func checkRelay(ctx context.Context, home string) []checkup.Check {
 	if err != nil {
 		return []checkup.Check{checkup.Fail("credential", visible.Line(err.Error()), "If it cannot be mended, run `holdfast pair URL --replace`.")}
 	}
-	welcome, err := pair.Verify(ctx, paired.URL, paired.Token)
+	var route proxy.Route
+	welcome, err := pair.VerifyRelay(ctx, uplink.Relay{URL: paired.URL, Credential: paired.Token, Proxy: paired.Proxy, OnRoute: func(used proxy.Route) { route = used }})
 	problem, troubled := errors.AsType[*pair.Problem](err)
 	if troubled && welcome.DeviceID == "" {
 		return []checkup.Check{checkup.Fail("relay", problem.Cause, problem.Remedy+".")}
 	}
-	reached := checkup.Pass("relay", paired.URL+" answers")
+	reached := checkRoute(paired, route)
 	if errors.Is(err, pair.ErrUnknownCredential) {
-		return []checkup.Check{reached, checkup.Fail("credential", "the relay does not know it: the device was removed, or the relay lost its data",
-			"Run `holdfast pair "+paired.URL+"`.")}
+		return append(reached, checkup.Fail("credential", "the relay does not know it: the device was removed, or the relay lost its data",
+			"Run `holdfast pair "+paired.URL+"`."))
 	}
 	versions := checkup.Pass("versions", fmt.Sprintf("both run %s, with link version %d", build.Version(), link.Version))
 	if troubled {
@@ -44,7 +47,21 @@ func checkRelay(ctx context.Context, home string) []checkup.Check {
 		versions = checkup.Remark("versions", fmt.Sprintf("the relay runs %s and this machine %s; they work together", visible.Line(welcome.Build), build.Version()),
 			"Upgrade the older one to get every tool.")
 	}
-	return []checkup.Check{reached, checkup.Pass("credential", "accepted as "+visible.Line(welcome.DeviceID)), versions}
+	return append(reached, checkup.Pass("credential", "accepted as "+visible.Line(welcome.DeviceID)), versions)
+}
+
+// checkRoute reports a relay that has answered, and whether a device without
+// this terminal's variables would go the same way.
+func checkRoute(paired vault.Pairing, route proxy.Route) []checkup.Check {
+	if route.Proxy == nil {
+		return []checkup.Check{checkup.Pass("relay", paired.URL+" answers")}
+	}
+	checks := []checkup.Check{checkup.Pass("relay", visible.Line(paired.URL+" answers, through "+route.String()))}
+	if route.Source == proxy.FromVariable && route.Proxy.String() != paired.Proxy {
+		checks = append(checks, checkup.Remark("proxy", "the pairing does not have this HTTPS_PROXY, so a device that autostart runs would lack it",
+			"Run `holdfast pair "+paired.URL+"` in this terminal to keep it."))
+	}
+	return checks
 }
 
 func checkProcesses(ctx context.Context, home string) []checkup.Check {

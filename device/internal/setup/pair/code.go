@@ -16,6 +16,7 @@ import (
 	"github.com/coder/websocket"
 	"github.com/coder/websocket/wsjson"
 
+	"github.com/holdfast/holdfast/device/internal/home/proxy"
 	"github.com/holdfast/holdfast/device/internal/home/vault"
 	"github.com/holdfast/holdfast/device/internal/qrcode"
 	"github.com/holdfast/holdfast/device/internal/visible"
@@ -28,8 +29,7 @@ import (
 // the time for which the owner's page holds on for such a machine.
 const redialDelay = 2 * time.Second
 
-// client keeps the ticket from following a redirect anywhere.
-var client = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+var client = proxy.Client("", nil)
 
 // errAgain ends one wait, while the code still holds.
 var errAgain = errors.New("the wait was cut")

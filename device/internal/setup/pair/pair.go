@@ -10,6 +10,7 @@ import (
 	"os"
 
 	"github.com/holdfast/holdfast/device/internal/home/config"
+	"github.com/holdfast/holdfast/device/internal/home/proxy"
 	"github.com/holdfast/holdfast/device/internal/home/vault"
 	"github.com/holdfast/holdfast/device/internal/visible"
 	"github.com/holdfast/holdfast/protocol"
@@ -85,6 +86,12 @@ func (cmd Command) keepExisting(ctx context.Context, url string, s slot) (bool, 
 		return false, err
 	}
 	fmt.Printf("This machine is already paired with %s as %s.\n", url, visible.Line(welcome.DeviceID))
+	if s.held.Proxy != proxy.ToKeep(url) {
+		if err := s.save(s.held); err != nil {
+			return false, err
+		}
+		fmt.Fprintln(os.Stderr, "The pairing now has this terminal's proxy setting. A device that is running takes it when you restart it.")
+	}
 	if cmd.Name != "" && cmd.Name != welcome.DeviceID {
 		fmt.Fprintln(os.Stderr, "Its name was not changed. Rename it in the relay's dashboard.")
 	}
@@ -151,5 +158,6 @@ func (s slot) save(paired vault.Pairing) error {
 	if now, _ := s.vault.Pairing(); now != s.held {
 		return errors.New("another command changed this machine's pairing meanwhile, and that was kept. Run this one again")
 	}
+	paired.Proxy = proxy.ToKeep(paired.URL)
 	return s.vault.SavePairing(paired)
 }

@@ -10,6 +10,7 @@ import (
 	"os"
 
 	"github.com/holdfast/holdfast/device/internal/front/uplink"
+	"github.com/holdfast/holdfast/device/internal/home/proxy"
 	"github.com/holdfast/holdfast/device/internal/visible"
 	"github.com/holdfast/holdfast/protocol/link"
 )
@@ -26,7 +27,13 @@ func (p *Problem) Error() string { return p.Cause + ". " + p.Remedy }
 // that is using it. Its error is ErrUnknownCredential or a *Problem. The
 // Welcome is set if the relay knew the credential, even if the versions differ.
 func Verify(ctx context.Context, url, credential string) (link.Welcome, error) {
-	welcome, err := uplink.Relay{URL: url, Credential: credential}.Check(ctx)
+	return VerifyRelay(ctx, uplink.Relay{URL: url, Credential: credential})
+}
+
+// VerifyRelay is Verify with a say in how the relay is reached.
+func VerifyRelay(ctx context.Context, relay uplink.Relay) (link.Welcome, error) {
+	url := relay.URL
+	welcome, err := relay.Check(ctx)
 	if refusal, refused := errors.AsType[*link.Refusal](err); refused && (refusal.Reason == link.ReasonRevoked || refusal.Reason == link.ReasonUnknown) {
 		return link.Welcome{}, ErrUnknownCredential
 	}
@@ -51,9 +58,12 @@ func explain(url string, err error) error {
 	problem := func(cause, remedy string) error {
 		return &Problem{fmt.Sprintf("%s %s (%s)", url, cause, visible.Line(err.Error())), remedy}
 	}
+	if failure, ok := errors.AsType[*proxy.Error](err); ok {
+		return &Problem{visible.Line(url + " is behind " + failure.Route.String() + ", which " + failure.Reason), failure.Remedy}
+	}
 	switch {
 	case is[*net.DNSError](err):
-		return problem("was not found", "Check the address's spelling, and this machine's connection")
+		return problem("was not found", "Check the address's spelling, and this machine's connection. If this network needs a proxy, set HTTPS_PROXY")
 	case is[*tls.CertificateVerificationError](err):
 		return problem("has a TLS certificate that this machine does not trust",
 			"Check the address and this machine's clock. If a proxy inspects HTTPS here, add its root certificate to the system's store")

@@ -54,6 +54,7 @@ func (d *Device) remoteControls() map[string]action.Control {
 	controls := map[string]action.Control{}
 	maps.Copy(controls, d.terminals.Controls())
 	maps.Copy(controls, d.gate.Controls(approval.ViaRelay))
+	maps.Copy(controls, d.stepIn.Controls())
 	controls[owner.ControlHistory] = d.historyControl()
 	return controls
 }
@@ -62,6 +63,7 @@ func (d *Device) remoteControls() map[string]action.Control {
 func (d *Device) remoteStreams() map[string]action.Stream {
 	streams := map[string]action.Stream{}
 	maps.Copy(streams, d.terminals.Streams())
+	maps.Copy(streams, d.stepIn.Streams())
 	streams[protocol.FileStream] = d.workspace.StreamFile
 	return streams
 }

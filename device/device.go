@@ -23,6 +23,7 @@ import (
 	"github.com/holdfast/holdfast/device/internal/executor/approval"
 	"github.com/holdfast/holdfast/device/internal/executor/audit"
 	"github.com/holdfast/holdfast/device/internal/front/console"
+	"github.com/holdfast/holdfast/device/internal/front/stepin"
 	"github.com/holdfast/holdfast/device/internal/front/uplink"
 	"github.com/holdfast/holdfast/device/internal/holder"
 	"github.com/holdfast/holdfast/device/internal/home/config"
@@ -80,8 +81,9 @@ type Device struct {
 
 	integrations *integrations.Manager
 
-	gate  *approval.Gate
-	audit *audit.Log
+	stepIn *stepin.Service
+	gate   *approval.Gate
+	audit  *audit.Log
 
 	// life ends when the process should stop; quit ends it.
 	life       context.Context
@@ -118,11 +120,13 @@ func Open(ctx context.Context, options Options) (*Device, error) {
 	}
 	d.terminals = terminal.New(terminal.Config{
 		Shells: d.shells, Events: d.events, Seat: seat, HostFolder: d.workspace.HostFolder, NamesChanged: d.changed, SessionChanged: d.gate.Touch,
+		RemoteSecrets: d.remoteSecrets,
 	})
 	if err := d.adoptShells(ctx, settings, shells, formerModes); err != nil {
 		return nil, errors.Join(err, d.closeShells(ctx))
 	}
 	exitWithParent()
+	d.stepIn = stepin.New(stepin.Config{Shells: d.shells, Gate: d.gate, Audit: d.audit, Events: d.events, RemoteSecrets: d.remoteSecrets})
 	d.life, d.quit = context.WithCancel(ctx)
 	d.integrations = integrations.New(func() map[string]config.Integration { return d.config.Load().Integrations }, vault.Open(options.Home), d.log)
 	d.executor = executor.New(executor.Config{

@@ -20,7 +20,7 @@ func (d *Device) startOversight(settings config.Config) {
 	home := d.options.Home
 	d.audit = audit.Open(home)
 	d.gate = approval.New(approval.Config{
-		Home: home, Device: d.options.Name, Policy: policyOf(settings), Audit: d.audit, Events: d.events,
+		Home: home, Device: d.options.Name, Policy: policyOf(settings), Audit: d.audit, Events: d.events, RemoteSecrets: d.remoteSecrets,
 		Announce: func() {
 			if connection := d.link.Load(); connection != nil {
 				changed, _ := link.NewMessage(owner.EventChanged, owner.Changed{Periods: d.gate.Periods()}) // it always encodes
@@ -32,6 +32,8 @@ func (d *Device) startOversight(settings config.Config) {
 		d.events.Warn("this machine is paused, so effects are refused. Type `resume` in `holdfast console`")
 	}
 }
+
+func (d *Device) remoteSecrets() bool { return d.config.Load().RemoteSecrets }
 
 func policyOf(settings config.Config) owner.Policy {
 	policy := owner.Policy{Default: settings.ApprovalFor(""), Profiles: map[string]owner.Mode{}}

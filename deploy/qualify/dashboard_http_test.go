@@ -72,13 +72,14 @@ func TestDashboardIsForTheOwnerAlone(t *testing.T) {
 		want(signedIn, http.MethodGet, path, "", "", http.StatusOK)
 	}
 	const body = `{"stopped": true, "device": "laptop", "args": {"sessionId": "bash", "name": "taken"}}`
-	for name := range strings.FieldsSeq("updates watch stop show approve deny unlock lock close-session rename-device revoke-device revoke-client") {
+	for name := range strings.FieldsSeq("updates watch stop show approve deny unlock lock close-session rename-device revoke-device revoke-client " +
+		"rename-client output output-blocks output-find interrupt keyboard type offer-secret send-secret") {
 		for _, stranger := range strangers {
 			want(stranger, http.MethodPost, "/api/"+name, body, csrf, http.StatusUnauthorized)
 		}
 		want(signedIn, http.MethodPost, "/api/"+name, body, "", http.StatusForbidden)
 		want(signedIn, http.MethodGet, "/api/"+name, "", csrf, http.StatusMethodNotAllowed)
-		want(signedIn, http.MethodPost, "/api/"+name, "{"+strings.Repeat(" ", 5000)+"}", csrf, http.StatusBadRequest)
+		want(signedIn, http.MethodPost, "/api/"+name, "{"+strings.Repeat(" ", 9000)+"}", csrf, http.StatusBadRequest)
 	}
 	want(signedIn, http.MethodPost, "/api/stop", "{}", csrf, http.StatusConflict)
 	want(signedIn, http.MethodPost, "/api/unlock", `{"device": "laptop", "args": {"grant": "invented"}}`, csrf, http.StatusConflict)

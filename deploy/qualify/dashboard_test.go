@@ -104,6 +104,8 @@ func TestDashboardWatchingInChromium(t *testing.T) {
 	tab.Open(relay.URL)
 	tab.Do(browser.Desktop())
 	tab.Tap(".session")
+	tab.Sees("#output", "before2")
+	tab.Tap(".view")
 	tab.Sees(".xterm-rows", "before2")
 
 	// Markup, a link, a clipboard write, a title, and a question that a terminal would answer.
@@ -121,17 +123,20 @@ func TestDashboardWatchingInChromium(t *testing.T) {
 	tab.Type("typed\r")
 	client.View("input", rig.Args{"sessionId": view.SessionID, "data": "model\n"})
 	tab.Sees(".xterm-rows", "got [model]")
-	tab.Look("watch")
-	tab.Sees("#wrapped", hostileMarkup+" link red\nwhile it runs")
-	tab.Counts("main img", 0)
 
 	client.View("resize", rig.Args{"sessionId": view.SessionID, "cols": 60, "rows": 12})
 	tab.Counts(".xterm-rows > div", 12)
+	tab.Tap(".view")
+	tab.Sees("#output", hostileMarkup+" link red\nwhile it runs")
+	tab.Counts("main img", 0)
+	tab.Look("watch")
+	tab.Tap(".others")
 	tab.Tap(".close")
 	tab.Tap(".confirm")
-	tab.Sees("#watching", "Ended")
+	tab.Sees("#session .badge", "ended")
 	tab.Open(relay.URL + "/watch/laptop/%3Cb%3Enone")
-	tab.Sees("#watching", `There is no session "<b>none".`)
+	tab.Sees("#session h1", "<b>none")
+	tab.Sees("#notices", "no longer has this session")
 }
 
 func TestDashboardDecidingInChromium(t *testing.T) {

@@ -116,6 +116,8 @@ type State struct {
 	// NamedOnly says that a new Period approves only the requests that it names.
 	// On a device of the first release, it approves all that its client has waiting.
 	NamedOnly bool `json:"namedOnly,omitempty"`
+	// RemoteSecrets says that the owner may type passwords on the relay's pages.
+	RemoteSecrets bool `json:"remoteSecrets,omitempty"`
 }
 
 // Changed is the data of EventChanged. With it the relay can show a device's
@@ -179,6 +181,8 @@ type Outcome struct {
 	// Note says what happened and why, in a sentence for the owner.
 	Note      string    `json:"note"`
 	DecidedAt time.Time `json:"decidedAt"`
+	// SessionID is that of the session that it acted on, once that is known.
+	SessionID string `json:"sessionId,omitempty"`
 }
 
 // Period is a time in which a client's effects pass without asking.

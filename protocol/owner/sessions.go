@@ -2,7 +2,7 @@ package owner
 
 import "time"
 
-// How the owner sees sessions, from the relay or the console. None can type.
+// How the owner sees sessions, from the relay or the console.
 const (
 	// ControlSessions answers with a Listing.
 	ControlSessions = "sessions"

@@ -7,8 +7,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 )
 
 // waitLimit is how long a page may take to show something on a loaded machine.
@@ -103,7 +105,18 @@ func (tab Tab) Set(selector, value string) {
 // Type presses keys, in whatever has the focus.
 func (tab Tab) Type(keys string) {
 	tab.t.Helper()
-	tab.Do(chromedp.KeyEvent(keys))
+	// chromedp.KeyEvent types a character even if the page cancels its keydown, as a terminal does.
+	for _, key := range keys {
+		event := input.DispatchKeyEventParams{Type: input.DispatchKeyEventTypeKeyDown, Key: string(key), Text: string(key)}
+		if known := kb.Keys[key]; known != nil {
+			event.Key, event.Code, event.WindowsVirtualKeyCode = known.Key, known.Code, known.Windows
+		}
+		_, err := chromedp.Call(tab.Context, input.DispatchKeyEvent, event)
+		tab.must(err)
+		event.Type, event.Text = input.DispatchKeyEventTypeKeyUp, ""
+		_, err = chromedp.Call(tab.Context, input.DispatchKeyEvent, event)
+		tab.must(err)
+	}
 }
 
 // SetHidden tells the page that its tab has left the screen, or has come back.

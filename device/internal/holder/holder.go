@@ -33,11 +33,13 @@ type Options struct {
 
 // Holder is the Shells of this process. It is safe for concurrent use.
 type Holder struct {
-	options     Options
-	manager     *sessions.Manager
-	jobs        jobs.Store
-	recorder    *recordings.Recorder
-	unsubscribe func()
+	options      Options
+	manager      *sessions.Manager
+	jobs         jobs.Store
+	recorder     *recordings.Recorder
+	unsubscribe  func()
+	headings     headings
+	stopHeadings func()
 
 	life    context.Context // ends at Close
 	stop    context.CancelFunc
@@ -77,7 +79,7 @@ func New(options Options) (*Holder, error) {
 	}
 	h.life, h.stop = context.WithCancel(context.Background())
 	h.recorder = recordings.Start(manager, recordings.Config{Home: options.Home, Wanted: h.isRecorded, Warn: h.warn})
-	h.unsubscribe = manager.Subscribe(h.observe)
+	h.unsubscribe, h.stopHeadings = manager.Subscribe(h.observe), manager.WatchCommands(h.noteCommand)
 	return h, nil
 }
 
@@ -87,6 +89,7 @@ func (h *Holder) Close(ctx context.Context) error {
 	h.noteStopping()
 	err := h.manager.Shutdown(ctx)
 	h.unsubscribe()
+	h.stopHeadings()
 	defer time.AfterFunc(lastOutputGrace, h.stop).Stop()
 	h.copying.Wait()
 	h.stop()
@@ -186,6 +189,7 @@ func (h *Holder) observe(event sessions.Event) {
 	case sessions.EventOpened: // the start that opened it adds it
 	case sessions.EventForgotten:
 		h.releaseLocked(info.ID)
+		h.headings.forget(info.ID)
 	case sessions.EventExited:
 		delete(h.questions, info.ID)
 		h.publishLocked(Event{Kind: EventState})

@@ -26,6 +26,12 @@ func (h *Holder) Control(ctx context.Context, name string, args json.RawMessage)
 		return control.Typed(h.listForOwner)(ctx, args)
 	case owner.ControlClose:
 		return control.Typed(h.closeForOwner)(ctx, args)
+	case owner.ControlOutputBlocks:
+		return control.Typed(h.outputBlocks)(ctx, args)
+	case owner.ControlOutputFind:
+		return control.Typed(h.findInOutput)(ctx, args)
+	case ControlType:
+		return control.Typed(h.typeFromAfar)(ctx, args)
 	case ControlAskSecret:
 		return control.Typed(h.askSecret)(ctx, args)
 	case ControlSendSecret:
@@ -39,6 +45,8 @@ func (h *Holder) Stream(ctx context.Context, name string, args json.RawMessage, 
 	switch name {
 	case owner.StreamWatch:
 		return h.watch(ctx, args, out)
+	case owner.StreamOutput:
+		return h.followOutput(ctx, args, out)
 	case DuplexAttach:
 		return h.attach(ctx, args, in, out)
 	}

@@ -46,6 +46,8 @@ type Config struct {
 	Policy owner.Policy
 	Audit  *audit.Log
 	Events *control.Feed
+	// RemoteSecrets, if set, reports whether the owner may type passwords on the dashboard.
+	RemoteSecrets func() bool
 	// Announce, if set, is called shortly after a change, with no lock held.
 	Announce func()
 }
@@ -169,6 +171,20 @@ func (g *Gate) Admit(ctx context.Context, effect Effect) (*Ticket, Verdict) {
 	return ticket, ticket.verdict
 }
 
+// AdmitOwner says whether the owner may type, from the relay's pages, in a session
+// of a profile. Stop and approvals are for clients, but what was set at the machine holds.
+func (g *Gate) AdmitOwner(profile string) error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	switch {
+	case g.policy.For(profile) == owner.ReadOnly:
+		return protocol.Errorf(protocol.Forbidden, "this session is read-only, by the machine's config.json.")
+	case g.pausedLocked():
+		return g.pausedForOwner()
+	}
+	return nil
+}
+
 // Await blocks until a waiting ticket is decided. It reports whether it was
 // approved, and so whether the effect's Approved was called.
 func (g *Gate) Await(ticket *Ticket) (verdict Verdict, approved bool) {
@@ -239,6 +255,7 @@ func (g *Gate) State() owner.State {
 	state := owner.State{
 		Policy: g.policy, Paused: g.pausedLocked(), Stopped: g.stopped,
 		Requests: []owner.Request{}, Periods: g.periodsLocked(), Outcomes: g.outcomesLocked(), NamedOnly: true,
+		RemoteSecrets: g.config.RemoteSecrets != nil && g.config.RemoteSecrets(),
 	}
 	for _, ticket := range g.waiting {
 		state.Requests = append(state.Requests, shorten(ticket.request.Request, listedText))

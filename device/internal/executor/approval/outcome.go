@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/holdfast/holdfast/device/internal/control"
 	"github.com/holdfast/holdfast/device/internal/executor/audit"
 	"github.com/holdfast/holdfast/device/internal/visible"
 	"github.com/holdfast/holdfast/protocol"
@@ -37,7 +38,7 @@ func describeEnd(status protocol.Status, brief, problem string) (owner.Result, s
 		return owner.ResultRan, "It ran."
 	case strings.HasPrefix(brief, "exit ") && brief != "exit 0":
 		return owner.ResultFailed, "It ran and failed: " + brief + "."
-	case brief == "running" || brief == "input" || brief == "secret":
+	case brief == "running" || strings.HasPrefix(brief, "waits for "):
 		return owner.ResultStarted, "It started, and had not ended when the client was answered. Its session shows the rest."
 	}
 	return owner.ResultRan, "It ran: " + brief + "."
@@ -48,7 +49,8 @@ func (t *Ticket) finishLocked(outcome protocol.Outcome) {
 	if t.verdict.Decision == Approved {
 		var brief, problem string
 		if outcome.Result != nil {
-			brief = outcome.Result.Brief
+			target, _ := control.Decode[owner.SessionTarget](outcome.Result.Data) // only a terminal's result has one
+			brief, t.request.sessionID = outcome.Result.Brief, shortName(target.SessionID)
 		}
 		if outcome.Error != nil {
 			problem = outcome.Error.Message
@@ -62,7 +64,7 @@ func (t *Ticket) finishLocked(outcome protocol.Outcome) {
 // outcomeLocked describes a request that has been decided.
 func (t *Ticket) outcomeLocked() owner.Outcome {
 	r := t.request
-	return owner.Outcome{Request: shorten(r.Request, outcomeText), Result: r.result, Note: r.reason, DecidedAt: r.decidedAt}
+	return owner.Outcome{Request: shorten(r.Request, outcomeText), Result: r.result, Note: r.reason, DecidedAt: r.decidedAt, SessionID: r.sessionID}
 }
 
 // outcomesLocked describes the requests that were decided lately, oldest first.

@@ -58,6 +58,7 @@ type request struct {
 	// Once it is decided:
 	decidedAt time.Time
 	result    owner.Result
+	sessionID string
 	reason    string // for the owner
 }
 

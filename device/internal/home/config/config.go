@@ -33,6 +33,7 @@ type Config struct {
 	Approval       owner.Mode             `json:"approval,omitempty"` // see [Config.ApprovalFor]
 	Roots          []Root                 `json:"roots,omitempty"`
 	FileLinks      bool                   `json:"fileLinks,omitempty"`
+	RemoteSecrets  bool                   `json:"remoteSecrets,omitempty"` // the owner may type passwords on the dashboard
 	SystemStatus   bool                   `json:"systemStatus,omitempty"`
 	Integrations   map[string]Integration `json:"integrations,omitempty"`
 }

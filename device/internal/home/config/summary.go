@@ -26,6 +26,9 @@ func (c Config) summary(home string) (string, error) {
 	if len(c.PassEnv) > 0 {
 		row("passEnv", strings.Join(c.PassEnv, ", "))
 	}
+	if c.RemoteSecrets {
+		row("passwords", "may be typed on the dashboard (remoteSecrets)")
+	}
 	for _, root := range c.Roots {
 		row("root", root.describe())
 	}

@@ -38,6 +38,9 @@ func advice(note sessions.Note, sessionID string, caller protocol.Caller) string
 		return "Type with " + input + "."
 	case sessions.StepSecret:
 		return "Do not send one: ask them to type `secret " + sessionID + "` in the Holdfast console there, then call terminal_read with waitMs."
+	case stepRemoteSecret:
+		return "Do not send one: ask them to enter it on this session's page in the Holdfast dashboard, or with `secret " + sessionID +
+			"` in the console there. Then call terminal_read with waitMs."
 	case sessions.StepRead:
 		return "terminal_read looks without typing."
 	case sessions.StepList:
@@ -50,6 +53,18 @@ func advice(note sessions.Note, sessionID string, caller protocol.Caller) string
 		return "See it with terminal_read, answer it or press ctrl-c with " + input + ", " + second
 	}
 	return ""
+}
+
+// stepRemoteSecret is sessions.StepSecret where the dashboard takes passwords too.
+const stepRemoteSecret sessions.Step = "remote-secret"
+
+// offerDashboard changes the advice about a password, if the owner can answer from afar.
+func (s *Service) offerDashboard(notes []sessions.Note, caller protocol.Caller) {
+	for i, note := range notes {
+		if note.Next == sessions.StepSecret && caller.Remote && s.config.RemoteSecrets != nil && s.config.RemoteSecrets() {
+			notes[i] = sessions.Note{Fact: "It seems to wait for a password, which the user must type.", Next: stepRemoteSecret}
+		}
+	}
 }
 
 // wordRefusal makes the error that a caller sees.

@@ -54,7 +54,7 @@ func hint(notes []sessions.Note, view sessions.View, caller protocol.Caller, isN
 	for _, note := range notes {
 		sentence := note.Fact
 		otherCursor := note.Next == sessions.StepPage && note.Cursor != view.Cursor && view.Omitted != nil && note.Cursor != view.Omitted.From
-		if note.Next != "" && (isNew(note.Next) || note.Next == sessions.StepSecret || otherCursor) {
+		if note.Next != "" && (isNew(note.Next) || note.Next == sessions.StepSecret || note.Next == stepRemoteSecret || otherCursor) {
 			sentence += " " + advice(note, view.SessionID, caller)
 		}
 		if sentence = strings.TrimSpace(sentence); sentence != "" {

@@ -155,6 +155,7 @@ func (s *Service) start(ctx context.Context, call action.Call, request holder.Re
 		case call.Action == protocol.TerminalForget:
 			return forgottenResult(reply)
 		}
+		s.offerDashboard(reply.Notes, call.Caller)
 		return viewResult(reply, call, request.Args, s.hints.of(request.Caller))
 	}, nil
 }

@@ -33,6 +33,8 @@ type Config struct {
 	Seat string
 	// HostFolder, if set, turns a cwd in a workspace root into the machine's path.
 	HostFolder func(cwd string) (string, error)
+	// RemoteSecrets, if set, reports whether the owner may type passwords on the dashboard.
+	RemoteSecrets func() bool
 	// NamesChanged, if set, is called on a goroutine of its own after Names has changed.
 	NamesChanged func()
 	// SessionChanged, if set, is called after any change to a session. It must not block.
@@ -95,7 +97,7 @@ func (s *Service) Handlers() map[string]action.Handler {
 
 // Controls returns the controls that the relay may call. None can type.
 func (s *Service) Controls() map[string]action.Control {
-	return s.forward(owner.ControlSessions, owner.ControlClose)
+	return s.forward(owner.ControlSessions, owner.ControlClose, owner.ControlOutputBlocks, owner.ControlOutputFind)
 }
 
 // LocalControls returns the controls that carry secrets. They are for local
@@ -116,9 +118,13 @@ func (s *Service) forward(names ...string) map[string]action.Control {
 
 // Streams returns the streams that the relay may open.
 func (s *Service) Streams() map[string]action.Stream {
-	return map[string]action.Stream{owner.StreamWatch: func(ctx context.Context, args json.RawMessage, out io.Writer) error {
-		return s.shells.Stream(ctx, owner.StreamWatch, args, nil, out)
-	}}
+	streams := map[string]action.Stream{}
+	for _, name := range []string{owner.StreamWatch, owner.StreamOutput} {
+		streams[name] = func(ctx context.Context, args json.RawMessage, out io.Writer) error {
+			return s.shells.Stream(ctx, name, args, nil, out)
+		}
+	}
+	return streams
 }
 
 // Duplexes returns the streams that take a keyboard, for local control alone.

@@ -38,8 +38,12 @@ type problem struct {
 
 // command serves a function as JSON. Its error becomes a sentence for the owner.
 func command[A, R any](do func(context.Context, A) (R, error)) http.HandlerFunc {
+	return commandUpTo(maxRequestBytes, do)
+}
+
+func commandUpTo[A, R any](limit int64, do func(context.Context, A) (R, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		request, ok := decode[A](w, r)
+		request, ok := decode[A](w, r, limit)
 		if !ok {
 			return
 		}
@@ -52,8 +56,8 @@ func command[A, R any](do func(context.Context, A) (R, error)) http.HandlerFunc 
 }
 
 // decode reads a request's whole body, or refuses it.
-func decode[A any](w http.ResponseWriter, r *http.Request) (request A, ok bool) {
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequestBytes))
+func decode[A any](w http.ResponseWriter, r *http.Request, limit int64) (request A, ok bool) {
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
 	if err == nil {
 		err = json.Unmarshal(body, &request)
 	}
@@ -100,8 +104,11 @@ func control[R, A any](ctx context.Context, b *broker.Broker, device, name strin
 	return result, err
 }
 
-func (d *Dashboard) closeSession(ctx context.Context, r onDevice[owner.SessionTarget]) (none, error) {
-	return control[none](ctx, d.config.Broker, r.Device, owner.ControlClose, r.Args)
+// forward passes a control on to a device, and its answer back.
+func forward[A any](d *Dashboard, name string) func(context.Context, onDevice[A]) (json.RawMessage, error) {
+	return func(ctx context.Context, r onDevice[A]) (json.RawMessage, error) {
+		return control[json.RawMessage](ctx, d.config.Broker, r.Device, name, r.Args)
+	}
 }
 
 func (d *Dashboard) renameDevice(_ context.Context, r onDevice[struct{ Name string }]) (none, error) {

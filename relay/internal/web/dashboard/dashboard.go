@@ -11,6 +11,7 @@ import (
 	"context"
 	"net/http"
 
+	"github.com/holdfast/holdfast/protocol/owner"
 	"github.com/holdfast/holdfast/relay/internal/broker"
 	"github.com/holdfast/holdfast/relay/internal/oauth"
 	"github.com/holdfast/holdfast/relay/internal/signin"
@@ -67,14 +68,22 @@ func (d *Dashboard) Mount(mux *http.ServeMux) {
 		"GET /assets/{version}/{file...}": serveAsset,
 
 		"POST /api/updates":       d.serveUpdates,
-		"POST /api/watch":         d.serveWatch,
+		"POST /api/watch":         deviceStream[owner.SessionTarget](d, owner.StreamWatch),
+		"POST /api/output":        deviceStream[owner.SessionTarget](d, owner.StreamOutput),
+		"POST /api/keyboard":      deviceStream[owner.Keyboard](d, owner.StreamKeyboard),
+		"POST /api/output-blocks": command(forward[owner.BlockQuery](d, owner.ControlOutputBlocks)),
+		"POST /api/output-find":   command(forward[owner.FindQuery](d, owner.ControlOutputFind)),
+		"POST /api/offer-secret":  command(forward[owner.SessionTarget](d, owner.ControlOfferSecret)),
+		"POST /api/send-secret":   commandUpTo(maxSecretRequestBytes, d.sendSecret),
+		"POST /api/interrupt":     command(d.interrupt),
+		"POST /api/type":          command(d.typeKeys),
 		"POST /api/stop":          command(d.stop),
-		"POST /api/show":          command(d.show),
+		"POST /api/show":          command(forward[owner.Target](d, owner.ControlShow)),
 		"POST /api/approve":       command(d.approve),
 		"POST /api/deny":          command(d.deny),
 		"POST /api/unlock":        command(d.unlock),
 		"POST /api/lock":          command(d.lock),
-		"POST /api/close-session": command(d.closeSession),
+		"POST /api/close-session": command(forward[owner.SessionTarget](d, owner.ControlClose)),
 		"POST /api/rename-device": command(d.renameDevice),
 		"POST /api/revoke-device": command(d.revokeDevice),
 		"POST /api/revoke-client": command(d.revokeClient),

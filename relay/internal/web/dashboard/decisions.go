@@ -58,10 +58,6 @@ func (d *Dashboard) stopByForm(w http.ResponseWriter, r *http.Request) {
 	http.Redirect(w, r, "/", http.StatusSeeOther)
 }
 
-func (d *Dashboard) show(ctx context.Context, r onDevice[owner.Target]) (owner.Request, error) {
-	return control[owner.Request](ctx, d.config.Broker, r.Device, owner.ControlShow, r.Args)
-}
-
 func (d *Dashboard) approve(ctx context.Context, r onDevice[owner.Approval]) (owner.Decided, error) {
 	return decide[owner.Decided](ctx, d.config.Broker, r.Device, owner.ControlApprove, &r.Args, &r.Args.Validity)
 }

@@ -4,6 +4,7 @@ import (
 	"embed"
 	"net/http"
 
+	"github.com/holdfast/holdfast/relay/internal/broker"
 	"github.com/holdfast/holdfast/relay/internal/page"
 	"github.com/holdfast/holdfast/relay/internal/signin"
 )
@@ -50,9 +51,13 @@ func (d *Dashboard) page(v view) http.HandlerFunc {
 		for _, entry := range []view{overviewPage, activityPage, clientsPage, unlockPage, setupPage} {
 			p.Nav = append(p.Nav, page.Link{Label: entry.title, Href: entry.path, Current: entry == v})
 		}
+		device := r.PathValue("device")
 		if v == watchPage {
-			p.InlineStyles, p.Styles = true, append(p.Styles, asset("third_party/xterm/xterm.css"))
+			p.InlineStyles, p.Styles = true, append(p.Styles, asset("third_party/xterm/xterm.css"), asset("watch.css"))
+			if key, _, err := d.config.Broker.Identify(device); err == nil {
+				device = broker.KeyAddress(key) // so that the page outlasts a rename
+			}
 		}
-		frame.Render(w, p, frameData{v.name, d.config.URL, d.config.TokenCommand, r.PathValue("device"), r.PathValue("session")})
+		frame.Render(w, p, frameData{v.name, d.config.URL, d.config.TokenCommand, device, r.PathValue("session")})
 	}
 }

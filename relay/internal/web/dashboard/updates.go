@@ -39,7 +39,7 @@ type viewer struct {
 }
 
 func (d *Dashboard) serveUpdates(w http.ResponseWriter, r *http.Request) {
-	if _, ok := decode[none](w, r); !ok {
+	if _, ok := decode[none](w, r, maxRequestBytes); !ok {
 		return
 	}
 	ctx, out, done := d.openStream(w, r)

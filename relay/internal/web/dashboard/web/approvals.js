@@ -129,10 +129,9 @@ const results = {
 function outcomeRow(held, dismiss) {
   const { device, request, outcome } = held;
   const [tone, label] = results[outcome.result] ?? ["", "ended"];
-  const ran = ["approved", "started", "ran", "failed"].includes(outcome.result);
   return h("article.card.outcome", { "data-key": keyOf(held), role: "status" },
     h("div.grow", {},
       h("p.headline", {}, badge(tone, label), h("span.clip.mono", {}, joined(request.text))),
-      h("p.muted.small", {}, outcome.note, " ", ran && request.session && h("a", { href: sessionPath(device, request.session) }, "Open the session"))),
+      h("p.muted.small", {}, outcome.note, " ", outcome.sessionId && h("a", { href: sessionPath(device, outcome.sessionId) }, "See\u00a0output"))),
     button("small.quiet.dismiss", "✕", dismiss, { "aria-label": "Dismiss" }));
 }

@@ -10,8 +10,9 @@ import { address, asks, periods, sessionPath, state } from "./state.js";
 
 const systems = new Map([["windows", "Windows"], ["linux", "Linux"], ["darwin", "macOS"]]);
 
-/** @param {Session} session */
-export function sessionBadge({ state, exitCode }) {
+/** @param {Partial<Session>} session */
+export function sessionBadge({ state, exitCode, lost }) {
+  if (lost) return badge("warn", "lost");
   if (state === "running") return badge("ok.busy", "running");
   if (state === "input") return badge("warn", "wants input");
   if (state === "secret") return badge("warn", "wants a password");

@@ -72,7 +72,7 @@ function morph(current, wanted) {
     const at = spare.findIndex((old) => old.id === id);
     const old = at < 0 ? undefined : spare.splice(at, 1)[0]?.node;
     if (old instanceof HTMLElement && node instanceof HTMLElement) adopt(old, node);
-    else if (old && old.nodeValue !== node.nodeValue) old.nodeValue = node.nodeValue;
+    else if (old instanceof Text && node instanceof Text) setText(old, node.data);
     return old ?? node;
   });
   for (const { node } of spare) node.remove();
@@ -81,6 +81,12 @@ function morph(current, wanted) {
     if (node === next) next = node.nextSibling;
     else current.insertBefore(node, next);
   }
+}
+
+/** Text that only grows keeps its selection. @param {Text} node @param {string} text */
+function setText(node, text) {
+  if (!text.startsWith(node.data)) node.data = text;
+  else if (text.length > node.length) node.appendData(text.slice(node.length));
 }
 
 /** @param {HTMLElement} current @param {HTMLElement} wanted */

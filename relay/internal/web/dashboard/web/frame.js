@@ -26,6 +26,7 @@ export function redraw() {
     byId("page").hidden = state.connection === "signedout";
     byId("page").classList.toggle("stale", state.connection === "lost");
     fill(byId("waiting"), ...waiting(redraw));
+    if (!byId("waiting").firstChild) byId("waiting").classList.remove("open");
     drawPage();
     settle(requests().map(keyOf).join());
   });
@@ -96,7 +97,7 @@ function drawBar() {
 function showRequests() {
   const first = document.querySelector(".request");
   if (!(first instanceof HTMLElement)) return;
-  byId("waiting").classList.toggle("open"); // for a page that keeps them out of the way
+  byId("waiting").classList.toggle("open"); // for the session's page, which keeps them out of the way
   first.tabIndex = -1;
   first.focus({ preventScroll: true });
   first.scrollIntoView();

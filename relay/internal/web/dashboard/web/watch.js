@@ -1,97 +1,143 @@
-// A live view of one terminal. Nothing that happens here reaches the session.
-import { button, confirmed, toast } from "./controls.js";
+// One session or job: its text or its screen, and the ways to step in.
+import { Blocks } from "./blocks.js";
+import { button, confirmed, dialog, toast } from "./controls.js";
 import { sessionBadge } from "./devices.js";
 import { byId, fill, h } from "./dom.js";
+import { setUpFind } from "./find.js";
 import { joined, sentence, visible } from "./format.js";
-import { start } from "./frame.js";
-import { command, follow } from "./relay.js";
-import { state } from "./state.js";
-import { Terminal } from "./third_party/xterm/xterm.mjs";
+import { redraw, start } from "./frame.js";
+import { OutputView } from "./output.js";
+import { command, follow, inTime } from "./relay.js";
+import { askPassword } from "./secret.js";
+import { findDevice } from "./state.js";
 
-/** @import { Frame } from "./wire.js" */
+/** @import { Child } from "./dom.js" */
+/** @import { Frame, OutputUpdate, StreamEnd } from "./session.js" */
+/** @import { Device, Session } from "./wire.js" */
 
-const { device: deviceId = "", session: sessionId = "" } = byId("watch").dataset;
-const target = { device: deviceId, args: { sessionId } };
-const screen = byId("screen");
+const { device: address = "", session: word = "" } = byId("watch").dataset;
+/** It names the session by id as soon as that is known, since a name can pass to another shell. */
+const target = { device: address, args: { sessionId: word } };
+const blocks = new Blocks(target);
+const output = new OutputView(blocks);
+const toggleFind = setUpFind(target, output);
 
-const terminal = new Terminal({
-  disableStdin: true,
-  cursorInactiveStyle: "outline",
-  scrollback: 5000,
-  lineHeight: 1.15,
-  minimumContrastRatio: 3,
-  logLevel: "off",
-  fontFamily: getComputedStyle(document.body).getPropertyValue("--mono"),
-  theme: {
-    background: "#0b1110", foreground: "#dce7e4", cursor: "#4fd1bf", selectionBackground: "#4fd1bf55",
-    red: "#ff8b80", green: "#7ee2a0", yellow: "#f3cd7a", blue: "#82b8ff", magenta: "#d9a5f5", cyan: "#66d9cf",
-    brightRed: "#ffaaa1", brightGreen: "#a2efbb", brightYellow: "#f9e0a6", brightBlue: "#a9ceff", brightMagenta: "#e8c4fa", brightCyan: "#97e9e2",
+/** @type {"text" | "screen" | undefined} the owner's choice, which lasts until a full-screen program starts or ends */
+let chosen;
+/** @type {StreamEnd | undefined} */
+let end;
+let cut = false;
+/** True for a device of the first release, which offers only the screen. */
+let screenOnly = false;
+/** @type {typeof import("./screen.js") | undefined} */
+let screen;
+/** @type {(() => void) | undefined} */
+let stopScreen;
+/** @type {(() => void) | undefined} set while the owner has the keyboard */
+let giveBack;
+/** @type {Session | undefined} as last listed */
+let session;
+
+const showsScreen = () => screenOnly || !!giveBack || (chosen ?? (blocks.status?.fullScreen && output.following ? "screen" : "text")) === "screen";
+const sessionState = () => blocks.status?.state ?? session?.state ?? "exited";
+
+/** Opens the page where its address says, or where the owner left it. */
+function goToStart() {
+  const cursor = new URLSearchParams(location.search).get("at");
+  /** @type {typeof output.place} */
+  const place = JSON.parse(sessionStorage.getItem(`place ${location.href}`) ?? "null");
+  if (place) output.jump(place.index, (block) => block.offsetTop + place.offset).catch(() => {}); // the end will do
+  else if (cursor && /^\d+$/.test(cursor)) output.showCursor(Number(cursor)).catch((error) => toast(sentence(error), "bad"));
+}
+
+const stopText = follow("output", () => target, {
+  opened: () => blocks.restart(),
+  /** @param {OutputUpdate} update */
+  event(update) {
+    cut = false;
+    redraw();
+    if (update.ended) {
+      stopText();
+      screenOnly = update.code === "INVALID_ARGUMENT" && !!update.problem?.includes("Upgrade");
+      if (!screenOnly) end = update;
+      return;
+    }
+    const before = blocks.status;
+    if (before?.fullScreen !== update.fullScreen && output.following) chosen = undefined;
+    blocks.apply(update);
+    target.args.sessionId = update.sessionId;
+    if (before) return;
+    history.replaceState(null, "", `/watch/${address}/${encodeURIComponent(update.sessionId)}${location.search}`);
+    requestAnimationFrame(goToStart);
+  },
+  lost() {
+    cut = true;
+    redraw();
   },
 });
 
-// Output may not make links (8) or touch the clipboard (52), nor take the mouse from selecting text.
-for (const code of [8, 52]) terminal.parser.registerOscHandler(code, () => true);
-const mouseModes = [9, 1000, 1002, 1003, 1006];
-terminal.parser.registerCsiHandler({ prefix: "?", final: "h" }, (modes) => modes.every((mode) => mouseModes.includes(Number(mode))));
-terminal.attachCustomKeyEventHandler(() => false); // Tab and Ctrl-C are the browser's
+document.addEventListener("visibilitychange", () => sessionStorage.setItem(`place ${location.href}`, JSON.stringify(output.place ?? null)));
 
-/** Sizes the type to the session's width. Below a legible size, the screen scrolls sideways. */
-function fit() {
-  const cellWidth = 0.605; // of the font size, in common monospace fonts
-  const margins = 44; // padding and scroll bar
-  const size = Math.max(11, Math.min(15, Math.floor((screen.clientWidth - margins) / terminal.cols / cellWidth)));
-  if (terminal.options.fontSize !== size) terminal.options.fontSize = size;
-}
-
-const wrap = /** @type {HTMLInputElement} */ (byId("wrap"));
-const wrappedRows = 500;
-
-/** Shows the latest rows as plain text that fits a phone. A full-screen program needs its grid. */
-function drawWrapped() {
-  const box = byId("wrapped");
-  const rows = terminal.buffer.active;
-  box.hidden = !wrap.checked || rows.type === "alternate";
-  if (box.hidden) return;
-  let text = "";
-  for (let y = Math.max(0, rows.length - wrappedRows); y < rows.length; y++) {
-    const continued = rows.getLine(y + 1)?.isWrapped;
-    text += (rows.getLine(y)?.translateToString(!continued) ?? "") + (continued ? "" : "\n");
+/** Shows the text or the screen. Only the one in view costs anything. */
+function drawView() {
+  const wanted = showsScreen();
+  byId("screen").hidden = !wanted;
+  byId("output").classList.toggle("behind", wanted);
+  byId("output").inert = wanted;
+  if (wanted && !giveBack && !stopScreen) {
+    const loading = import("./screen.js").then((module) => (screen = module));
+    const stop = (stopScreen = follow("watch", () => target, {
+      /** @param {Frame} frame */
+      async event(frame) {
+        if (!frame.ended) return (await loading).show(frame);
+        stop();
+        end ??= frame;
+        redraw();
+      },
+      lost() {},
+    }));
+  } else if ((!wanted || giveBack) && stopScreen) {
+    stopScreen();
+    stopScreen = undefined;
   }
-  const following = box.scrollHeight - box.scrollTop - box.clientHeight < 30;
-  fill(box, text.trimEnd());
-  if (following) box.scrollTop = box.scrollHeight;
+  output.draw();
 }
 
-const narrow = matchMedia("(max-width: 40rem)");
-narrow.onchange = () => {
-  wrap.checked = narrow.matches;
-  drawWrapped();
-};
-wrap.checked = narrow.matches;
-wrap.onchange = drawWrapped;
-terminal.onWriteParsed(drawWrapped);
-
-/** @param {string} tone @param {string} text */
-function say(tone, text) {
-  fill(byId("watching"), h(`span.dot.${tone}`), text);
-}
-
-/** @param {Frame} frame */
-function show({ cols, rows, data = "", ended, problem }) {
-  if (ended) {
-    stopWatching();
-    return say(problem ? "bad" : "", problem ? sentence(problem) : "Ended");
+/** @param {boolean} focus false to give the session this screen's size, with no typing in mind */
+async function takeKeyboard(focus) {
+  giveBack = () => {};
+  drawView();
+  try {
+    const keyboard = await import("./keyboard.js");
+    screen = await import("./screen.js");
+    giveBack = keyboard.takeKeyboard(target, { focus, wantsPassword: () => sessionState() === "secret", released });
+  } catch {
+    released();
+    throw new Error("the keyboard could not be loaded. Reload the page");
   }
-  if (cols && rows) {
-    say("ok", "Read-only");
-    // In the queue, so that it comes after what was written at the old size.
-    terminal.write("\x1bc", () => {
-      terminal.resize(cols, rows);
-      fit();
-    });
-  }
-  return new Promise((done) => terminal.write(Uint8Array.from(atob(data), (byte) => byte.charCodeAt(0)), () => done(undefined)));
+  redraw();
 }
+
+function released() {
+  giveBack = undefined;
+  redraw();
+}
+
+/** @param {() => Promise<string> | string} read */
+async function copy(read) {
+  const text = Promise.resolve(read());
+  // The promise goes to the clipboard at once, while the tap still counts as permission.
+  const written = navigator.clipboard.write([new ClipboardItem({ "text/plain": text.then((all) => new Blob([all], { type: "text/plain" })) })]);
+  await Promise.all([text, written.catch(() => text.then(() => Promise.reject(new Error("the browser would not copy it. Select the text instead"))))]);
+  toast("Copied.");
+}
+
+/** The output from a cursor on, with each command as a shell would show it. @param {number} cursor */
+const textFrom = async (cursor) =>
+  (await blocks.from(cursor)).reduce((all, { kind, text }) => {
+    if (kind !== "command") return kind ? all : all + text;
+    return `${all}${all && !all.endsWith("\n") ? "\n" : ""}$ ${text}\n`;
+  }, "");
 
 async function close() {
   if (!(await confirmed("End this session?", "Its shell and every program in it are ended. Its output stays readable.", "End session"))) return;
@@ -99,20 +145,89 @@ async function close() {
   toast("The session has ended.");
 }
 
-const stopWatching = follow("watch", () => target, { event: show, lost: () => say("warn", "Reconnecting…") });
-addEventListener("resize", fit);
+/** @param {Device | undefined} device @param {boolean} live */
+function more(device, live) {
+  /** @param {string} classes @param {string} label @param {() => unknown} act */
+  const entry = (classes, label, act) => button(classes, label, () => (box.close(), act()));
+  const text = !screenOnly;
+  const unwrapped = byId("output").classList.contains("unwrapped");
+  const box = dialog(visible(session?.name || target.args.sessionId),
+    h("p.muted.small", {}, joined(device?.deviceId, session?.profile, session?.cwd)),
+    h("div.menu", {},
+      text && entry("copy-latest", "Copy the latest command and its output", () => copy(() => textFrom(blocks.status?.latest ?? 0))),
+      text && entry("copy-all", "Copy all the output", () => copy(() => textFrom(0))),
+      showsScreen() && entry("copy-screen", "Copy the screen", () => copy(() => screen?.text() ?? "")),
+      text && entry("to-start", "Go to the start", () => ((chosen = "text"), drawView(), output.jump(blocks.status?.first ?? 0, () => 0))),
+      text && entry("wrap", unwrapped ? "Wrap long lines" : "Do not wrap long lines", () => (byId("output").classList.toggle("unwrapped"), output.draw())),
+      live && device?.detail?.gate?.remoteSecrets && entry("password", "Send a password…", () => askPassword(target, device.deviceId)),
+      live && entry("danger.close", "End session", close)),
+    h("div.actions.end", {}, button("", "Close", () => box.close(), { autofocus: true })));
+}
+
+/** Says why the page is not live, or what the session needs. @param {Device | undefined} device @returns {Child} */
+function notice(device) {
+  const home = h("a", { href: "/" }, "See your devices");
+  const kept = blocks.status ? " What is shown may be out of date." : "";
+  if (!device) return h("p.notice.bad", {}, "That machine is not paired with this relay, or no longer is. ", home, ".");
+  if (end?.code === "UNKNOWN_SESSION") {
+    return h("p.notice.bad", {}, `${device.deviceId} no longer has this session. It was forgotten, or Holdfast was stopped there. `, h("a", { href: "/activity" }, "See what ran"), ".");
+  }
+  if (end?.problem) return h("p.notice.bad", {}, sentence(end.problem), " ", home, ".");
+  if (end) return false;
+  if (!device.online) return h("p.notice.warn", {}, `${device.deviceId} is offline. This page goes on when it is back.${kept}`);
+  if (cut || device.detail?.problem) return h("p.notice.warn", {}, `${device.deviceId} is not answering. Trying again…${kept}`);
+  if (screenOnly) return h("p.notice", {}, `Upgrade Holdfast on ${device.deviceId} to read earlier output and to step in.`);
+  if (sessionState() !== "secret") return false;
+  if (!device.detail?.gate?.remoteSecrets) {
+    return h("p.notice.warn", {}, "It waits for a password. Type ", h("code", {}, `secret ${visible(target.args.sessionId)}`), ` in the console on ${device.deviceId}.`);
+  }
+  return h("div.notice.warn.spread", {}, "It waits for a password.", button("small.primary.enter-password", "Enter it", () => askPassword(target, device.deviceId)));
+}
+
+/** @param {Device | undefined} device */
+function drawTools(device) {
+  const isSession = !!session;
+  const live = isSession && !end && !!device?.online && sessionState() !== "exited";
+  const policy = device?.detail?.gate?.policy;
+  const readOnly = (policy?.profiles?.[session?.profile ?? ""] ?? policy?.default) === "read-only";
+  const onScreen = showsScreen();
+  /** @param {"text" | "screen"} view */
+  const choose = (view) => {
+    giveBack?.();
+    chosen = view;
+    drawView();
+    redraw();
+  };
+  const interrupt = () => inTime("interrupt", (validity) => ({ ...target, args: { ...target.args, ...validity } }));
+  fill(byId("fit"), onScreen && live && !screenOnly && !readOnly && !giveBack && button("", "Fit to this screen", () => takeKeyboard(false)));
+  fill(byId("tools"),
+    live && !screenOnly && button("interrupt", "Ctrl-C", interrupt),
+    live && !screenOnly && !readOnly && (giveBack ? button("keyboard", "Done", () => giveBack?.(), { "aria-pressed": "true" }) : button("keyboard", "Type", () => takeKeyboard(true))),
+    isSession && !screenOnly && button("view", onScreen ? "Text" : "Screen", () => choose(onScreen ? "text" : "screen")),
+    blocks.status && button("find", "Find", () => (choose("text"), toggleFind()), { "aria-pressed": String(!byId("find").hidden) }),
+    (blocks.status || screenOnly) && button("others", "More", () => more(device, live)));
+}
+
+/** A phone's own keyboard covers the page without resizing it. */
+function fitKeyboard() {
+  const covered = visualViewport && visualViewport.scale < 1.01 && visualViewport.height < innerHeight - 1;
+  document.body.style.height = covered ? `${visualViewport?.height}px` : "";
+  if (covered) scrollTo(0, 0);
+}
+visualViewport?.addEventListener("resize", fitKeyboard);
+byId("tools").onmousedown = (event) => giveBack && event.preventDefault(); // keep the phone's keyboard open
 
 start(() => {
-  if (!terminal.element) {
-    terminal.open(screen);
-    fit();
-  }
-  const session = state.devices.find((each) => each.deviceId === deviceId)?.detail?.sessions?.find((each) => each.sessionId === sessionId);
-  byId("command").textContent = visible(session?.command ?? "");
+  const device = findDevice(address);
+  const { sessionId } = target.args;
+  session = device?.detail?.sessions?.find((each) => each.sessionId === sessionId || (screenOnly && each.name === sessionId)) ?? session;
   fill(byId("session"),
+    h("a.back", { href: "/", "aria-label": "Devices" }),
     h("div.grow", {},
-      h("div.row", {}, h("h1", {}, h("a", { href: "/" }, visible(deviceId)), " / ", visible(session?.name || sessionId)), session && sessionBadge(session)),
-      h("p.muted.small.clip", {}, joined(session?.profile, session?.cwd))),
-    session && session.state !== "exited" && button("small.danger.close", "End session", close),
-    session?.state === "secret" && h("p.notice.warn.whole", {}, "Type the password at the machine: ", h("code", {}, `secret ${visible(sessionId)}`), " in its console."));
+      h("h1.clip", {}, visible(session?.name || sessionId)),
+      h("p.muted.small.clip", {}, joined(device?.deviceId, session?.cwd))),
+    blocks.status && !end?.problem && sessionBadge({ ...session, state: sessionState() }));
+  fill(byId("notices"), notice(device));
+  drawTools(device);
+  drawView();
 });

@@ -41,6 +41,7 @@ export interface Session {
   command?: string;
   exitCode?: number;
   activeAt: string;
+  lost?: boolean;
 }
 
 export interface Gate {
@@ -50,6 +51,7 @@ export interface Gate {
   periods: Period[] | null;
   outcomes?: Outcome[];
   namedOnly?: boolean;
+  remoteSecrets?: boolean;
 }
 
 export interface Request {
@@ -71,6 +73,7 @@ export interface Outcome {
   result: "approved" | "started" | "ran" | "failed" | "denied" | "expired" | "cancelled";
   note: string;
   decidedAt: string;
+  sessionId?: string;
 }
 
 export interface Period { grant: string; client: string; until: string }
@@ -89,5 +92,3 @@ export interface Call {
 }
 
 export interface Summary { action: string; calls: number; failures: number; median: number; p95: number }
-
-export interface Frame { cols?: number; rows?: number; data?: string; ended?: boolean; problem?: string }

@@ -1,0 +1,118 @@
+//go:build unix
+
+package qualify
+
+import (
+	"bytes"
+	"encoding/base64"
+	"io/fs"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/holdfast/holdfast/deploy/qualify/browser"
+	"github.com/holdfast/holdfast/deploy/qualify/rig"
+)
+
+// keepRequests notes what the page sends, and lets a test change what it is told.
+const keepRequests = `((real) => window.fetch = async (url, options) => {
+	(window.sent ??= []).push([url, options.body])
+	const response = await real(url, options)
+	return url.endsWith("offer-secret") && window.falsePrompt ? Response.json({...await response.json(), prompt: falsePrompt}) : response
+})(fetch)`
+
+func TestPhoneSendsAPassword(t *testing.T) {
+	t.Parallel()
+	const password = "correct hörse battery"
+	relay, machine, device, network := rig.StartBashOnNetwork(t, nil)
+	client, tab := relay.Client(), browser.NewTab(t)
+	ask := func() rig.View {
+		return client.View("run", rig.Args{"name": "deploy", "command": `read -rsp "[sudo] password for ada: " p; echo; echo "$p" | tee typed`})
+	}
+	enter := func(text string) {
+		tab.Tap(".enter-password")
+		tab.Sees("dialog", "Password for laptop")
+		tab.Type(text)
+	}
+	signedIn, csrf, _ := signInOwner(t, relay)
+	post := func(name, body, want string) {
+		t.Helper()
+		if status, text := ownerRequest(t, signedIn, http.MethodPost, relay.URL+"/api/"+name, body, csrf); status != http.StatusConflict || !strings.Contains(text, want) {
+			t.Errorf("%s gives %d %s, want %s", name, status, text, want)
+		}
+	}
+
+	// It is off unless the machine's own configuration says otherwise.
+	view := ask()
+	tab.Open(relay.URL + "/watch/laptop/" + view.SessionID)
+	tab.Sees("#notices", "Type secret "+view.SessionID+" in the console on laptop")
+	if view.State != "secret" || strings.Contains(view.Hint, "dashboard") {
+		t.Fatalf("the client got %+v", view)
+	}
+	post("offer-secret", `{"device": "laptop", "args": {"sessionId": "`+view.SessionID+`"}}`, "remoteSecrets")
+	tab.Text(keepRequests)
+	tab.Tap(".keyboard")
+	tab.Counts("#keys.ready", 1)
+	tab.Type(password)
+	tab.Sees("#toasts", "not sent as keystrokes")
+	holder := tab.Text(`JSON.parse(sent.find(([url]) => url.endsWith("keyboard"))[1]).args.holder`)
+	post("type", `{"device": "laptop", "args": {"sessionId": "`+view.SessionID+`", "holder": "`+holder+`", "data": "x"}}`, "waits for a password")
+	tab.Tap(".keyboard")
+
+	machine.Configure(rig.Args{"remoteSecrets": true})
+	tellConsole(t, machine, "reload")
+	if reply := client.Call("terminal_read", rig.Args{"sessionId": view.SessionID}); !strings.Contains(reply.Text, "page in the Holdfast dashboard") {
+		t.Errorf("the hint is: %s", reply.Text)
+	}
+
+	// An answer to a prompt that was misquoted, is late, or has passed, is not typed.
+	tab.Text(`window.falsePrompt = "Your bank's password:"`)
+	enter("misled\r")
+	tab.Sees("#toasts", "not encrypted for this prompt")
+	tab.Text(`window.falsePrompt = ""`)
+	enter("late")
+	network.Devices.Stall()
+	tab.Tap(".send")
+	tab.Sees("#toasts", "nothing was done")
+	network.Devices.Resume()
+	enter("stale")
+	client.View("input", rig.Args{"sessionId": view.SessionID, "keys": []string{"ctrl-c"}})
+	ask()
+	tab.Tap(".send")
+	tab.Sees("#toasts", "changed meanwhile")
+	wantNoFile(t, machine, "typed")
+
+	// The key is the device's, so a restart of the relay changes nothing.
+	enter(password)
+	tab.Sees("dialog", "[sudo] password for ada:")
+	tab.Look("session-password")
+	relay.Stop()
+	logs := relay.Output()
+	relay.Start()
+	device.Expect(rig.Connected)
+	tab.Tap(".send")
+	tab.Sees("#output", "[redacted]")
+	wantFile(t, filepath.Join(machine.UserHome, "typed"), password+"\n")
+	awaitIdle(t, client, view.SessionID)
+	ask()
+	post("send-secret", tab.Text(`JSON.stringify(JSON.parse(sent.findLast(([url]) => url.endsWith("send-secret"))[1]), (key, value) => /madeAt|deadline/.test(key) ? undefined : value)`), "has been used")
+
+	everything := []byte(logs + relay.Output() + device.Output() + tab.Text(`JSON.stringify(sent) + document.documentElement.outerHTML`))
+	for _, folder := range []string{relay.Data, machine.Home} {
+		rig.Must(t, filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
+			if err == nil && entry.Type().IsRegular() {
+				data, _ := os.ReadFile(path) // it may have gone since
+				everything = append(everything, data...)
+			}
+			return nil
+		}))
+	}
+	if bytes.Contains(everything, []byte("battery")) || bytes.Contains(everything, []byte(base64.RawStdEncoding.EncodeToString([]byte(password[:21])))) {
+		t.Error("the password is in a log, a file or a request")
+	}
+	if !bytes.Contains(everything, []byte(`"client":"owner","action":"secret"`)) {
+		t.Error("the audit log does not say that the owner typed a password")
+	}
+}

@@ -3,6 +3,8 @@ package sessions
 import (
 	"cmp"
 	"fmt"
+
+	"github.com/holdfast/holdfast/sessions/proctree"
 )
 
 // notesLocked says why a wait ended, what else the caller should know, and how
@@ -32,6 +34,9 @@ func (op *Operation) notesLocked(view *View, why waitResult, screenCut bool) []N
 	if s.agentAdvice != "" && missesAgent(view) {
 		note("%s", s.agentAdvice)
 	}
+	if view.State == StateExited {
+		notes = append(notes, sparedNotes(s.term.Spared())...)
+	}
 	if view.Omitted != nil {
 		notes = append(notes, omittedNote(*view.Omitted, s.log.Clamp(view.Omitted.From)))
 	}
@@ -40,6 +45,14 @@ func (op *Operation) notesLocked(view *View, why waitResult, screenCut bool) []N
 	}
 	if view.More {
 		notes = append(notes, Note{Fact: "There is more.", Next: StepPage, Cursor: view.Cursor})
+	}
+	return notes
+}
+
+// sparedNotes names what was left running when the session's processes were ended.
+func sparedNotes(spared []proctree.Spared) (notes []Note) {
+	for _, program := range spared {
+		notes = append(notes, Note{Fact: fmt.Sprintf("Left running, because the user may be using it: %s.", program)})
 	}
 	return notes
 }

@@ -174,7 +174,7 @@ func TestJoinedConsole(t *testing.T) {
 	}
 	w.press("quit\r")
 	w.exits()
-	if view := submit(t, home, "run", `{"command":"echo $PPID"}`); view.Output != fmt.Sprintln(later.Process.Pid) {
+	if view := submit(t, home, "run", `{"name":"after","command":"echo $PPID"}`); view.Output != fmt.Sprintln(later.Process.Pid) {
 		t.Errorf("after quit: %+v", view)
 	}
 }

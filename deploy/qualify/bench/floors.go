@@ -16,6 +16,9 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"go.etcd.io/bbolt"
 
+	"errors"
+	"net"
+
 	"github.com/holdfast/holdfast/deploy/need"
 	"github.com/holdfast/holdfast/deploy/qualify/rig"
 )
@@ -109,12 +112,14 @@ func (b *bench) floorCommand(args ...string) *exec.Cmd {
 type floorServer struct {
 	*rig.Process
 	url    string
+	socket string
 	client *rig.Client
 }
 
 func (b *bench) startFloorServer() floorServer {
 	address := rig.FreeAddress(b)
-	server := floorServer{Process: rig.Start(b, b.floorCommand(address)), url: "http://" + address}
+	socket := filepath.Join(b.TempDir(), "s")
+	server := floorServer{Process: rig.Start(b, b.floorCommand(address, socket)), url: "http://" + address, socket: socket}
 	server.Expect("listening")
 	server.client = b.connect(&mcp.StreamableClientTransport{Endpoint: server.url + "/mcp", HTTPClient: rig.BearerClient("")})
 	return server
@@ -138,6 +143,21 @@ func (b *bench) linkTrip(server floorServer) step {
 			rig.Must(b, socket.Write(context.Background(), websocket.MessageBinary, frame))
 			_, _, err := socket.Read(context.Background())
 			rig.Must(b, err)
+		})
+	}
+}
+
+// holderTrip does the same on a Unix socket, as the device does with the holder.
+func (b *bench) holderTrip(server floorServer) step {
+	socket, err := net.Dial("unix", server.socket)
+	rig.Must(b, err)
+	b.Cleanup(func() { socket.Close() })
+	frame := make([]byte, 256)
+	return func() time.Duration {
+		return timed(func() {
+			_, writeErr := socket.Write(frame)
+			_, readErr := io.ReadFull(socket, frame)
+			rig.Must(b, errors.Join(writeErr, readErr))
 		})
 	}
 }

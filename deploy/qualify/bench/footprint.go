@@ -58,10 +58,14 @@ func (b *bench) idle() {
 		ours: empty.String(), target: "20 MiB", met: empty <= 20,
 	})
 
-	device := b.startRemote(rig.StartRelay(b), nil).device
+	through := b.startRemote(rig.StartRelay(b), nil)
 	time.Sleep(b.rest)
-	linked := b.resident(device.PID())
+	linked := b.resident(through.device.PID())
 	b.report(row{what: "Idle memory, `holdfast device`", ours: linked.String(), target: "20 MiB", met: linked <= 20})
+	b.echoHi(through.Client)()
+	time.Sleep(b.rest)
+	both := b.residentWithHelpers(through.device.PID())
+	b.report(row{what: "The same with its holder and one idle session", ours: both.String(), target: "40 MiB", met: both <= 40})
 
 	for i := range b.sessions {
 		b.run(server.Client, rig.Args{"name": fmt.Sprint("idle-", i), "command": "echo hi"}, "hi")()

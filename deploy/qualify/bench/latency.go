@@ -31,15 +31,15 @@ func (b *bench) relay() {
 // It returns the time of the quickest call.
 func (b *bench) durableEcho(what string, calls int, through remote, commit step) time.Duration {
 	server := b.startFloorServer()
-	times := b.byTurns(calls, b.barePTY(bareBash, "echo hi", "hi"), b.emptyCall(server.client), commit, b.linkTrip(server), b.echoHi(through.Client))
-	terminal, call, stored, trip, ours := times[0].p50(), times[1].p50(), times[2].p50(), times[3].p50(), times[4].p50()
-	sum := terminal + call + 2*stored + trip
+	times := b.byTurns(calls, b.barePTY(bareBash, "echo hi", "hi"), b.emptyCall(server.client), commit, b.linkTrip(server), b.holderTrip(server), b.echoHi(through.Client))
+	terminal, call, stored, trip, hop, ours := times[0].p50(), times[1].p50(), times[2].p50(), times[3].p50(), times[4].p50(), times[5].p50()
+	sum := terminal + call + 2*stored + trip + hop
 	b.report(row{
 		what:  what,
-		floor: fmt.Sprintf("%s (PTY %s, empty call %s, two commits of %s, link %s)", span(sum), span(terminal), span(call), span(stored), span(trip)),
+		floor: fmt.Sprintf("%s (PTY %s, empty call %s, two commits of %s, link %s, holder %s)", span(sum), span(terminal), span(call), span(stored), span(trip), span(hop)),
 		ours:  against(ours, sum), target: "2.5×", met: ratio(ours, sum) <= 2.5,
 	})
-	return times[4][0]
+	return times[5][0]
 }
 
 func (b *bench) pwsh() {

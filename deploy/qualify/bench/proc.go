@@ -51,6 +51,16 @@ func (b *bench) children(parent int) (pids []int) {
 	return pids
 }
 
+// holder returns the process that keeps a device's shells, or 0 if it has none.
+func (b *bench) holder(through remote) int {
+	for _, pid := range b.children(through.device.PID()) {
+		if line, _ := os.ReadFile(fmt.Sprint("/proc/", pid, "/cmdline")); strings.Contains(string(line), "\x00holder\x00") {
+			return pid
+		}
+	}
+	return 0
+}
+
 // cpu is the user and system time that a process has used, without its children's.
 func (b *bench) cpu(pid int) time.Duration {
 	const tick = 10 * time.Millisecond // USER_HZ

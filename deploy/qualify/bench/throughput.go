@@ -13,17 +13,17 @@ import (
 
 // crowd is many callers that each repeat a call, and what their bursts have cost.
 type crowd struct {
-	call func(caller int) error
-	pids []int // the processes whose CPU time counts
+	call   func(caller int) error
+	groups [][]int // the processes whose CPU time counts
 
 	calls   atomic.Int64
 	elapsed time.Duration
-	used    [3]time.Duration // by each of pids
+	used    [5]time.Duration // by each of groups
 }
 
 func (b *bench) rush(c *crowd) {
-	for i, pid := range c.pids {
-		c.used[i] -= b.cpu(pid)
+	for i, group := range c.groups {
+		c.used[i] -= b.cpuOfAll(group)
 	}
 	began := time.Now()
 	var callers errgroup.Group
@@ -38,14 +38,21 @@ func (b *bench) rush(c *crowd) {
 	}
 	rig.Must(b, callers.Wait())
 	c.elapsed += time.Since(began)
-	for i, pid := range c.pids {
-		c.used[i] += b.cpu(pid)
+	for i, group := range c.groups {
+		c.used[i] += b.cpuOfAll(group)
 	}
+}
+
+func (b *bench) cpuOfAll(pids []int) (used time.Duration) {
+	for _, pid := range pids {
+		used += b.cpu(pid)
+	}
+	return used
 }
 
 func (c *crowd) rate() float64 { return float64(c.calls.Load()) / c.elapsed.Seconds() }
 
-// cost is one call's CPU time in the process with this place in pids.
+// cost is one call's CPU time in the processes with this place in groups.
 func (c *crowd) cost(process int) time.Duration {
 	return c.used[process] / time.Duration(c.calls.Load())
 }
@@ -60,13 +67,14 @@ func (b *bench) echoCrowd(relay *rig.Relay) (*crowd, remote) {
 	for caller := range b.callers {
 		rig.Must(b, echo(caller))
 	}
-	return &crowd{call: echo, pids: []int{os.Getpid(), relay.PID(), through.device.PID()}}, through
+	holder := b.holder(through)
+	return &crowd{call: echo, groups: [][]int{{os.Getpid()}, {relay.PID()}, {through.device.PID()}, {holder}, b.children(holder)}}, through
 }
 
 // resizeCrowd has each caller give its terminal the size that it has. That is
 // journalled like any effect, but no shell competes for the CPU.
-func (b *bench) resizeCrowd(through remote, pids []int) *crowd {
-	return &crowd{pids: pids, call: func(caller int) error {
+func (b *bench) resizeCrowd(through remote, groups [][]int) *crowd {
+	return &crowd{groups: groups, call: func(caller int) error {
 		_, _, err := b.trySubmit(through.Client, "resize", rig.Args{"sessionId": fmt.Sprint("caller-", caller), "cols": 160, "rows": 40})
 		return err
 	}}
@@ -74,9 +82,9 @@ func (b *bench) resizeCrowd(through remote, pids []int) *crowd {
 
 func (b *bench) throughput() {
 	echoes, through := b.echoCrowd(rig.StartRelay(b))
-	resizes := b.resizeCrowd(through, echoes.pids)
+	resizes := b.resizeCrowd(through, echoes.groups)
 	server := b.startFloorServer()
-	empty := &crowd{pids: []int{os.Getpid(), server.PID()}, call: func(int) error {
+	empty := &crowd{groups: [][]int{{os.Getpid()}, {server.PID()}}, call: func(int) error {
 		_, _, err := b.try(server.client, "empty", rig.Args{})
 		return err
 	}}
@@ -85,17 +93,18 @@ func (b *bench) throughput() {
 		b.rush(resizes)
 		b.rush(echoes)
 	}
-	floor := 1 / (empty.cost(0) + empty.cost(1)).Seconds()
-	report := func(what, floorText string, ours *crowd) {
+	report := func(what string, ours *crowd, cost time.Duration, costText string, percent float64) {
+		floor := 1 / cost.Seconds()
 		b.report(row{
-			what: what, floor: floorText,
-			ours: fmt.Sprintf("%.0f, %.0f%%", ours.rate(), 100*ours.rate()/floor), target: "40% or more", met: ours.rate() >= 0.4*floor,
+			what: what, floor: fmt.Sprintf("%.0f (1 ÷ the CPU cost of %s)", floor, costText),
+			ours: fmt.Sprintf("%.0f, %.0f%%", ours.rate(), 100*ours.rate()/floor), target: fmt.Sprintf("%.0f%% or more", percent), met: ours.rate() >= percent/100*floor,
 		})
 	}
-	report(fmt.Sprintf("Durable operations a second, %d callers: `resize`", b.callers), fmt.Sprintf("%.0f (1 ÷ the CPU cost of an empty call)", floor), resizes)
-	report("The same with `echo hi`, each caller in its own bash", fmt.Sprintf("%.0f", floor), echoes)
+	emptyCost := empty.cost(0) + empty.cost(1)
+	report(fmt.Sprintf("Durable operations a second, %d callers: `resize`", b.callers), resizes, emptyCost, "an empty call", 40)
+	report("The same with `echo hi`, each caller in its own bash", echoes, emptyCost+echoes.cost(4), "an empty call and of bash", 50)
 	b.report(row{
-		what: "CPU time of each such `echo hi`, without bash's", floor: fmt.Sprintf("client %s, server %s", span(empty.cost(0)), span(empty.cost(1))),
-		ours: fmt.Sprintf("client %s, relay %s, device %s", span(echoes.cost(0)), span(echoes.cost(1)), span(echoes.cost(2))),
+		what: "CPU time of each such `echo hi`", floor: fmt.Sprintf("client %s, server %s, bash %s", span(empty.cost(0)), span(empty.cost(1)), span(echoes.cost(4))),
+		ours: fmt.Sprintf("client %s, relay %s, device %s, holder %s", span(echoes.cost(0)), span(echoes.cost(1)), span(echoes.cost(2)), span(echoes.cost(3))),
 	})
 }

@@ -1,6 +1,6 @@
 // Floor is the least that an MCP server can be: the SDK with one tool that does
 // nothing. It serves stdio or, given an address, HTTP at /mcp and a WebSocket
-// echo at /echo.
+// echo at /echo, and a plain echo on a Unix socket at the path that follows.
 package main
 
 import (
@@ -10,6 +10,8 @@ import (
 	"net"
 	"net/http"
 	"os"
+
+	"io"
 
 	"github.com/coder/websocket"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -34,8 +36,25 @@ func main() {
 	options := &mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true}
 	http.Handle("/mcp", mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, options))
 	http.HandleFunc("/echo", echo)
-	log.Print("listening")
+	go echoBytes(os.Args[2])
+
 	log.Fatal(http.Serve(listener, nil))
+}
+
+func echoBytes(path string) {
+	listener, err := net.Listen("unix", path)
+	if err != nil {
+		log.Fatal(err)
+	}
+	log.Print("listening")
+	for {
+		conn, err := listener.Accept()
+		if err != nil {
+			log.Fatal(err)
+		}
+		// The wrappers keep Copy to plain reads and writes.
+		go func() { _, _ = io.Copy(struct{ io.Writer }{conn}, struct{ io.Reader }{conn}) }()
+	}
 }
 
 func echo(w http.ResponseWriter, r *http.Request) {

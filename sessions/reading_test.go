@@ -150,3 +150,18 @@ func TestFirst(t *testing.T) {
 		}
 	})
 }
+
+func BenchmarkGrep(b *testing.B) {
+	r := open(b, "bash", nil)
+	r.run(`seq -f '[%g] Building C object src/mod/CMakeFiles/widgets.dir/part.c.o' 120000; echo error`)
+	for _, pattern := range []string{"error", `(?i)\b(error|warning|failed)\b`, `^\w+$`} {
+		b.Run(pattern, func(b *testing.B) {
+			b.SetBytes(r.Info().Cursor)
+			for b.Loop() {
+				if v := r.read(ReadOptions{Grep: pattern}, Wait{}); *v.Matches != 1 {
+					b.Fatalf("got %+v", v)
+				}
+			}
+		})
+	}
+}

@@ -36,6 +36,8 @@ var parts = []part{
 	{"idle", (*bench).idle},
 	{"forget", (*bench).forget},
 	{"tools", (*bench).tools},
+	{"work", (*bench).work},
+	{"grep", (*bench).grep},
 	{"throughput", (*bench).throughput},
 	{"devices", (*bench).devices},
 	{"ids", (*bench).ids},
@@ -71,6 +73,7 @@ type bench struct {
 	testing.TB
 	size
 	peerFolder string
+	baseline   string // an earlier holdfast program
 	table      io.Writer
 }
 
@@ -80,8 +83,9 @@ func main() {
 		names = append(names, part.name)
 	}
 	var options struct {
-		Parts []string `arg:"" optional:"" enum:"${parts}" help:"What to measure: ${parts}. The default is all."`
-		Peer  string   `type:"existingdir" placeholder:"FOLDER" help:"Also measure the Desktop Commander that npm installed with this --prefix."`
+		Parts    []string `arg:"" optional:"" enum:"${parts}" help:"What to measure: ${parts}. The default is all."`
+		Peer     string   `type:"existingdir" placeholder:"FOLDER" help:"Also measure the Desktop Commander that npm installed with this --prefix."`
+		Baseline string   `type:"existingfile" placeholder:"PROGRAM" help:"Also count the work of an earlier build of holdfast."`
 	}
 	command := kong.Parse(&options, kong.Name("bench"), kong.Vars{"parts": strings.Join(names, ", ")},
 		kong.Description("Measure Holdfast beside its floors, and print a Markdown table."))
@@ -98,7 +102,7 @@ func main() {
 		fmt.Fprint(table, header)
 		for _, part := range parts {
 			if len(options.Parts) == 0 || slices.Contains(options.Parts, part.name) {
-				t.Run(part.name, func(t *testing.T) { part.measure(&bench{t, full, options.Peer, table}) })
+				t.Run(part.name, func(t *testing.T) { part.measure(&bench{t, full, options.Peer, options.Baseline, table}) })
 			}
 		}
 		fmt.Fprintf(table, "\n%s. Load average before the run: %s.\n", hardware(t), before)

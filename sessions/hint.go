@@ -87,12 +87,19 @@ func (op *Operation) stateNoteLocked(view *View, why waitResult) Note {
 		if view.More {
 			break
 		}
-		reason := cmp.Or(map[waitResult]string{matched: "The pattern matched", settled: "The output has settled"}[why], "The wait is over")
-		what := "the command is still running"
+		fact := "The command is still running."
 		if !s.prompt.seen && s.shell != nil {
-			what = "the shell is still starting"
+			fact = "The shell is still starting."
 		}
-		return Note{Fact: reason + ", and " + what + ".", Next: StepWait, Cursor: view.Cursor}
+		switch {
+		case why == matched:
+			fact = "The pattern matched. " + fact
+		case why == settled:
+			fact = "The output has settled. " + fact
+		case op.pattern != nil:
+			fact = "The wait ended before the pattern matched. " + fact
+		}
+		return Note{Fact: fact, Next: StepWait, Cursor: view.Cursor}
 	}
 	return Note{}
 }

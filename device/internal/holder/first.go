@@ -32,9 +32,13 @@ type awaited struct {
 // running, and reads that one.
 func (h *Holder) startFirst(request Request) (Wait, error) {
 	args := request.Args
+	// Some models fill in every field.
+	if args.SessionID != "" && !slices.Contains(args.SessionIDs, args.SessionID) {
+		args.SessionIDs = append([]string{args.SessionID}, args.SessionIDs...)
+	}
 	switch {
-	case args.SessionID != "" || args.Cursor != nil || args.WaitFor != "":
-		return nil, refuse(protocol.InvalidArgument, "sessionIds goes with none of sessionId, cursor and waitFor, which are about one session")
+	case args.Cursor != nil || args.WaitFor != "":
+		return nil, refuse(protocol.InvalidArgument, "sessionIds goes with neither cursor nor waitFor, which are about one session")
 	case len(args.SessionIDs) > maxAwaited:
 		return nil, refuse(protocol.InvalidArgument, "sessionIds names %d sessions; give at most %d", len(args.SessionIDs), maxAwaited)
 	}
@@ -78,7 +82,7 @@ func (h *Holder) findAwaited(read Request) (*awaited, error) {
 	}
 	entry, session := h.target(read)
 	if one.session = session; entry.ID == "" {
-		return nil, unknownSession(one.word)
+		return nil, h.unknownSessionOrJob(one.word)
 	}
 	return one, nil
 }

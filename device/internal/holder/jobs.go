@@ -43,6 +43,14 @@ func (h *Holder) jobNamed(request Request) (name string, isJob bool) {
 	return strings.ToLower(name), err != nil
 }
 
+// unknownSessionOrJob refuses a word that names no session, and may be a job's name without its prefix.
+func (h *Holder) unknownSessionOrJob(word string) *Refusal {
+	if _, err := h.jobs.Read(word, nil, 1); err == nil {
+		return refuse(protocol.UnknownSession, "there is no session %q. The job of that name is read as %q", word, JobPrefix+word)
+	}
+	return unknownSession(word)
+}
+
 // startLogged starts a command and, if it is a job, copies its output to a log
 // until it ends. The channel is closed when that log is complete. A log that
 // cannot be opened means that nothing runs.

@@ -3,6 +3,7 @@ package holder
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -72,9 +73,15 @@ const (
 	endForCapacity = "was closed while idle, to make room for another shell"
 )
 
-// bySignal reports whether an exit code says that the shell was killed.
-func bySignal(code *int) bool {
-	return code != nil && *code > 128 && *code < 160 && runtime.GOOS != "windows"
+// exitCommand is a command that ends a shell, with any code that it likes.
+var exitCommand = regexp.MustCompile(`^(exit|logout)( +\d+)?$`)
+
+// bySignal reports whether a shell was killed. Ctrl-D leaves with the last
+// command's code, so the signals that commands usually die of do not count.
+func bySignal(info sessions.Info) bool {
+	const hangUp, abort, bus, kill, segment, terminate = 1, 6, 7, 9, 11, 15
+	return runtime.GOOS != "windows" && info.ExitCode != nil && !exitCommand.MatchString(info.Command) &&
+		slices.Contains([]int{hangUp, abort, bus, kill, segment, terminate}, *info.ExitCode-128)
 }
 
 // update takes in the state of the record's session, and reports whether
@@ -87,7 +94,7 @@ func (r *record) update(info sessions.Info) bool {
 	r.Command, r.ActiveAt = info.Command, info.ActiveAt
 	switch {
 	case r.End != "" || info.State != sessions.StateExited:
-	case bySignal(info.ExitCode):
+	case bySignal(info):
 		r.End = fmt.Sprintf("was killed by signal %d", *info.ExitCode-128)
 	case info.ExitCode != nil:
 		r.End = fmt.Sprintf("exited with code %d", *info.ExitCode)

@@ -50,7 +50,7 @@ func (h *Holder) start(ctx context.Context, request Request) (Entry, Wait, error
 	switch {
 	case request.Action == protocol.TerminalRun, request.Action == protocol.TerminalOpen:
 	case place.ID == "":
-		return Entry{}, nil, unknownSession(request.Word())
+		return Entry{}, nil, h.unknownSessionOrJob(request.Word())
 	case request.Action == protocol.TerminalForget:
 		return Entry{}, forgotten(place.ID), h.forget(place, session, request.Caller)
 	case session == nil:

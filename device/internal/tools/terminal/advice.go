@@ -46,7 +46,7 @@ func advice(note sessions.Note, sessionID string, caller protocol.Caller) string
 	case sessions.StepList:
 		return list + " shows the sessions, and run without sessionId opens one."
 	case sessions.StepReopen:
-		return "Run without sessionId opens a new one."
+		return "Run without sessionId opens a new shell; give the same name again, if it had one."
 	case sessions.StepWaitOrSwitch:
 		return "Wait with terminal_read, press ctrl-c with " + input + ", " + second
 	case sessions.StepAnswerOrSwitch:

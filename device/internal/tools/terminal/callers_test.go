@@ -109,7 +109,7 @@ func TestAReplyThatReportsTheEndCountsAsTelling(t *testing.T) {
 		tell(id)
 		r.runsIn(``, "proj")
 	}
-	for _, end := range [][2]string{{"run", `{"command":"exit 3"}`}, {"close", `{"sessionId":"bash"}`}} {
+	for _, end := range [][2]string{{"run", `{"command":"exit 137"}`}, {"close", `{"sessionId":"bash"}`}} {
 		id := r.do(end[0], end[1]).SessionID
 		for range 2 { // whoever ends a shell and then names it has made a mistake
 			r.refused("run", `{"sessionId":"`+id+`","command":"true"}`, protocol.SessionExited, "without sessionId")

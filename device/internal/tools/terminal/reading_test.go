@@ -69,6 +69,9 @@ func TestReadWaitsForTheFirstOfSeveral(t *testing.T) {
 
 	r.refused("read", `{"sessionIds":["a","nobody"]}`, protocol.UnknownSession, "nobody")
 	r.refused("read", `{"sessionIds":["job:none"]}`, protocol.UnknownSession, "none")
+	r.do("run", `{"name":"c","job":"lint","command":"true"}`)
+	r.refused("read", `{"sessionId":"lint"}`, protocol.UnknownSession, `"job:lint"`)
+	wantParts(t, r.text("read", `{"sessionId":"c","sessionIds":["a"]}`), `"c": idle`)
 	r.refused("read", names+`,"cursor":0}`, protocol.InvalidArgument, "cursor")
 	r.refused("read", `{}`, protocol.InvalidArgument, "sessionId")
 }

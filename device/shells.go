@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/holdfast/holdfast/device/internal/executor/audit"
 	"github.com/holdfast/holdfast/device/internal/holder"
 	"github.com/holdfast/holdfast/device/internal/holder/detached"
 	"github.com/holdfast/holdfast/protocol/link"
@@ -40,11 +41,16 @@ type shellKeeper interface {
 // openHolder makes a Holder in this process, and the function that closes it.
 // Whatever must happen once for each shell, also while no device runs, is wired here.
 func openHolder(options holder.Options) (*holder.Holder, func(context.Context) error, error) {
+	log := audit.Open(options.Home)
+	options.LogCommand = log.AppendCommand
 	shells, err := holder.New(options)
 	if err != nil {
 		return nil, nil, err
 	}
-	return shells, shells.Close, nil
+	return shells, func(ctx context.Context) error {
+		defer log.Close()
+		return shells.Close(ctx)
+	}, nil
 }
 
 // sharedHolder opens the shells that a home's devices and shared servers have in common.

@@ -45,7 +45,7 @@ func TestAFullHomeKeepsItsLogsAndCanBeFreedFromAfar(t *testing.T) {
 			t.Fatalf("got %+v", view)
 		}
 	}
-	if view := client.View("run", rig.Args{"command": "rm " + ballast}); !view.Exited(0) {
+	if view := client.View("run", rig.Args{"name": "new", "command": "rm " + ballast}); !view.Exited(0) {
 		t.Fatalf("got %+v", view)
 	}
 

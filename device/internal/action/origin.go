@@ -14,6 +14,7 @@ type Origin struct {
 	Client      string    `json:"client,omitempty"`
 	Grant       string    `json:"grant,omitempty"`
 	Remote      bool      `json:"remote,omitempty"`
+	Session     string    `json:"session,omitempty"` // as the call's own lines name it
 	Decision    string    `json:"decision,omitempty"`
 	Via         string    `json:"via,omitempty"`
 }
@@ -39,8 +40,10 @@ type Command struct {
 	Direct bool
 	// Typed means that the shell read it from the terminal, and not from a run.
 	Typed bool
-	// Session is the session's name, or else its id.
-	Session, SessionID, Profile string
+	// Unreported means that it was typed into a shell with no hook, so its
+	// outcome is not known.
+	Unreported         bool
+	SessionID, Profile string
 	// Number counts the session's commands, and Cursor is where this one's output begins.
 	Number int
 	Cursor int64

@@ -191,7 +191,7 @@ func (e *Executor) start(ctx context.Context, op *operation) (action.Wait, error
 	if op.isEffect() && e.config.Gate != nil {
 		defer e.config.Gate.Touch() // it may overtake a request that waits
 	}
-	return op.plan.Start(ctx)
+	return op.plan.Start(action.WithOrigin(ctx, op.origin()))
 }
 
 // contain turns a handler's panic into an error, so that it ends no shell.

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/holdfast/holdfast/device/internal/action"
 	"github.com/holdfast/holdfast/device/internal/control"
 	"github.com/holdfast/holdfast/device/internal/executor/audit"
 	"github.com/holdfast/holdfast/protocol"
@@ -19,6 +20,13 @@ func (op *operation) line(event audit.Event) audit.Entry {
 		Event: event, Client: op.Caller.Client, Grant: op.Caller.Grant, OperationID: op.ID, Action: op.Action,
 		Session: op.plan.Session, Profile: op.plan.Profile, Text: cmp.Or(op.plan.Audit, op.inspected.Audit),
 		Decision: string(op.verdict.Decision), Via: string(op.verdict.Via),
+	}
+}
+
+func (op *operation) origin() action.Origin {
+	return action.Origin{
+		OperationID: op.ID, Client: op.Caller.Client, Grant: op.Caller.Grant, Remote: op.Caller.Remote,
+		Session: op.plan.Session, Decision: string(op.verdict.Decision), Via: string(op.verdict.Via),
 	}
 }
 

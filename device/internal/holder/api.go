@@ -16,6 +16,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/holdfast/holdfast/device/internal/action"
 	"github.com/holdfast/holdfast/protocol"
 	"github.com/holdfast/holdfast/protocol/owner"
 	"github.com/holdfast/holdfast/sessions"
@@ -67,6 +68,8 @@ type Request struct {
 	Args   Args     `json:"args"`
 	Caller CallerID `json:"caller"`
 	Expect Expect   `json:"expect"`
+	// Origin goes into the audit lines of the commands that follow.
+	Origin action.Origin `json:"origin,omitzero"`
 	// Deadline bounds both the start and the wait.
 	Deadline time.Time `json:"deadline"`
 }

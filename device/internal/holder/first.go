@@ -57,6 +57,7 @@ func (h *Holder) startFirst(request Request) (Wait, error) {
 		}
 	}
 	return func(ctx context.Context) (Reply, error) {
+		defer h.attention.attend(running...)()
 		if h.rank(ctx, all); all[0].since.IsZero() {
 			waiting, cancel := context.WithTimeout(ctx, cmp.Or(args.wait().Timeout, sessions.DefaultTimeout))
 			defer cancel()

@@ -9,8 +9,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/holdfast/holdfast/device/internal/action"
 	"github.com/holdfast/holdfast/device/internal/holder/jobs"
 	"github.com/holdfast/holdfast/device/internal/holder/recordings"
+	"github.com/holdfast/holdfast/device/internal/home/reserve"
 	"github.com/holdfast/holdfast/sessions"
 )
 
@@ -29,6 +31,8 @@ type Options struct {
 	ClientsEnd bool
 	// IdleLimit is how long a caller's own shell may go unused. It is a day if zero.
 	IdleLimit time.Duration
+	// LogCommand, if set, is given the start and end of each command that a shell runs.
+	LogCommand func(action.Command) error
 }
 
 // Holder is the Shells of this process. It is safe for concurrent use.
@@ -40,6 +44,9 @@ type Holder struct {
 	unsubscribe  func()
 	headings     headings
 	stopHeadings func()
+	reserve      *reserve.Reserve
+	origins      *origins
+	commandLog   commandLog
 
 	life    context.Context // ends at Close
 	stop    context.CancelFunc
@@ -51,7 +58,8 @@ type Holder struct {
 	store       store
 	records     map[Slot]*record
 	kept        map[string]*record // by id: the sessions that the manager has, live or ended
-	reaper      *time.Timer        // nil unless it is running
+	attention   attention
+	reaper      *time.Timer // nil unless it is running
 	subscribers []*func(Event)
 	logging     map[string]runningJob // by name
 	questions   map[string]question   // by session id: the latest that the owner was shown
@@ -79,6 +87,9 @@ func New(options Options) (*Holder, error) {
 	}
 	h.life, h.stop = context.WithCancel(context.Background())
 	h.recorder = recordings.Start(manager, recordings.Config{Home: options.Home, Wanted: h.isRecorded, Warn: h.warn})
+	h.reserve, h.origins = reserve.In(options.Home), newOrigins()
+	h.attention = attention{mu: &h.mu, publishLocked: h.publishLocked, sessions: map[string]*attended{}}
+	h.watchCommands()
 	h.unsubscribe, h.stopHeadings = manager.Subscribe(h.observe), manager.WatchCommands(h.noteCommand)
 	return h, nil
 }
@@ -93,6 +104,7 @@ func (h *Holder) Close(ctx context.Context) error {
 	defer time.AfterFunc(lastOutputGrace, h.stop).Stop()
 	h.copying.Wait()
 	h.stop()
+	h.commandLog.close()
 	h.recorder.Close()
 	return err
 }
@@ -185,11 +197,14 @@ func (h *Holder) observe(event sessions.Event) {
 	if r := h.recordOfLocked(info.ID); r != nil {
 		h.refreshLocked(r)
 	}
+	h.attention.stateLocked(info.ID, info.State)
 	switch event.Kind {
 	case sessions.EventOpened: // the start that opened it adds it
 	case sessions.EventForgotten:
 		h.releaseLocked(info.ID)
 		h.headings.forget(info.ID)
+		h.attention.forgetLocked(info.ID)
+		h.origins.forget(info.ID)
 	case sessions.EventExited:
 		delete(h.questions, info.ID)
 		h.publishLocked(Event{Kind: EventState})

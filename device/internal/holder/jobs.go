@@ -117,7 +117,9 @@ func (h *Holder) startOnJob(name string, request Request) (Wait, error) {
 	return func(ctx context.Context) (Reply, error) {
 		waiting, cancel := context.WithTimeout(ctx, args.wait().Timeout)
 		defer cancel()
-		awaitLog(waiting, h.runningJob(name).logged)
+		job := h.runningJob(name)
+		defer h.attention.attend(job.session)()
+		awaitLog(waiting, job.logged)
 		if pattern != nil {
 			return h.searchJob(ctx, name, pattern, args)
 		}

@@ -58,7 +58,7 @@ func (h *Holder) attach(ctx context.Context, raw json.RawMessage, in io.Reader, 
 	if err != nil {
 		return err
 	}
-	window := window{session: session}
+	window := window{session: session, origins: h.origins}
 	window.fit(attachment.Cols, attachment.Rows)
 	defer window.restore()
 
@@ -96,6 +96,7 @@ func readFrames(ctx context.Context, in io.Reader) <-chan owner.Frame {
 // window is an operator's terminal, to which a session is fitted while attached.
 type window struct {
 	session        *sessions.Session
+	origins        *origins
 	before, fitted size
 }
 
@@ -115,6 +116,9 @@ func (w *window) take(ctx context.Context, frames <-chan owner.Frame) error {
 		case frame, open := <-frames:
 			if frame.Cols > 0 {
 				w.fit(frame.Cols, frame.Rows)
+			}
+			if len(frame.Data) > 0 {
+				w.origins.ownerTypes(w.session.ID(), "console")
 			}
 			// After an exit, the rest of the output is still to be shown.
 			if err := w.session.Type(frame.Data); err != nil && !errors.Is(err, sessions.ErrSessionExited) {

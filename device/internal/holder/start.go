@@ -57,7 +57,7 @@ func (h *Holder) start(ctx context.Context, request Request) (Entry, Wait, error
 		wait, err := h.startOnGone(place, request)
 		return Entry{}, wait, err
 	}
-	operation, logged, err := h.startLogged(request.Args.Job, func() (operation *sessions.Operation, err error) {
+	start := func() (operation *sessions.Operation, err error) {
 		switch request.Action {
 		case protocol.TerminalRun:
 			operation, place, err = h.run(ctx, request)
@@ -69,13 +69,15 @@ func (h *Holder) start(ctx context.Context, request Request) (Entry, Wait, error
 		}
 		operation, err = h.startOn(session, place, request)
 		return operation, h.tellIfEnded(err, place.ID, request)
-	})
+	}
+	operation, logged, err := h.startLogged(request.Args.Job, func() (*sessions.Operation, error) { return h.begin(request, session, start) })
 	if err != nil {
 		return Entry{}, nil, err
 	}
 	entry, wasLive, done := h.noteStart(operation, place, request)
 	return entry, func(ctx context.Context) (Reply, error) {
 		defer done()
+		defer h.attention.attend(operation.Session())()
 		view := operation.Wait(ctx)
 		if isFinished(view.State) {
 			awaitLog(ctx, logged)

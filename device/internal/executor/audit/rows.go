@@ -16,6 +16,7 @@ import (
 // The details of a command that has no exit code.
 const (
 	detailInterrupted = "interrupted"
+	detailTyped       = "typed"
 	detailNotRun      = "did not run"
 )
 
@@ -40,6 +41,8 @@ func (l *Log) AppendCommand(c action.Command) error {
 	}
 	entry.Event, entry.Outcome = EventExit, protocol.StatusDone
 	switch {
+	case c.Unreported:
+		entry.Detail = detailTyped
 	case c.StartedAt.IsZero():
 		entry.Detail = detailNotRun
 		return l.Append(entry)

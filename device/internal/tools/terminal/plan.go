@@ -133,6 +133,7 @@ func lane(target holder.Entry) string {
 }
 
 func (s *Service) start(ctx context.Context, call action.Call, request holder.Request) (action.Wait, error) {
+	request.Origin = action.OriginOf(ctx)
 	started, wait, err := s.shells.Start(ctx, request)
 	if err != nil {
 		return nil, err

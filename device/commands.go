@@ -18,6 +18,7 @@ import (
 	"github.com/holdfast/holdfast/device/internal/setup/doctor"
 	"github.com/holdfast/holdfast/device/internal/setup/integrate"
 	"github.com/holdfast/holdfast/device/internal/setup/pair"
+	"github.com/holdfast/holdfast/device/internal/setup/upgrade"
 )
 
 // Commands are the commands of this side of Holdfast, for main to embed. They
@@ -29,6 +30,7 @@ type Commands struct {
 	Console       console.Command       `cmd:"" help:"Watch running Holdfast processes, and type passwords for them."`
 	Status        manage.StatusCommand  `cmd:"" help:"Show what is running, and what waits for you."`
 	Restart       manage.RestartCommand `cmd:"" help:"Restart the device, keeping its shells."`
+	Upgrade       upgrade.Command       `cmd:"" help:"Upgrade to the version that the relay serves, keeping the shells."`
 	Stop          manage.StopCommand    `cmd:"" help:"End every Holdfast process and shell."`
 	Doctor        doctor.Command        `cmd:"" help:"Try this machine's shells, configuration and relay."`
 	Dashboard     dashboardCommand      `cmd:"" help:"Print a new sign-in link to the dashboard of holdfast up."`
@@ -48,7 +50,9 @@ type configCommand struct {
 }
 
 // deviceCommand is "holdfast device". It needs a context bound.
-type deviceCommand struct{}
+type deviceCommand struct {
+	Trial bool `hidden:"" help:"Only show that this build could serve, as an upgrade asks."`
+}
 
 // Help is the long description that kong shows.
 func (deviceCommand) Help() string {
@@ -57,7 +61,7 @@ func (deviceCommand) Help() string {
 }
 
 // Run serves the relay until the operator quits.
-func (deviceCommand) Run(ctx context.Context) error {
+func (cmd deviceCommand) Run(ctx context.Context) error {
 	home, err := config.Home()
 	if err != nil {
 		return err
@@ -66,13 +70,12 @@ func (deviceCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return finalError{err}
 	}
-	d, err := Open(ctx, Options{Role: "device", Home: home, Name: pairing.DeviceID})
-	if err != nil {
-		return err
+	options := Options{Role: "device", Home: home, Name: pairing.DeviceID}
+	relay := uplink.Relay{URL: pairing.URL, Credential: pairing.Token, Proxy: pairing.Proxy}
+	if cmd.Trial {
+		return serveTrial(ctx, options, relay)
 	}
-	err = d.ServeRelay(uplink.Relay{URL: pairing.URL, Credential: pairing.Token, Proxy: pairing.Proxy}, nil)
-	d.noteRefusal(err)
-	return errors.Join(err, d.Close())
+	return serveWithUpgrades(ctx, options, relay)
 }
 
 // mcpCommand is "holdfast mcp". It needs a context bound.

@@ -28,6 +28,7 @@ import (
 	"github.com/holdfast/holdfast/device/internal/holder"
 	"github.com/holdfast/holdfast/device/internal/home/config"
 	"github.com/holdfast/holdfast/device/internal/home/vault"
+	"github.com/holdfast/holdfast/device/internal/setup/upgrade"
 	"github.com/holdfast/holdfast/device/internal/tools/integrations"
 	"github.com/holdfast/holdfast/device/internal/tools/terminal"
 	"github.com/holdfast/holdfast/device/internal/tools/workspace"
@@ -50,6 +51,8 @@ type Options struct {
 	Shared bool
 	// DashboardLink, if set, makes the sign-in link that `holdfast dashboard` prints.
 	DashboardLink func() (string, error)
+
+	upgrades *upgrade.Service // nil unless this is a paired device
 }
 
 // Relay says where a device's relay is, and how the device proves itself there.
@@ -223,6 +226,7 @@ func (d *Device) localControls() map[string]action.Control {
 	if d.options.Role != "mcp" {
 		controls[control.Restart] = control.Typed(d.restart)
 	}
+	maps.Copy(controls, d.upgradeControls(approval.ViaConsole))
 	controls[control.Reload] = control.Typed(d.reload)
 	controls[control.Quit] = control.Typed(func(context.Context, control.None) (control.None, error) {
 		d.quit()

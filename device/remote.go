@@ -23,7 +23,7 @@ import (
 func (d *Device) ServeRelay(relay uplink.Relay, greet func()) error {
 	connection := uplink.New(uplink.Config{
 		Relay: relay, Executor: d.executor, Describe: d.describe, Events: d.events,
-		Controls: d.remoteControls(), Streams: d.remoteStreams(), OnEvent: d.relayEvent,
+		Controls: d.relayControls(), Streams: d.remoteStreams(), OnEvent: d.relayEvent,
 		IDFolder: filepath.Join(d.options.Home, "ids", d.options.Role),
 	})
 	d.link.Store(connection)

@@ -18,6 +18,14 @@ var executable, errExecutable = os.Executable()
 
 // restart serves control.Restart. It refuses if the new process could not start.
 func (d *Device) restart(context.Context, control.None) (control.None, error) {
+	err := d.checkRestart()
+	if err == nil {
+		d.stopToRestart()
+	}
+	return control.None{}, err
+}
+
+func (d *Device) checkRestart() error {
 	_, _, err := d.load()
 	if err == nil {
 		err = errExecutable
@@ -26,11 +34,14 @@ func (d *Device) restart(context.Context, control.None) (control.None, error) {
 		_, err = os.Stat(executable)
 	}
 	if err != nil {
-		return control.None{}, fmt.Errorf("not restarted, because it could not start again: %w", err)
+		return fmt.Errorf("not restarted, because it could not start again: %w", err)
 	}
+	return nil
+}
+
+func (d *Device) stopToRestart() {
 	if d.life.Err() == nil { // an earlier quit stands
 		d.stopReason.Store(int32(stoppedToRestart))
 	}
 	d.quit()
-	return control.None{}, nil
 }

@@ -17,7 +17,7 @@ const shortestMetricsToken = 16
 func (r *Relay) DashboardLink() string { return r.owner.Link("/") }
 
 // mountOwner adds the dashboard and the metrics.
-func (r *Relay) mountOwner(mux *http.ServeMux) {
+func (r *Relay) mountOwner(mux *http.ServeMux, servedVersion string) {
 	var clients dashboard.Clients = r.local
 	if r.oauth != nil {
 		clients = r.oauth
@@ -31,7 +31,7 @@ func (r *Relay) mountOwner(mux *http.ServeMux) {
 	calls := new(metrics.Calls)
 	r.dashboard = dashboard.New(dashboard.Config{
 		Broker: r.broker, Owner: r.owner, Clients: clients, Calls: calls,
-		Site: r.config.OAuth.Name, URL: r.URL(), TokenCommand: r.config.LocalTokenCommand,
+		Site: r.config.OAuth.Name, URL: r.URL(), TokenCommand: r.config.LocalTokenCommand, ServedVersion: servedVersion,
 	})
 	r.dashboard.Mount(mux)
 	mux.Handle("GET /metrics", r.guardMetrics(metrics.Handler(calls, func() metrics.Gauges {

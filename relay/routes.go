@@ -29,8 +29,13 @@ func (r *Relay) routes() (http.Handler, error) {
 	mux.HandleFunc("GET /favicon.ico", serveIcon)
 	mux.Handle("GET "+link.Path, r.broker)
 	mux.Handle(download.Pattern, download.New(r.broker))
+	launchers, err := launcher.New(launcher.Config{URL: r.URL(), Dir: r.config.Binaries})
+	if err != nil {
+		return nil, err
+	}
+	launchers.Register(mux)
 
-	r.mountOwner(mux)
+	r.mountOwner(mux, launchers.Version())
 
 	tools := mcpserver.Config{
 		Broker: r.broker, Catalogue: r.config.Catalogue, Identity: r.identity(), OAuth: r.oauth != nil, Log: r.config.Log, OnCall: r.dashboard.Record,
@@ -49,11 +54,6 @@ func (r *Relay) routes() (http.Handler, error) {
 	mux.Handle(mcpPath, endpoint)
 	mux.Handle(mcpPath+"/{$}", endpoint)
 
-	launchers, err := launcher.New(launcher.Config{URL: r.URL(), Dir: r.config.Binaries})
-	if err != nil {
-		return nil, err
-	}
-	launchers.Register(mux)
 	pairing.New(pairing.Config{
 		Broker: r.broker, Owner: r.owner, URL: r.URL(), Site: r.config.OAuth.Name, Local: r.oauth == nil, Log: r.config.Log,
 	}).Register(mux)

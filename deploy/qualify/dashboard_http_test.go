@@ -73,7 +73,7 @@ func TestDashboardIsForTheOwnerAlone(t *testing.T) {
 	}
 	const body = `{"stopped": true, "device": "laptop", "args": {"sessionId": "bash", "name": "taken"}}`
 	for name := range strings.FieldsSeq("updates watch stop show approve deny unlock lock close-session rename-device revoke-device revoke-client " +
-		"rename-client output output-blocks output-find interrupt keyboard type offer-secret send-secret") {
+		"rename-client output output-blocks output-find interrupt keyboard type offer-secret send-secret restart-device upgrade-device upgrade-state") {
 		for _, stranger := range strangers {
 			want(stranger, http.MethodPost, "/api/"+name, body, csrf, http.StatusUnauthorized)
 		}

@@ -18,6 +18,9 @@ const (
 	Committed Name = "committed"
 )
 
+// Upgraded is the point at which a device has started as a new version, and has not connected.
+const Upgraded Name = "upgraded"
+
 // ForgetIDs makes a process treat every operation id as new. The fault tests use
 // it to prove that they would notice an effect that happens twice.
 const ForgetIDs Name = "forget-ids"

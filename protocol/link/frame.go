@@ -86,6 +86,7 @@ type Frame struct {
 	Request      string             `json:"request,omitempty"`
 	Version      int                `json:"version,omitempty"`
 	Chunks       bool               `json:"chunks,omitempty"` // Conn sets it in a hello or welcome
+	Trial        bool               `json:"trial,omitempty"`  // a hello that asks only whether it would be welcomed
 	Announcement *Announcement      `json:"announcement,omitempty"`
 	Welcome      Welcome            `json:"welcome,omitzero"`
 	Refusal      Refusal            `json:"refusal,omitzero"`

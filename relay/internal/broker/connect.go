@@ -98,6 +98,11 @@ func (b *Broker) serveLink(w http.ResponseWriter, r *http.Request, d *device, na
 		return
 	}
 	l.epoch = hello.Epoch
+	if hello.Trial && checkHello(hello) == nil {
+		l.wire.SendLast(link.Frame{Type: link.TypeWelcome, Epoch: l.epoch, Welcome: welcome(name)})
+		_, _ = l.wire.Receive(context.Background()) // returns once that is out and the socket closed
+		return
+	}
 	if refusal := b.attach(l, hello); refusal != nil {
 		b.log.Warn("device refused", "device", name, "reason", refusal.Reason, "detail", refusal.Message)
 		l.refuse(refusal.Reason, refusal.Message)

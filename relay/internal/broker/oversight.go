@@ -40,6 +40,8 @@ type Presence struct {
 	Key string `json:"key"`
 	// BuiltIn marks the device that shares the relay's process.
 	BuiltIn bool `json:"builtIn,omitempty"`
+	// Behind, which the dashboard sets, is the version that an upgrade would give it.
+	Behind string `json:"behind,omitempty"`
 	// History is since the relay started, newest first.
 	History []LinkEvent `json:"history,omitempty"`
 	// Periods are as the device last reported them, so they outlast its link.

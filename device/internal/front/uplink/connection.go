@@ -40,8 +40,9 @@ type connection struct {
 // connect serves one connection from dialling to its end, which err explains.
 func (l *Link) connect(ctx context.Context, work work) (welcomed bool, err error) {
 	c := &connection{link: l, epoch: l.journal.Epoch(), work: work}
-	welcome, err := c.handshake(ctx)
-	if err != nil {
+	c.announced = l.config.Describe()
+	var welcome link.Welcome
+	if c.conn, welcome, err = l.config.Relay.greet(ctx, link.Frame{Epoch: c.epoch, Announcement: &c.announced}); err != nil {
 		return false, err
 	}
 	defer c.conn.Close()
@@ -83,30 +84,6 @@ func (l *Link) setWelcome(welcome link.Welcome) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.welcome = welcome
-}
-
-func (c *connection) handshake(ctx context.Context) (link.Welcome, error) {
-	ctx, cancel := context.WithTimeout(ctx, link.HandshakeTimeout)
-	defer cancel()
-	socket, err := c.link.config.Relay.dial(ctx, "")
-	if err != nil {
-		return link.Welcome{}, err
-	}
-	c.conn, c.announced = link.NewConn(socket), c.link.config.Describe()
-	c.send(link.Frame{Type: link.TypeHello, Version: link.Version, Announcement: &c.announced})
-	answer, err := c.conn.Receive(ctx)
-	switch {
-	case err != nil:
-		err = cause(err)
-	case answer.Type == link.TypeRefusal:
-		err = &answer.Refusal
-	case answer.Type != link.TypeWelcome || answer.Epoch != c.epoch:
-		err = errors.New("the relay did not answer the hello")
-	default:
-		return answer.Welcome, nil
-	}
-	c.conn.Close()
-	return link.Welcome{}, err
 }
 
 func (c *connection) send(frame link.Frame, lanes ...link.Lane) {

@@ -13,6 +13,7 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/holdfast/holdfast/device/internal/home/proxy"
+	"github.com/holdfast/holdfast/protocol"
 	"github.com/holdfast/holdfast/protocol/link"
 )
 
@@ -73,6 +74,42 @@ func (r Relay) dial(ctx context.Context, query string) (*websocket.Conn, error) 
 		return nil, r.refusalIn(response)
 	}
 	return socket, cause(err)
+}
+
+// greet dials the relay, sends a hello and returns the link once it is welcomed.
+func (r Relay) greet(ctx context.Context, hello link.Frame) (*link.Conn, link.Welcome, error) {
+	ctx, cancel := context.WithTimeout(ctx, link.HandshakeTimeout)
+	defer cancel()
+	socket, err := r.dial(ctx, "")
+	if err != nil {
+		return nil, link.Welcome{}, err
+	}
+	conn := link.NewConn(socket)
+	hello.Type, hello.Version = link.TypeHello, link.Version
+	conn.Send(hello)
+	answer, err := conn.Receive(ctx)
+	switch {
+	case err != nil:
+		err = cause(err)
+	case answer.Type == link.TypeRefusal:
+		err = &answer.Refusal
+	case answer.Type != link.TypeWelcome || answer.Epoch != hello.Epoch:
+		err = errors.New("the relay did not answer the hello")
+	default:
+		return conn, answer.Welcome, nil
+	}
+	conn.Close()
+	return nil, link.Welcome{}, err
+}
+
+// Try reports whether the relay would give this build a link. It goes as far as
+// the answer to a hello, and does not disturb a process that has the link.
+func (r Relay) Try(ctx context.Context) error {
+	conn, _, err := r.greet(ctx, link.Frame{Epoch: protocol.NewEpoch(), Announcement: &link.Announcement{}, Trial: true})
+	if err == nil {
+		conn.Close()
+	}
+	return err
 }
 
 // refusalIn reads an answer that is not a link. Any proxy can give one, so it

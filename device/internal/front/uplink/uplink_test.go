@@ -43,7 +43,7 @@ func TestNoHTTPAnswerButAProvenRevocationMakesANewDeviceGiveUp(t *testing.T) {
 				_ = json.NewEncoder(w).Encode(c.refusal)
 			}))
 			defer server.Close()
-			device := New(Config{Relay: Relay{URL: server.URL, Credential: credential}, Events: new(control.Feed)})
+			device := New(Config{Relay: Relay{URL: server.URL, Credential: credential}, Events: new(control.Feed), Describe: func() link.Announcement { return link.Announcement{} }})
 			epoch := device.journal.Epoch()
 			if _, gaveUp := errors.AsType[*link.Refusal](device.Run(ctx)); gaveUp != c.final || device.journal.Epoch() != epoch {
 				t.Errorf("%+v: gave up: %v, or changed its epoch", c, gaveUp)

@@ -36,6 +36,8 @@ type Config struct {
 	// TokenCommand, on a relay that has a local token in place of OAuth, is a
 	// shell command that prints the token.
 	TokenCommand string
+	// ServedVersion is the version to which the relay upgrades a device.
+	ServedVersion string
 }
 
 // Dashboard is safe for concurrent use.
@@ -89,6 +91,10 @@ func (d *Dashboard) Mount(mux *http.ServeMux) {
 		"POST /api/revoke-client": command(d.revokeClient),
 		"POST /api/rename-client": command(d.renameClient),
 		"POST /stop":              d.stopByForm,
+
+		"POST /api/restart-device": command(d.restartDevice),
+		"POST /api/upgrade-device": command(d.upgradeDevice),
+		"POST /api/upgrade-state":  command(forward[none](d, owner.ControlUpgradeState)),
 	} {
 		mux.Handle(pattern, d.config.Owner.Require(handler))
 	}

@@ -7,6 +7,7 @@
 package launcher
 
 import (
+	"encoding/json"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -29,17 +30,18 @@ type Config struct {
 	Dir string
 }
 
-// A Server answers /start.sh, /start.ps1, /install.sh, /install.ps1 and
-// /download/NAME.
+// A Server answers /start.sh, /start.ps1, /install.sh, /install.ps1,
+// /download/NAME, and /release.json, from which devices upgrade themselves.
 type Server struct {
 	url      string
+	version  string
 	manifest func() (build.Manifest, error)
 	path     func(name string) string // of a binary in the manifest
 }
 
 // New returns a Server, or says what is wrong with config.Dir.
 func New(config Config) (*Server, error) {
-	s := &Server{url: strings.TrimRight(config.URL, "/")}
+	s := &Server{url: strings.TrimRight(config.URL, "/"), version: build.Version()}
 	if config.Dir == "" {
 		executable, err := os.Executable()
 		if err != nil {
@@ -57,10 +59,14 @@ func New(config Config) (*Server, error) {
 	if manifest.Commit != build.Commit() {
 		slog.Warn("HOLDFAST_BINARIES is from another commit than this relay", "binaries", manifest.Commit, "relay", build.Commit())
 	}
+	s.version = manifest.Version
 	s.path = func(name string) string { return filepath.Join(config.Dir, name) }
 	s.manifest = func() (build.Manifest, error) { return manifest, nil }
 	return s, nil
 }
+
+// Version is that of the binaries on offer.
+func (s *Server) Version() string { return s.version }
 
 // describe returns the manifest of the running executable.
 func describe(executable string) (build.Manifest, error) {
@@ -79,6 +85,17 @@ func (s *Server) Register(mux *http.ServeMux) {
 		mux.HandleFunc("GET /"+string(script), func(w http.ResponseWriter, _ *http.Request) { s.serveScript(w, script) })
 	}
 	mux.HandleFunc("GET /download/{name}", s.serveBinary)
+	mux.HandleFunc("GET /"+build.ManifestFile, s.serveManifest)
+}
+
+func (s *Server) serveManifest(w http.ResponseWriter, _ *http.Request) {
+	manifest, err := s.manifest()
+	if err != nil {
+		unreadable(w, err)
+		return
+	}
+	setHeaders(w, "application/json")
+	_ = json.NewEncoder(w).Encode(manifest) // the device has gone
 }
 
 func (s *Server) serveScript(w http.ResponseWriter, script Script) {

@@ -5,6 +5,7 @@ import { ago, clock, count, joined, sentence, visible } from "./format.js";
 import { notHeard, periodRow } from "./periods.js";
 import { command } from "./relay.js";
 import { address, asks, periods, sessionPath, state } from "./state.js";
+import { behindBadge, upkeep } from "./upgrade.js";
 
 /** @import { Device, Session } from "./wire.js" */
 
@@ -49,7 +50,8 @@ export function deviceCard(device) {
         h("div.row", {}, h("h2", {}, device.deviceId),
           gate?.paused && badge("bad", "paused"),
           asks(device) && badge("", "asks first"),
-          gate?.policy.default === "read-only" && badge("", "read-only")),
+          gate?.policy.default === "read-only" && badge("", "read-only"),
+          behindBadge(device)),
         h("p.muted.small", {}, joined(systems.get(device.os) ?? device.os, presence(device)))),
       button("small.manage", "Manage", () => manage(device), { "aria-label": `Manage ${device.deviceId}` })),
     h("ul.list", {},
@@ -73,6 +75,7 @@ function manage(device) {
       ...fact("Shells", joined(...(device.profiles ?? []))),
       ...fact("Offers", joined(...(device.capabilities ?? []))),
       ...fact("Recently", ...links)),
+    upkeep(device, () => box.close()),
     h("div.spread", {},
       device.builtIn ? h("span") : button("danger.revoke", "Revoke", () => (box.close(), revoke(device))),
       button("", "Close", () => box.close(), { autofocus: true })));

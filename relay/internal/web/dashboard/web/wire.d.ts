@@ -21,6 +21,7 @@ export interface Presence {
   lastSeen?: string;
   os: string;
   build: string;
+  behind?: string;
   profiles: string[] | null;
   capabilities: string[] | null;
   history?: { at: string; online: boolean }[];

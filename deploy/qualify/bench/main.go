@@ -46,6 +46,7 @@ var parts = []part{
 	{"large-files", (*bench).largeFiles},
 	{"transfer", (*bench).transfer},
 	{"slow-link", (*bench).slowLink},
+	{"upgrade", (*bench).upgrade},
 }
 
 // size is how much work the parts do.

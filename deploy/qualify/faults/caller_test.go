@@ -96,7 +96,7 @@ func (c *caller) run(ctx context.Context) {
 
 func (c *caller) invent() *operation {
 	op := &operation{id: uuid.NewString(), epoch: c.epoch}
-	op.command = fmt.Sprintf("echo %s >> '%s'; echo %[1]s", op.id, c.world.effects)
+	op.command = fmt.Sprintf("echo %s %s $$ >> '%s'; echo %[1]s", op.id, c.name, c.world.effects)
 	if c.random.IntN(40) == 0 {
 		op.command = "sleep 0.05; " + op.command + "; sleep 0.05"
 	}

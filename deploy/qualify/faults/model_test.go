@@ -33,6 +33,7 @@ type event struct {
 	status       protocol.Status
 	began, ended time.Duration
 	detail       string
+	exited       bool // the receipt has an exit code
 }
 
 // operation is an id, and all that its caller saw of it.
@@ -52,7 +53,7 @@ func (op *operation) note(e event) {
 }
 
 func (op *operation) noteAnswer(reply answer, began, ended time.Duration) {
-	e := event{kind: nonsense, status: reply.Status, began: began, ended: ended, detail: string(reply.Error.Code)}
+	e := event{kind: nonsense, status: reply.Status, began: began, ended: ended, detail: string(reply.Error.Code), exited: reply.Result.ExitCode != nil}
 	refusals := []protocol.Code{protocol.StaleEpoch, protocol.DeviceOffline, protocol.Capacity, protocol.UnknownOperation}
 	switch {
 	case reply.Result.ExitCode != nil && !strings.Contains(reply.Result.Output, op.id):
@@ -105,9 +106,10 @@ var model = porcupine.Model{
 
 // facts are what the harness knows without asking the product.
 type facts struct {
-	effects map[string]int                   // lines in the shells' file, by id
-	retired map[protocol.Epoch]time.Duration // when it first gave an epoch cause to end
-	copies  []event                          // each backup, and then its restore
+	effects     map[string]int                   // lines in the shells' file, by id
+	retired     map[protocol.Epoch]time.Duration // when it first gave an epoch cause to end
+	copies      []event                          // each backup, and then its restore
+	holderKills []event                          // from the kill until the next holder had started
 }
 
 // The ways in which a promise can be broken.
@@ -129,7 +131,7 @@ func (f facts) judge(op *operation) string {
 	}
 	for _, e := range op.events {
 		switch {
-		case e.status == protocol.StatusDone && effects == 0:
+		case e.status == protocol.StatusDone && effects == 0 && (e.exited || !f.holderKilledDuring(op)):
 			return noEffect
 		case (e.status == protocol.StatusNotExecuted || e.status == protocol.StatusFailed) && effects > 0:
 			return deniedEffect
@@ -148,6 +150,13 @@ func (f facts) judge(op *operation) string {
 		return impossible
 	}
 	return ""
+}
+
+// holderKilledDuring reports whether an operation's shell may have been killed
+// after it was handed the command, which is then done and may have had no effect.
+func (f facts) holderKilledDuring(op *operation) bool {
+	first := op.events[slices.IndexFunc(op.events, func(e event) bool { return e.status == protocol.StatusDone })]
+	return slices.ContainsFunc(f.holderKills, func(kill event) bool { return op.events[0].began < kill.ended && kill.began < first.ended })
 }
 
 // retiredBy reports whether any epoch that an operation named had cause to end by a time.

@@ -5,6 +5,7 @@ package faults
 import (
 	"flag"
 	"fmt"
+	"regexp"
 	"slices"
 	"sync"
 	"testing"
@@ -16,6 +17,7 @@ import (
 var (
 	seed = flag.Uint64("seed", 1, "chooses the faults, their order and what the callers do")
 	soak = flag.Bool("soak", false, "run TestSoak, which takes 10 to 25 minutes")
+	only = flag.String("only", "", "run TestChosenFaults, with the faults whose names match this pattern")
 )
 
 func TestMain(m *testing.M) { rig.Main(m) }
@@ -57,6 +59,19 @@ func survive(t *testing.T, worlds int, faults []fault, gap int) tally {
 func TestPromisesHoldUnderFaults(t *testing.T) {
 	t.Parallel()
 	survive(t, 4, slices.Concat(brief, restores, takeovers), 25)
+}
+
+// This is for looking into a failure of the soak.
+func TestChosenFaults(t *testing.T) {
+	if *only == "" {
+		t.Skip("needs -only")
+	}
+	pattern := regexp.MustCompile(*only)
+	chosen := slices.DeleteFunc(slices.Concat(brief, restores, takeovers, slow), func(f fault) bool { return !pattern.MatchString(f.name) })
+	if len(chosen) == 0 {
+		t.Fatal("no fault has such a name")
+	}
+	survive(t, 3, slices.Repeat(chosen, 60/len(chosen)), 15)
 }
 
 func TestSoak(t *testing.T) {

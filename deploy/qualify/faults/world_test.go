@@ -8,7 +8,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -47,8 +46,9 @@ func newWorld(t *testing.T, seed, shard uint64) *world {
 	w := &world{
 		t: t, began: time.Now(), relay: rig.NewRelay(t), effects: filepath.Join(t.TempDir(), "effects"),
 		random: rand.New(rand.NewPCG(seed, shard)), machine: rig.NewMachine(t),
-		facts: facts{effects: map[string]int{}, retired: map[protocol.Epoch]time.Duration{}}, tally: newTally(),
+		facts: facts{retired: map[protocol.Epoch]time.Duration{}}, tally: newTally(),
 	}
+	w.machine.Install()
 	// The others keep the real disk, whose syncs take time.
 	w.smallDisk = shard%2 == 1 && mountSmallDisk(t, w.relay.Data, "96m")
 	w.network = startNetwork(t, w.relay.Listen)
@@ -163,10 +163,11 @@ func (w *world) audit(callers []*caller) (violations []violation) {
 	w.device.Stop()
 	lines, err := os.ReadFile(w.effects)
 	rig.Must(w.t, err)
-	for id := range strings.FieldsSeq(string(lines)) {
-		w.facts.effects[id]++
-		w.tally.counts["effects"]++
+	var lostShells []string
+	if w.facts.effects, lostShells = readEffects(string(lines)); len(lostShells) > 0 {
+		w.t.Errorf("%d shells were lost with their holder alive, first at: %s", len(lostShells), lostShells[0])
 	}
+	w.tally.counts["effects"] = len(w.facts.effects)
 	for _, c := range callers {
 		for _, op := range c.operations {
 			w.tally.count(op)

@@ -21,7 +21,7 @@ const (
 
 var (
 	suiteConsole = flag.String("console", plainConsole, "run every test behind a stand-in for Windows's console: painted or passthrough")
-	scrolled     = flag.Bool("scrolled", false, "with -console, fill the screen before each shell's first command")
+	scrolled     = flag.Bool("scrolled", false, "with -console, start each shell on the bottom row of the screen")
 	fullSweep    = flag.Bool("sweep", false, "try every length of output, not only those near the margin")
 )
 
@@ -38,7 +38,7 @@ func behindConsole(t testing.TB, m *Manager, console string, probes bool) {
 	}
 	m.painted = true
 	m.wrap = func(term pty.Terminal, cols, rows int) pty.Terminal {
-		return conptytest.Wrap(term, conptytest.Options{Cols: cols, Rows: rows, PassThrough: console == passThroughConsole, Probes: probes})
+		return conptytest.Wrap(term, conptytest.Options{Cols: cols, Rows: rows, PassThrough: console == passThroughConsole, Scrolled: *scrolled, Probes: probes})
 	}
 }
 
@@ -81,6 +81,28 @@ func (r rig) scroll() {
 func trimmed(v View) View {
 	v.Output = regexp.MustCompile(` +\n`).ReplaceAllString(v.Output, "\n")
 	return v
+}
+
+// asPainted takes out of text what the suite's console does not send: behind the
+// built-in one, tabs are spaces and trailing spaces may be missing.
+func asPainted(text string) string {
+	if *suiteConsole != paintedConsole {
+		return text
+	}
+	var spaced strings.Builder
+	column := 0
+	for _, r := range text {
+		switch column++; r {
+		case '\n':
+			column = 0
+		case '\t':
+			for r = ' '; column%8 != 0; column++ {
+				spaced.WriteByte(' ')
+			}
+		}
+		spaced.WriteRune(r)
+	}
+	return trimmed(View{Output: spaced.String()}).Output
 }
 
 // sample returns n characters that differ from their neighbours, so that one

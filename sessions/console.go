@@ -16,6 +16,7 @@ const maxMarks = 256
 type consoleState struct {
 	hasText     bool // the terminal has sent some
 	justCleared bool // the last thing that it sent was the sequence that clears the screen
+	shellPastes bool // the shell's line editor takes bracketed pastes
 	resizeDue   bool // the size has changed, and the console has not painted at the new one yet
 
 	// A paint from the top left corner repeats the marks that are on the screen.
@@ -101,6 +102,21 @@ func (s *Session) repaintedLocked(m hook.Mark) bool {
 		}
 	}
 	return console.painting && console.paintInputs == s.inputs
+}
+
+// afterPaintedMarkLocked makes up for what the console does out of the marks'
+// order, or out of sight. paste is whether pastes were bracketed before the mark.
+func (s *Session) afterPaintedMarkLocked(m hook.Mark, paste bool) {
+	console, p := &s.display.console, &s.prompt
+	switch m.Kind {
+	case hook.Ended, hook.Done:
+		// Modes overtake text, so the line editor may have asked for this one already.
+		s.display.modes.Paste = paste && (console.shellPastes || !p.seen)
+	case hook.PromptEnd:
+		console.shellPastes = console.shellPastes || paste
+		// The console answers queries itself, and an answer that nothing read is typed here.
+		p.touched, p.replied = true, true
+	}
 }
 
 // wipedLocked reports whether a command seems to have cleared the screen before

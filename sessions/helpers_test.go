@@ -68,9 +68,6 @@ func openIn(t testing.TB, m *Manager, home string) rig {
 	must(t, err)
 	r := rig{s, t, home}
 	r.until(StateIdle)
-	if *scrolled {
-		r.scroll()
-	}
 	return r
 }
 
@@ -154,7 +151,7 @@ func (r rig) dump() string {
 // is checks a finished command's output and code.
 func (r rig) is(v View, output string, code int) {
 	r.t.Helper()
-	if v.Output != output {
+	if asPainted(v.Output) != asPainted(output) {
 		r.t.Fatalf("the output is %.600q, want %.600q (%s)\n%s", v.Output, output, v.State, r.dump())
 	}
 	r.has(v, "", code)

@@ -98,7 +98,7 @@ func (s *Session) encodeLocked(data string, parsed []keys.Key, probe pty.Probe) 
 	case data == "":
 	case s.pastesLocked():
 		strokes = append(strokes, &keystrokes{data: keys.Paste(data)})
-	case probe.Canonical == pty.Yes && s.state != StateIdle && !s.link.Painted && !s.forFirstPromptLocked():
+	case probe.Canonical == pty.Yes && s.state != StateIdle && !s.forFirstPromptLocked():
 		strokes = append(strokes, &keystrokes{data: keys.Unlimited(data)})
 	default:
 		strokes = append(strokes, &keystrokes{data: data})

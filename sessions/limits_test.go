@@ -30,7 +30,11 @@ func TestFloodsLeaveMemoryFlat(t *testing.T) {
 	r, other := openIn(t, m, home), openIn(t, m, home)
 	before := heapInUse()
 
-	v := r.run("echo first; head -c 100000000 /dev/zero | tr '\\0' x; echo; echo last")
+	size := "100000000"
+	if *suiteConsole != plainConsole {
+		size = "12000000" // the stand-in is slow
+	}
+	v := r.run("echo first; head -c " + size + " /dev/zero | tr '\\0' x; echo; echo last")
 	if r.has(v, "xxx\nlast\n", 0); !strings.HasPrefix(v.Output, "first\n") || len(v.Output) > DefaultMaxBytes || !strings.Contains(v.Hint, "still kept") {
 		t.Errorf("a long line gave %d bytes, from %.20q, and the hint %q", len(v.Output), v.Output, v.Hint)
 	}

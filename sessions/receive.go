@@ -46,6 +46,11 @@ func (k *sink) Text(p []byte) {
 	k.redactor.Text(p)
 }
 
+func (k *sink) Styled(p []byte) {
+	k.display.console.hasText, k.display.console.justCleared = true, false
+	k.redactor.Styled(p)
+}
+
 func (k *sink) Repeat(char []byte) {
 	k.log.SetPainted(true)
 	k.redactor.Repeat(char)
@@ -62,7 +67,10 @@ func (k *sink) Mark(body string) {
 	if mark.Kind == hook.Done && !s.link.Painted {
 		s.log.SetPainted(false) // ssh has left the Windows machine
 	}
-	s.markLocked(mark)
+	paste := s.display.modes.Paste
+	if s.markLocked(mark); s.paintsLocked() {
+		s.afterPaintedMarkLocked(mark, paste)
+	}
 }
 
 // Sequence answers queries and keeps them out of the stream, so that no
@@ -70,7 +78,7 @@ func (k *sink) Mark(body string) {
 func (k *sink) Sequence(seq []byte) {
 	s, modes := (*Session)(k), &k.display.modes
 	s.followConsoleLocked(seq)
-	if seq[1] == '[' && seq[len(seq)-1] == 'm' { // colours, which are most of any flood
+	if seq[1] == '[' && seq[len(seq)-1] == 'm' {
 		s.redactor.Sequence(seq)
 		return
 	}

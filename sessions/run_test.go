@@ -58,6 +58,9 @@ func TestOutputIsWhatAPersonWouldRead(t *testing.T) {
 			{"echo one\necho two\n", "one\ntwo\n"},
 			{"echo __hf", "__hf\n"},
 		} {
+			if *suiteConsole == paintedConsole && strings.HasSuffix(c[0], `\r'`) {
+				continue // the prompt is written over that line before it is painted
+			}
 			r.check(c[0], c[1], 0)
 		}
 	})

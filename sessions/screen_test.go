@@ -54,8 +54,8 @@ func TestTop(t *testing.T) {
 	need.UnixProgram(t, "top")
 	eachShell(t, "bash", func(t *testing.T, r rig) {
 		v := r.run("top -d 0.1 -p $$") // it never rests, and uses no alternate screen
-		if r.shows(v, StateInput, "PID"); strings.Count(v.Screen, "load average") != 1 {
-			t.Errorf("the screen is %q", v.Screen)
+		if r.shows(v, StateInput, "PID"); strings.Count(v.Screen+v.Output, "load average") != 1 {
+			t.Errorf("the screen is %q, and the output %q", v.Screen, v.Output)
 		}
 		r.has(r.sendFor("never", "q"), "", 0)
 	})
@@ -74,6 +74,9 @@ stty sane; printf '\033[?25h'; echo chose $at`
 	eachShell(t, "bash", func(t *testing.T, r rig) {
 		r.start(menu)
 		r.goesOn(r.view(r.Read(t.Context(), ReadOptions{}, Wait{Timeout: patience, For: "item 2"})), "> item 0")
+		if v := r.until(StateInput); strings.Count(v.Screen+v.Output, "  item 1\n") != 1 {
+			t.Errorf("the screen is %q, and the output %q", v.Screen, v.Output)
+		}
 		r.sendFor("> item 2\n", "", "down", "down")
 		r.has(r.sendFor("never", "", "enter"), "chose 2", 0)
 		r.is(r.until(StateIdle), "  item 0\n  item 1\n> item 2\nchose 2\n", 0)
@@ -81,6 +84,9 @@ stty sane; printf '\033[?25h'; echo chose $at`
 }
 
 func TestQueriesAreAnsweredOnceAndNotStored(t *testing.T) {
+	if *suiteConsole == paintedConsole {
+		t.Skip("the built-in console answers queries itself")
+	}
 	eachShell(t, "bash", func(t *testing.T, r rig) {
 		const ask = `ask() { printf "$1"; IFS= read -rd "$2" reply; all+=" ${reply#?}"; }; stty -echo -icanon; `
 		r.view(r.Resize(t.Context(), 100, 30))

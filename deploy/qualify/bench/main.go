@@ -32,6 +32,7 @@ var parts = []part{
 	{"relay", (*bench).relay},
 	{"pwsh", (*bench).pwsh},
 	{"flood", (*bench).flood},
+	{"streams", (*bench).streams},
 	{"start", (*bench).start},
 	{"idle", (*bench).idle},
 	{"forget", (*bench).forget},

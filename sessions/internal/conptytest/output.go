@@ -92,7 +92,7 @@ func (p *Painter) fill(y, from, to int) {
 		to++
 	}
 	for x := from; x < to; x++ {
-		cells[x], p.dirty[y][x] = cell{' ', style{background: p.pen.background}}, true
+		cells[x], p.dirty[y][x] = cell{' ', style{background: p.pen.background}}, 1
 	}
 }
 
@@ -120,8 +120,8 @@ func (p *Painter) lineFeed(x int, wrapped bool) {
 		p.shift(g.top, g.bottom, -1)
 	default:
 		p.paint(true)
-		g.rows = append(g.rows[1:], blankRow(g.cols, style{}))
-		p.dirty = append(p.dirty[1:], make([]bool, g.cols))
+		g.rows = append(g.rows[1:], row{cells: g.rows[0].cells})
+		p.dirty = append(p.dirty[1:], p.dirty[0])
 		p.fill(last, 0, g.cols)
 		p.scrolled++
 		if g.bottom < last { // what lies below the region goes back to its place
@@ -140,6 +140,6 @@ func (p *Painter) shift(top, bottom, n int) {
 		if g.rows[y] = blankRow(g.cols, style{background: p.pen.background}); y-n >= top && y-n <= bottom {
 			g.rows[y] = old[y-n]
 		}
-		p.dirty[y] = slices.Repeat([]bool{true}, g.cols)
+		p.dirty[y] = slices.Repeat([]byte{1}, g.cols)
 	}
 }

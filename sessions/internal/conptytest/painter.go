@@ -1,9 +1,11 @@
 package conptytest
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 const (
@@ -34,7 +36,7 @@ type Painter struct {
 	partial []byte // an unfinished character or sequence
 
 	// What has changed since the last frame.
-	dirty    [][]bool
+	dirty    [][]byte // 1 for a cell that has changed
 	scrolled int
 	moved    bool
 
@@ -59,7 +61,7 @@ type Painter struct {
 func NewPainter(cols, rows int) *Painter {
 	p := &Painter{screen: newGrid(cols, rows), at: point{none, none}, deferred: point{none, none}, wrapped: none}
 	p.sentStyle.foreground = "unknown"
-	p.resetDirty(false)
+	p.resetDirty(0)
 	return p
 }
 
@@ -78,13 +80,13 @@ func (p *Painter) Resize(cols, rows int) {
 	if p.screen = p.screen.reflow(cols, rows); p.main != nil {
 		p.main = p.main.reflow(cols, rows)
 	}
-	p.resetDirty(true)
+	p.resetDirty(1)
 }
 
-func (p *Painter) resetDirty(dirty bool) {
+func (p *Painter) resetDirty(dirty byte) {
 	p.dirty = nil
 	for range p.screen.rows {
-		p.dirty = append(p.dirty, slices.Repeat([]bool{dirty}, p.screen.cols))
+		p.dirty = append(p.dirty, bytes.Repeat([]byte{dirty}, p.screen.cols))
 	}
 }
 
@@ -92,7 +94,7 @@ func (p *Painter) resetDirty(dirty bool) {
 func (p *Painter) Paint() { p.paint(false) }
 
 func (p *Painter) paint(beforeScroll bool) {
-	anyDirty := slices.ContainsFunc(p.dirty, func(row []bool) bool { return slices.Contains(row, true) })
+	anyDirty := slices.ContainsFunc(p.dirty, func(row []byte) bool { return bytes.IndexByte(row, 1) >= 0 })
 	if p.started && !anyDirty && p.scrolled == 0 && !p.moved && p.title == p.sentTitle {
 		return
 	}
@@ -103,10 +105,10 @@ func (p *Painter) paint(beforeScroll bool) {
 	p.setStyle(style{})
 	p.paintScroll()
 	for y, dirty := range p.dirty {
-		for x := slices.Index(dirty, true); x >= 0; x = slices.Index(dirty, true) {
+		for x := bytes.IndexByte(dirty, 1); x >= 0; x = bytes.IndexByte(dirty, 1) {
 			end := x
-			for ; end < len(dirty) && dirty[end]; end++ {
-				dirty[end] = false
+			for ; end < len(dirty) && dirty[end] == 1; end++ {
+				dirty[end] = 0
 			}
 			p.paintSpan(y, x, end)
 		}
@@ -151,9 +153,9 @@ func (p *Painter) paintScroll() {
 	p.send(strings.Repeat("\n", p.scrolled))
 	p.wrapped, p.atMargin = max(none, wrapped-p.scrolled), atMargin
 	if p.atMargin && p.wrapped != none {
-		p.dirty[p.wrapped][p.screen.cols-1] = true
+		p.dirty[p.wrapped][p.screen.cols-1] = 1
 	}
-	p.newBottom = slices.ContainsFunc(p.dirty, func(row []bool) bool { return slices.Contains(row, false) })
+	p.newBottom = slices.ContainsFunc(p.dirty, func(row []byte) bool { return bytes.IndexByte(row, 0) >= 0 })
 	p.bottomBG = p.sentStyle.background
 }
 
@@ -197,7 +199,7 @@ func (p *Painter) paintRun(at point, cells []cell, wrapped bool) {
 	p.moveTo(at)
 	for _, c := range cells {
 		if c.r != rightHalf {
-			p.send(string(c.r))
+			p.out = utf8.AppendRune(p.out, c.r)
 		}
 	}
 	if wrapped {
@@ -222,7 +224,8 @@ func (p *Painter) paintRun(at point, cells []cell, wrapped bool) {
 
 // moveTo moves the terminal's cursor by the shortest sequence that is safe.
 func (p *Painter) moveTo(to point) {
-	from, position := p.at, fmt.Sprintf("\x1b[%d;%dH", to.y+1, to.x+1)
+	from := p.at
+	position := func() { p.send(fmt.Sprintf("\x1b[%d;%dH", to.y+1, to.x+1)) }
 	switch {
 	case to == from:
 	case to == point{}:
@@ -233,7 +236,7 @@ func (p *Painter) moveTo(to point) {
 			p.send("\r\n")
 		}
 	case p.atMargin:
-		p.send(position)
+		position()
 	case to == point{0, from.y}:
 		p.send("\r")
 	case to == point{from.x, from.y + 1}:
@@ -243,7 +246,7 @@ func (p *Painter) moveTo(to point) {
 	case to.y == from.y && to.x > from.x:
 		p.send(fmt.Sprintf("\x1b[%dC", to.x-from.x))
 	default:
-		p.send(position)
+		position()
 		p.jumped = true
 	}
 	p.at, p.deferred, p.wrapped, p.atMargin = to, point{none, none}, none, false

@@ -70,7 +70,7 @@ func (p *Painter) setMode(mode int, final byte) {
 		} else {
 			p.screen, p.main = p.main, nil
 		}
-		p.resetDirty(true)
+		p.resetDirty(1)
 	default:
 		p.send(fmt.Sprintf("\x1b[?%d%c", mode, final))
 	}

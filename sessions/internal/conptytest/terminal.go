@@ -35,6 +35,8 @@ type Options struct {
 	// PassThrough selects the console of Windows Terminal 1.22 and later, which
 	// forwards output unchanged.
 	PassThrough bool
+	// Scrolled starts the cursor on the bottom row, as after a screenful of output.
+	Scrolled bool
 	// Probes lets Probe see the PTY. Without it nothing is known, as on Windows.
 	Probes bool
 }
@@ -71,6 +73,9 @@ func Wrap(t pty.Terminal, opts Options) pty.Terminal {
 			default: // the program asks and never reads
 			}
 		}
+	}
+	if opts.Scrolled {
+		c.take(bytes.Repeat([]byte("\n"), opts.Rows), false)
 	}
 	go c.pump()
 	go func() {

@@ -15,6 +15,7 @@ import (
 type record struct{ bytes.Buffer }
 
 func (r *record) Text(p []byte)       { r.Write(p) }
+func (r *record) Styled(p []byte)     { r.Write(p) }
 func (r *record) Sequence(seq []byte) { r.Write(seq) }
 func (r *record) Repeat(char []byte)  { r.WriteString("‹" + string(char) + "›") }
 
@@ -59,6 +60,7 @@ func TestScanner(t *testing.T) {
 		{false, "a日\x1b[m\r\n\x1b[31m\x1b[3;19H日日", "a日\x1b[m\r\n\x1b[31m\x1b[3;19H‹日›日"},
 		{false, "a\r\n\x1b[3;5Ha\x1b[3;20Ha", "a\r\n\x1b[3;5Ha\x1b[3;20Ha"},
 		{true, "¤¤h\r\nfN0 \rN\x1b[K\x1b[?25lCE;D\x1b[9;1H;1¤", "¤__\r\n___ \r_\x1b[K\x1b[?25l____\x1b[9;1H___«D;1»"},
+		{true, "¤hfN0NCE;A ls¤hfN0NCE;B¤", "__________ ls___________«B»"},
 		{true, "5 ¤\r\n¤hfOTHER;B¤", "5 ¤\r\n¤hfOTHER;B¤"},
 	} {
 		if got := scanWhole(c.painted, []byte(c.in)); got != c.want {

@@ -11,6 +11,8 @@ const (
 	// the rest of a full row, as zsh does around its prompt, the console erases that
 	// row's last character too.
 	spare = "¦"
+	// MarkEnd is how a painted mark ends.
+	MarkEnd = fence + spare
 	// A painted mark is a few dozen characters. These bound a false start.
 	maxPaintedBody = 64
 	maxPaintedHeld = 2 << 10
@@ -60,6 +62,14 @@ func (m *painted) Sequence(seq []byte) {
 	m.hold(sequencePiece, seq)
 }
 
+func (m *painted) Styled(p []byte) {
+	if len(m.held) == 0 && !m.ended && !bytes.Contains(p, []byte(fence)) {
+		m.sink.Styled(p)
+		return
+	}
+	Split(p, m.Text, m.Sequence)
+}
+
 func (m *painted) Repeat(char []byte) {
 	switch {
 	case len(m.held) > 0:
@@ -92,7 +102,8 @@ func (m *painted) Text(p []byte) {
 		if m.take(p[:n]) {
 			p = p[n:]
 		} else {
-			m.release()
+			// With the nonce, it is what is left of a mark that was partly written over.
+			m.deliver(len(m.seen) >= len(m.prefix))
 		}
 	}
 }
@@ -123,6 +134,8 @@ func (m *painted) take(char []byte) bool {
 	case char[0] <= ' ':
 		m.hold(gapChar, char)
 		return true
+	case len(m.pieces) > 0 && m.pieces[len(m.pieces)-1].kind == gapChar && m.held[len(m.held)-1] == ' ':
+		return false // padding is followed by a move, not by text
 	case len(m.seen) < len(m.prefix):
 		if !bytes.HasPrefix(m.prefix[len(m.seen):], char) {
 			return false

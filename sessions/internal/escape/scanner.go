@@ -11,6 +11,9 @@ import (
 type Sink interface {
 	// Text receives valid UTF-8 that holds no Esc.
 	Text(p []byte)
+	// Styled receives valid UTF-8 with sequences that StyleLength takes. It stands
+	// for many calls of Text and Sequence, which would slow a coloured flood.
+	Styled(p []byte)
 	// Sequence receives one complete escape sequence.
 	Sequence(seq []byte)
 	// Repeat receives a character that Windows's console painted for the second
@@ -55,7 +58,7 @@ func (s *Scanner) SetWidth(cols int) { s.repeats.cols = cols }
 // painted: it is visible text, which cannot leave its place.
 func Envelope(nonce string, painted bool) (open, end string) {
 	if painted {
-		return fence + "hf" + nonce + ";", fence + spare
+		return fence + "hf" + nonce + ";", MarkEnd
 	}
 	return "\x1b]7717;" + nonce + ";", "\a"
 }
@@ -94,12 +97,21 @@ func (s *Scanner) Close() {
 }
 
 func (s *Scanner) scan(p []byte) (rest []byte) {
+	unscanned := len(p) // how much of the end of p styledLength has not seen
 	for {
 		i := bytes.IndexByte(p, Esc)
 		if i < 0 {
 			i = wholeRunes(p)
 			s.text(p[:i])
 			return p[i:]
+		}
+		if i > 0 && !s.repeats.aimed && len(p) <= unscanned {
+			n, looked := styledLength(p, i)
+			if unscanned = len(p) - looked; n > 0 && utf8.Valid(p[:n]) {
+				s.sink.Styled(p[:n])
+				p = p[n:]
+				continue
+			}
 		}
 		s.text(p[:i])
 		p = p[i:]
@@ -113,6 +125,28 @@ func (s *Scanner) scan(p []byte) (rest []byte) {
 		}
 		p = p[n:]
 	}
+}
+
+// styledLength returns how much of p can go to Styled, and how far it has looked.
+// The first Esc is at i. The last characters are left for repeats to see.
+func styledLength(p []byte, i int) (n, looked int) {
+	for i < len(p) {
+		size := StyleLength(p[i:])
+		if size == 0 {
+			break
+		}
+		if i += size; i < len(p) && p[i] >= ' ' && p[i] < utf8.RuneSelf || i+utf8.UTFMax <= len(p) && p[i] >= 0xc0 {
+			n = i
+		}
+		for short := min(i+16, len(p)); i < short && p[i] != Esc; { // a call costs more than a word
+			i++
+		}
+		if i < len(p) && p[i] != Esc {
+			text, _, _ := bytes.Cut(p[i:], []byte{Esc})
+			i += len(text)
+		}
+	}
+	return n, i
 }
 
 func (s *Scanner) text(p []byte) {

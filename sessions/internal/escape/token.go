@@ -77,6 +77,26 @@ func measureString(p []byte) (int, Status) {
 	return 0, Partial
 }
 
+// StyleLength returns the length of the sequence that p starts with, if it sets
+// colours or erases the rest of the row, and otherwise 0.
+func StyleLength(p []byte) int {
+	if len(p) < 3 || p[1] != '[' {
+		return 0
+	}
+	if p[2] == 'K' {
+		return 3
+	}
+	for i, b := range p[2:min(len(p), 64)] {
+		if b == 'm' {
+			return i + 3
+		}
+		if b < '0' || b > ';' {
+			break
+		}
+	}
+	return 0
+}
+
 // Tokens cuts a Scanner's output into runs of text and single sequences. A
 // token is a sequence if it starts with Esc.
 func Tokens(p []byte) iter.Seq[[]byte] {
@@ -93,6 +113,17 @@ func Tokens(p []byte) iter.Seq[[]byte] {
 				return
 			}
 			rest = rest[n:]
+		}
+	}
+}
+
+// Split hands the tokens of p to text or sequence.
+func Split(p []byte, text, sequence func([]byte)) {
+	for token := range Tokens(p) {
+		if token[0] == Esc {
+			sequence(token)
+		} else {
+			text(token)
 		}
 	}
 }

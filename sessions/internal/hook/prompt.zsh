@@ -184,7 +184,8 @@ __hf_prompt() {
 	builtin alias __hf=$__hf_head'\builtin eval "$__hf_command"; '$__hf_tail
 	[[ ! -o zle ]] || builtin bindkey '__hf^M' __hf_stage
 	__hf_previous=$__hf_status __hf_status= __hf_hidden= __hf_command= __hf_line= __hf_staged=
-	__hf_mark D ";$__hf_previous;$__hf_id;$place"
+	# A theme that draws the prompt again erases its row, maybe before that is painted.
+	__hf_mark D ";$__hf_previous;$__hf_id;$place" "${__hf_painted:+\n}"
 	if [[ ${(t)PS1}${(t)PROMPT} == *readonly* ]]; then
 		__hf_mark A
 		__hf_mark B

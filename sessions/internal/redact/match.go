@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/holdfast/holdfast/sessions/internal/escape"
@@ -8,6 +9,20 @@ import (
 
 func startsWith(s, prefix []rune) bool {
 	return len(prefix) <= len(s) && slices.Equal(s[:len(prefix)], prefix)
+}
+
+// unrelated returns how much of the start of p has nothing to do with any secret.
+func (f *Filter) unrelated(p []byte) int {
+	if len(f.units)+len(f.seen) > 0 || f.atTop || f.marking || f.covered {
+		return 0
+	}
+	p = p[:escape.Whole(p[:min(len(p), 128)])] // the search for a rare start must not run on
+	for _, s := range f.secrets {
+		if i := bytes.IndexRune(p, s.visible[0]); i >= 0 {
+			p = p[:i]
+		}
+	}
+	return len(p)
 }
 
 // match covers each secret that ends at r, then cuts seen down to what may

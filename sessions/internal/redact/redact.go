@@ -85,6 +85,10 @@ func (f *Filter) Text(p []byte) {
 		return
 	}
 	for len(p) > 0 {
+		if n := f.unrelated(p); n > 0 {
+			f.ready, p = append(f.ready, p[:n]...), p[n:]
+			continue
+		}
 		r, n := utf8.DecodeRune(p)
 		f.hold(p[:n], isVisible(r))
 		if isVisible(r) {
@@ -94,6 +98,15 @@ func (f *Filter) Text(p []byte) {
 		p = p[n:]
 	}
 	f.deliver()
+}
+
+// Styled filters text with colours.
+func (f *Filter) Styled(p []byte) {
+	if len(f.secrets) == 0 {
+		f.out(p)
+		return
+	}
+	escape.Split(p, f.Text, f.Sequence)
 }
 
 // Sequence filters one escape sequence. A title or link that carries a secret

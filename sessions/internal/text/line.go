@@ -1,6 +1,7 @@
 package text
 
 import (
+	"math"
 	"slices"
 	"sort"
 	"unicode/utf8"
@@ -149,6 +150,9 @@ func (j *joiner) addCells(w *row, from, to, cols int, since int64) {
 		switch {
 		case c.r >= ' ':
 			j.put(c.r, c.at, c.at < since)
+			if len(rest) == 0 {
+				col += j.putASCII(w.cells[col+1 : to])
+			}
 		case c.r == '\t':
 			// It is still a tab if nothing has been written where it passed.
 			stop := max(col+1, min(col/tabWidth*tabWidth+tabWidth, cols-1))
@@ -164,6 +168,22 @@ func (j *joiner) addCells(w *row, from, to, cols int, since int64) {
 			j.line.text, j.inSecret = append(j.line.text, Redacted[1:]...), true
 		}
 	}
+}
+
+// putASCII adds the ASCII characters that follow the last one in the stream, and
+// returns how many. It is put for the bulk of all text.
+func (j *joiner) putASCII(cells []cell) int {
+	text, n := slices.Grow(j.line.text, len(cells)), 0
+	room := text[len(text):][:len(cells)]
+	for i, c := range cells {
+		if uint32(c.r-' ') >= utf8.RuneSelf-' ' || c.at != j.next+int64(i) {
+			break
+		}
+		room[i] = byte(c.r)
+		n++
+	}
+	j.line.text, j.next = text[:len(text)+n], j.next+int64(n)
+	return n
 }
 
 // putBlanks adds a space for each blank cell, and returns 0.
@@ -183,7 +203,7 @@ func (j *joiner) put(r rune, at int64, invented bool) {
 	}
 	l.text = utf8.AppendRune(l.text, r)
 	if j.next, j.inSecret = at+int64(len(l.text)-n), false; invented {
-		j.next = never
+		j.next = math.MinInt64
 	}
 }
 

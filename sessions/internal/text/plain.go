@@ -51,6 +51,7 @@ func (r *Renderer) plainLines(at int64, p []byte) int {
 		return end
 	}
 	r.lines.finish(true)
+	r.lines.sendUnended(true)
 	var line Line
 	start := int32(0)
 	for _, f := range found {
@@ -61,7 +62,7 @@ func (r *Renderer) plainLines(at int64, p []byte) int {
 			line.text = p[start:f.textEnd]
 		}
 		l.Start, l.Ended, start = at+int64(start), true, f.end
-		r.lines.send(l)
+		r.lines.emit(l)
 	}
 	return end
 }
@@ -72,7 +73,7 @@ func (s *plainScan) unstyle(at int64, p []byte) *Line {
 	l.text, l.origins = l.text[:0], l.origins[:0]
 	for i := 0; i < len(p); {
 		if p[i] == escape.Esc {
-			i += styleLength(p[i:])
+			i += escape.StyleLength(p[i:])
 			continue
 		}
 		n := bytes.IndexByte(p[i:], escape.Esc)
@@ -102,7 +103,7 @@ func scanPlain(found []plainLine, p []byte, o *Options) []plainLine {
 			found = append(found, plainLine{int32(i), int32(end + 1), styled})
 			i, start, styled = end+1, end+1, false
 		case escape.Esc:
-			n := styleLength(p[i:])
+			n := escape.StyleLength(p[i:])
 			if n == 0 {
 				return found
 			}
@@ -117,26 +118,6 @@ func scanPlain(found []plainLine, p []byte, o *Options) []plainLine {
 		}
 	}
 	return found
-}
-
-// styleLength returns the length of the sequence that p starts with, if it sets
-// colours or erases the rest of the row, and otherwise 0.
-func styleLength(p []byte) int {
-	if len(p) < 3 || p[1] != '[' {
-		return 0
-	}
-	if p[2] == 'K' {
-		return 3
-	}
-	for i, b := range p[2:min(len(p), 64)] {
-		if b == 'm' {
-			return i + 3
-		}
-		if b < '0' || b > ';' {
-			break
-		}
-	}
-	return 0
 }
 
 // nextSpecial returns the index of the first byte from i on that is a control

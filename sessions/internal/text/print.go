@@ -11,11 +11,9 @@ var boxes = []rune("◆▒␉␌␍␊°±␤␋┘┐┌└┼⎺⎻─⎼⎽�
 
 // text prints the start of p, which is not a control character, and returns how much.
 func (r *Renderer) text(at int64, p []byte) int {
-	n, room := 0, min(len(p), r.opts.Cols-r.x)
+	n, room := 0, max(0, min(len(p), r.opts.Cols-r.x))
 	if !r.insert && !r.lineDrawing && !r.hardBreak && !r.repaint.active() {
-		for n < room && p[n]-' ' < 0x7f-' ' {
-			n++
-		}
+		n = asciiLength(p[:room])
 	}
 	if n > 0 { // ASCII that fits in the row
 		cells := r.rows[r.y].claim(r.x, r.x+n)
@@ -36,6 +34,16 @@ func (r *Renderer) text(at int64, p []byte) int {
 	return n
 }
 
+// asciiLength returns how many printable ASCII characters p starts with.
+func asciiLength(p []byte) int {
+	for i, b := range p {
+		if b-' ' >= 0x7f-' ' {
+			return i
+		}
+	}
+	return len(p)
+}
+
 // print writes a character, or one cell of a mark or secret.
 func (r *Renderer) print(c rune, at int64) { r.printWide(c, Width(c), at) }
 
@@ -51,7 +59,7 @@ func (r *Renderer) printWide(c rune, width int, at int64) {
 	if r.insert {
 		w.insert(r.x, width, r.opts.Cols)
 	}
-	w.continued = w.continued || r.hardBreak && r.x == 0
+	w.continued = w.continued || r.hardBreak
 	r.hardBreak = false
 	cells := w.claim(r.x, r.x+width)
 	cells[width-1] = cell{rightHalf, at}

@@ -253,7 +253,7 @@ func (r *Renderer) join(j *joiner, last, cursor int) {
 func (r *Renderer) lastText() int { return r.lastTextAbove(len(r.rows)) }
 
 func (r *Renderer) lastTextAbove(y int) int {
-	for y--; y >= 0 && !r.rows[y].hasText(r.since); {
+	for y--; y >= 0 && !hasText(r.rows[y].cells, r.since); {
 		y--
 	}
 	return y

@@ -3,6 +3,8 @@ package text
 import (
 	"bytes"
 	"unicode/utf8"
+
+	"github.com/holdfast/holdfast/sessions/internal/escape"
 )
 
 const (
@@ -105,6 +107,9 @@ func (r *Renderer) matchRepainted(c rune) {
 		p.line, p.differs = line, false
 	}
 	switch {
+	case p.differs && string([]rune{r.last, c}) == escape.MarkEnd:
+		r.makeOld()
+		p.differs, p.line = false, -1 // what follows may be the rest of any line
 	case p.differs:
 	case c == secretRune && bytes.HasSuffix(p.old[p.from:p.to], char), p.extend(char):
 		r.makeOld()
@@ -116,7 +121,7 @@ func (r *Renderer) matchRepainted(c rune) {
 			w.passed = r.since
 		}
 		r.rows[r.y].passed, r.lines.goesOn = never, false
-		p.differs, p.from, p.to, p.x, p.y = true, p.resume, p.resume, 0, p.doubt
+		p.differs, p.from, p.to, p.x, p.y = true, p.resume, p.resume, 0, min(p.y, p.doubt)
 	}
 }
 

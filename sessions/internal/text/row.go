@@ -147,8 +147,8 @@ func (w *row) attach(col int, c cell) {
 func (c cell) visible() bool { return c.r > ' ' || c.r == secretCell }
 
 // hasText reports whether anything visible was written from the offset since on.
-func (w *row) hasText(since int64) bool {
-	for _, c := range w.cells {
+func hasText(cells []cell, since int64) bool {
+	for _, c := range cells {
 		if c.visible() && c.at >= since {
 			return true
 		}

@@ -91,7 +91,8 @@ func (r *Renderer) place(x, y int, at, next int64) {
 	if r.origin {
 		top, bottom = r.opts.above, r.opts.bottom()
 	}
-	if y = max(top, min(y, bottom)); y > r.y {
+	y = max(top, min(y, bottom))
+	if r.hardBreak = r.hardBreak && y == r.y; y > r.y {
 		r.descend(y, at, next)
 	}
 	r.x, r.y = max(0, min(x, r.opts.Cols-1)), y

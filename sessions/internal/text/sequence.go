@@ -48,6 +48,9 @@ func (r *Renderer) note(at int64, n escape.Note) {
 		// The row is full for the console, even if it measures some character differently.
 		r.x = r.opts.Cols
 	case n.Kind == escape.NoteMark:
+		if w := r.rows[r.y]; hasText(w.cells[min(r.x, len(w.cells)):], r.since) && !r.repaint.active() {
+			r.seal(at, -1) // the output has ended in a carriage return
+		}
 		r.repeat(markCell, n.X, at)
 	case n.Kind == escape.NoteSecret:
 		r.printWide(secretCell, min(n.Y, 2), at) // a wide one may not fit in the row

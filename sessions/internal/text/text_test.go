@@ -93,6 +93,7 @@ func TestWhereTheTextDiffersFromATerminalOnPurpose(t *testing.T) {
 func TestNotes(t *testing.T) {
 	mark, secret := note(escape.NoteMark, 4, 0, ""), note(escape.NoteSecret, 4, 1, text.Redacted)
 	check(t, small, map[string]string{
+		"100% done\r" + mark:                                        "100% done",
 		"a" + mark + "b\x1b[1;6Hc":                                  "ac",
 		mark + note(escape.NoteCaption, 0, 0, "ls") + "\r\n\r\na":   "\na",
 		"01234567" + secret + "a\r\x1b[2Cb":                         "01234567[redacted]b",
@@ -112,6 +113,7 @@ func TestWhatAConsolePaintsAgainIsNotText(t *testing.T) {
 		shown + resize + "3;¤¦\x1b[K\r\ntwo\x1b[K\r\nthr\x1b[K\r\n\x1b[K\r\n\x1b[K\x1b[3;4H":     "one\n\ntwo\nthr",
 		shown + resize + "two\x1b[K\r\nthx\x1b[K\r\n\x1b[K\r\n\x1b[K\r\n\x1b[K\x1b[2;4H":         "one\n\ntwo\nthr\nthx",
 		shown + resize + "one\x1b[K\r\nhf;B¤\x1b[K\r\ntwo\x1b[K\r\nthr\x1b[K\r\n\x1b[K\x1b[4;4H": "one\n\ntwo\nthr",
+		shown + resize + "two\x1b[K\r\n5¤¦thr\x1b[K\r\n\x1b[K\r\n\x1b[K\r\n\x1b[K\x1b[2;7Hee":    "one\n\ntwo\nthree",
 		"a\r\n" + resize + "a\x1b[K\r\na\x1b[K\r\n\x1b[K\r\n\x1b[K\r\n\x1b[K\x1b[3;1H":           "a\na\n",
 		// With no resize, the screen was cleared, and the same text is new.
 		"a\r\n\x1b[Ha\x1b[K\r\n\x1b[K\r\n\x1b[K\r\n\x1b[K\r\n\x1b[K\x1b[2;1H": "a\na\n",

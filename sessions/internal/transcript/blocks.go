@@ -32,7 +32,7 @@ func (b *Block) Cursor(index int) int64 {
 }
 
 // Blocks yields the text of a range, as far as it is kept, in blocks of about
-// 64 KiB. A block is valid until the next. The log may be appended to in the
+// 256 KiB. A block is valid until the next. The log may be appended to in the
 // body of the loop, so a caller can drop its lock while it searches a block.
 func (l *Log) Blocks(from, to int64) iter.Seq[*Block] {
 	return func(yield func(*Block) bool) {
@@ -55,8 +55,8 @@ func (l *Log) Blocks(from, to int64) iter.Seq[*Block] {
 				r.Configure(l.optionsAt(at))
 			}
 			end := to
-			if at+chunk < to {
-				end = l.Align(at + chunk)
+			if at+longChunk < to {
+				end = l.Align(at + longChunk)
 			}
 			l.Render(r, at, end, nil)
 			if at, last = end, end == to; last {
@@ -64,7 +64,7 @@ func (l *Log) Blocks(from, to int64) iter.Seq[*Block] {
 					add(line)
 				}
 			}
-			if last || len(all.Text) > maxBlock {
+			if last || len(all.Text)-whole > maxBlock {
 				whole = len(all.Text)
 			}
 			if whole == 0 {

@@ -152,6 +152,10 @@ func (l *Log) rendererFor(from, to int64, emit func(*text.Line)) *text.Renderer 
 
 // Render feeds a kept range to r, until done says so.
 func (l *Log) Render(r *text.Renderer, from, to int64, done func() bool) {
+	size := int64(longChunk)
+	if done != nil {
+		size = chunk
+	}
 	for from < to {
 		hidden, end := l.hidden.at(from, to)
 		switch {
@@ -167,7 +171,7 @@ func (l *Log) Render(r *text.Renderer, from, to int64, done func() bool) {
 			from = end
 			continue
 		}
-		for at, p := range l.Chunks(from, end) {
+		for at, p := range l.chunksOf(size, from, end) {
 			if r.Write(at, p); done != nil && done() {
 				return
 			}

@@ -91,7 +91,7 @@ func TestBlocksAreTheTextInWholeLinesWithTheirCursors(t *testing.T) {
 }
 
 func TestBlocksReportWhatWasDroppedMeanwhile(t *testing.T) {
-	more := []byte(strings.Repeat("line\r\n", 50000))
+	more := []byte(strings.Repeat("line\r\n", 200000))
 	l := fill(len(more), func(write func([]byte)) { write(more) })
 	var missed []Range
 	for b := range l.Blocks(0, l.End()) {

@@ -17,6 +17,9 @@ import (
 const (
 	// chunk is how much is read at a time. Any sequence fits.
 	chunk = 2 * escape.MaxSequence
+	// longChunk is that for a whole range. The last screenful of each chunk misses
+	// the renderer's fast path.
+	longChunk = 256 << 10
 	// pinSize is how much of a command's start outlives the rest of its output.
 	pinSize = 16 << 10
 )
@@ -88,18 +91,20 @@ func (l *Log) Bytes(from, to int64) []byte {
 	return l.ring.Copy(make([]byte, 0, max(0, to-from)), from, to)
 }
 
-var chunks = sync.Pool{New: func() any { return new([chunk]byte) }}
+var chunks = sync.Pool{New: func() any { return new([longChunk]byte) }}
 
 // Chunks yields a kept part of the stream, with offsets, in pieces that end
 // neither inside a character nor inside a sequence. Each is valid until the next.
-func (l *Log) Chunks(from, to int64) iter.Seq2[int64, []byte] {
+func (l *Log) Chunks(from, to int64) iter.Seq2[int64, []byte] { return l.chunksOf(longChunk, from, to) }
+
+func (l *Log) chunksOf(size, from, to int64) iter.Seq2[int64, []byte] {
 	return func(yield func(int64, []byte) bool) {
-		scratch := chunks.Get().(*[chunk]byte) //nolint:errcheck // the pool holds nothing else
+		scratch := chunks.Get().(*[longChunk]byte) //nolint:errcheck // the pool holds nothing else
 		defer chunks.Put(scratch)
 		var buf []byte
 		for at := from; at < to; at += int64(len(buf)) {
-			buf = l.ring.Copy(scratch[:0], at, min(to, at+chunk))
-			if n := escape.Whole(buf); n > 0 && at+chunk < to {
+			buf = l.ring.Copy(scratch[:0], at, min(to, at+size))
+			if n := escape.Whole(buf); n > 0 && at+size < to {
 				buf = buf[:n]
 			}
 			if !yield(at, buf) {

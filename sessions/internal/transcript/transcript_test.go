@@ -18,6 +18,7 @@ const unlimited = 1 << 30
 type feeder struct{ *Log }
 
 func (f feeder) Text(p []byte)      { f.Append(p) }
+func (f feeder) Styled(p []byte)    { f.Append(p) }
 func (f feeder) Note(p []byte)      { f.Append(p) }
 func (f feeder) Repeat(char []byte) { f.Append(char) }
 

@@ -107,8 +107,8 @@ func (m *Manager) Get(idOrName string) (*Session, error) {
 }
 
 func (m *Manager) getLocked(idOrName string) (*Session, error) {
-	// A name is given again only once its session has exited, so the last
-	// holder is the live one.
+	// A name is reused only once its session has exited, so only the newest
+	// session with a name can be live.
 	for _, s := range slices.Backward(m.sessions) {
 		if s.id == idOrName || s.name == idOrName && idOrName != "" {
 			return s, nil

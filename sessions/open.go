@@ -98,12 +98,14 @@ func (m *Manager) StartRun(ctx context.Context, command string, opts RunOptions,
 	return s.StartRunIn(opts.Cwd, command, wait)
 }
 
-// launching holds a name and a place while a shell is being started.
+// launching reserves a name, and one of the MaxSessions, while a shell is being
+// started, so that concurrent opens can neither share a name nor pass the limit.
 type launching struct {
 	name string
 	done chan struct{} // closed by its starter
 }
 
+// obtain opens a session or, with reuse, first looks for a live one of that name.
 func (m *Manager) obtain(ctx context.Context, profile string, opts OpenOptions, reuse bool) (s *Session, isNew bool, err error) {
 	if err := opts.check(); err != nil {
 		return nil, false, err

@@ -12,20 +12,20 @@ import (
 type Operation struct {
 	session *Session
 	terms
-	command *command // the one that was running, or the last
+	command *command // the one that was running at the start, or else the latest
 	from    int64    // where its output starts, unless ownOutput
-	asked   int      // the session's count when it started
+	asked   int      // Session.asked when it started, to tell a new question from an old one
 
-	ownOutput bool          // it is about the command's output, wherever that starts
-	entered   bool          // it typed the command
-	lines     bool          // it typed several, one after another
-	echo      string        // what it typed
+	ownOutput bool          // its output is the whole command's, and not what follows from
+	entered   bool          // its typing began the command
+	lines     bool          // it typed several commands, so the first one's end is not its end
+	echo      string        // what it typed, which a pattern must not match in the echo
 	settle    time.Duration // the silence that ends the wait, if any
 	atPrompt  bool          // no command was running, so none can end the wait
-	untilExit bool
+	untilExit bool          // it waits for the shell's end, not a command's
 	reading   bool
 	format    Format
-	page      bool
+	page      bool // it gives the start of the output, not the head and the tail
 	grep      *grep.Pattern
 	after     *Operation // a read's pattern sees only what followed this input
 }

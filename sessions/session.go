@@ -33,7 +33,7 @@ type Session struct {
 	shell             *hook.Shell // nil without integration
 	wsl               bool
 	agentAdvice       string        // why the shell has no SSH agent, if it has none
-	startup           *command      // stands for the shell's start
+	startup           *command      // a placeholder command that lasts until the first prompt
 	done              chan struct{} // closed by the reader once the process tree is gone
 
 	mu       sync.Mutex
@@ -54,7 +54,7 @@ type Session struct {
 	cwd      string
 	closing  bool
 	exitedAt time.Time
-	runs     int    // hand-overs so far
+	runs     int    // how many commands Run has sent
 	inputs   uint64 // see InputCount
 	asked    int    // how often the state has become input or secret
 
@@ -96,7 +96,7 @@ func newSession(m *Manager, config *Config, profile string, opts OpenOptions) *S
 	return s
 }
 
-// begin brings a launched session to life.
+// begin starts to read a launched session's terminal.
 func (s *Session) begin() {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -95,7 +95,7 @@ type Wait struct {
 	UntilAsked bool
 }
 
-// terms is a Wait that has been checked.
+// terms is a Wait that has been checked, with its defaults filled in.
 type terms struct {
 	timeout     time.Duration
 	pattern     *regexp.Regexp

@@ -139,7 +139,7 @@ func (e *Executor) admit(ctx context.Context, op *operation) (err error) {
 }
 
 func (e *Executor) plan(op *operation) (plan action.Plan, err error) {
-	defer e.contain(op, &err)
+	defer e.recoverPanic(op, &err)
 	handler := e.config.Handlers[op.Action]
 	if op.entry == nil || handler == nil {
 		return plan, protocol.Errorf(protocol.InvalidArgument, "this device has no action %.80q. The user can upgrade Holdfast on it.", op.Action)
@@ -154,7 +154,7 @@ func (e *Executor) plan(op *operation) (plan action.Plan, err error) {
 func (e *Executor) run(ctx context.Context, op *operation) protocol.Outcome {
 	var outcome protocol.Outcome
 	err := func() (err error) {
-		defer e.contain(op, &err)
+		defer e.recoverPanic(op, &err)
 		// A panic from here on may have had its effect, so it counts as done.
 		outcome.Status = protocol.StatusDone
 		wait, err := e.start(ctx, op)
@@ -194,8 +194,8 @@ func (e *Executor) start(ctx context.Context, op *operation) (action.Wait, error
 	return op.plan.Start(action.WithOrigin(ctx, op.origin()))
 }
 
-// contain turns a handler's panic into an error, so that it ends no shell.
-func (e *Executor) contain(op *operation, err *error) {
+// recoverPanic turns a handler's panic into an error, so that it ends no shell.
+func (e *Executor) recoverPanic(op *operation, err *error) {
 	if cause := recover(); cause != nil {
 		e.config.Log.Error("handler panicked", "action", op.Action, "cause", cause, "stack", string(debug.Stack()))
 		*err = protocol.Errorf(protocol.Internal, "%s hit a fault in Holdfast. The device's console has the details.", op.Action)

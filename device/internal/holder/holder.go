@@ -132,7 +132,7 @@ func (h *Holder) noteStopping() {
 // closed on purpose or never left its starting folder.
 func (h *Holder) partLocked(r *record) {
 	start := sessions.ExpandHome(cmp.Or(h.config.Sessions.Profiles[r.Profile].Cwd, "~"))
-	if r.End == endClosed || r.exitedByItself() && r.EndTold || r.Cwd == "" || filepath.Clean(r.Cwd) == filepath.Clean(start) {
+	if r.End == endClosed || r.Cwd == "" || filepath.Clean(r.Cwd) == filepath.Clean(start) {
 		h.dropLocked(r)
 		return
 	}

@@ -205,7 +205,7 @@ func TestCallersAreToldAfterARestart(t *testing.T) {
 	byID := `"sessionId":"` + id + `",`
 	r.as("one").refused("run", `{`+byID+`"command":"true"}`, protocol.SessionExited, "Holdfast stopped", r.home+"/a")
 	r.restart()
-	if r.runsIn(byID, "a") != r.runsIn(byID, "a") {
+	if opened := r.runsIn(byID, "a"); r.runsIn(byID, "a") != opened {
 		t.Error("the old id does not lead to the new shell")
 	}
 }

@@ -69,7 +69,7 @@ func TestStdioServesAnyNumberOfHandshakes(t *testing.T) {
 
 func TestABareHandshakeLeavesTheCardItsButtons(t *testing.T) {
 	t.Parallel()
-	relay, _, _ := rig.StartBash(t, rig.Args{"approval": "ask"})
+	relay, _, _ := rig.StartPaired(t, rig.Args{"approval": "ask"})
 	client := relay.Client()
 	c, id := rawClient{t, relay.URL, client.Token, "2025-11-25"}, uuid.NewString()
 	call := func(tool string, args, meta rig.Args) mcp.Meta {

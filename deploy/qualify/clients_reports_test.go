@@ -70,7 +70,7 @@ func rawResult[T any](c rawClient, method string, params rig.Args, header ...str
 
 func TestEveryHandshakeLeadsToACommandWithNoSession(t *testing.T) {
 	t.Parallel()
-	relay, _, _ := rig.StartBash(t, nil)
+	relay, _, _ := rig.StartPaired(t, nil)
 	client := relay.Client()
 	epoch, modern := client.Devices()[0].Epoch, rawClient{t, relay.URL, client.Token, newestProtocol}
 	if answer := (rawClient{t, relay.URL, "", newestProtocol}).post("server/discover", rig.Args{}); answer.Status != http.StatusUnauthorized ||
@@ -107,7 +107,7 @@ func TestToolsAreDescribedAsChatGPTWants(t *testing.T) {
 	config := writableRoot(t.TempDir())
 	config["approval"], config["systemStatus"] = "ask", true
 	config["integrations"] = rig.Args{"unused": rig.Args{"command": "bash"}}
-	relay, _, _ := rig.StartBash(t, config)
+	relay, _, _ := rig.StartPaired(t, config)
 	client := relay.Client()
 	c := rawClient{t, relay.URL, client.Token, newestProtocol}
 
@@ -213,7 +213,7 @@ func TestARefreshTokenMayBeRepeatedEvenAcrossACrash(t *testing.T) {
 func TestConsentInChromiumLeadsToAShell(t *testing.T) {
 	t.Parallel()
 	ctx := browser.Start(t)
-	relay, _, device := rig.StartBash(t, nil)
+	relay, _, device := rig.StartPaired(t, nil)
 	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprint(w, `<!doctype html><p id="client">client</p>`)
 	}))

@@ -37,7 +37,7 @@ func firstImage(t *testing.T, reply rig.Reply) []byte {
 func TestIntegrationThroughRelay(t *testing.T) {
 	t.Parallel()
 	const secret = "correct-horse"
-	relay, machine, device := rig.StartBash(t, rig.Args{"integrations": rig.Args{
+	relay, machine, device := rig.StartPaired(t, rig.Args{"integrations": rig.Args{
 		"ref": referenceServer(t, rig.Args{"KEY": "${secret:key}"}), "broken": rig.Args{"command": "false"},
 	}})
 	store := machine.Command("config", "set-secret", "key")

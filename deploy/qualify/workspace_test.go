@@ -101,7 +101,7 @@ func sparseFile(t testing.TB, size int64) (config rig.Args) {
 
 func TestAStalledDownloadDelaysNoTerminalAndACutOneFails(t *testing.T) {
 	t.Parallel()
-	relay, _, device := rig.StartBash(t, sparseFile(t, 256<<20))
+	relay, _, device := rig.StartPaired(t, sparseFile(t, 256<<20))
 	client := relay.Client()
 	body := openLink(t, client, "/code/big")
 	wantOutput(t, client.Run("echo meanwhile"), "meanwhile", 0)

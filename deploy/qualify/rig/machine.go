@@ -2,9 +2,11 @@ package rig
 
 import (
 	"encoding/json"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -28,6 +30,10 @@ func NewMachine(t testing.TB) *Machine {
 	t.Helper()
 	m := newMachine(t, Binary(t))
 	m.Env = append(m.Env, "HOME="+m.UserHome, "HOLDFAST_HOME="+m.Home, "SHELL=/bin/bash", "ZDOTDIR=", "XDG_CONFIG_HOME=")
+	if runtime.GOOS == "windows" {
+		m.Env = append(m.Env, "USERPROFILE="+m.UserHome)
+		m.Configure(nil)
+	}
 	return m
 }
 
@@ -49,9 +55,15 @@ func newMachine(t testing.TB, program ...string) *Machine {
 // WinePath spells a path of this machine as Windows programs see it.
 func WinePath(path string) string { return "Z:" + strings.ReplaceAll(path, "/", `\`) }
 
-// Configure writes config.json.
+// Configure writes config.json. On Windows it allows elevation unless config
+// says otherwise, since GitHub's runners and Wine run everything as an administrator.
 func (m *Machine) Configure(config Args) {
 	m.t.Helper()
+	if runtime.GOOS == "windows" {
+		allowed := Args{"allowElevated": true}
+		maps.Copy(allowed, config)
+		config = allowed
+	}
 	text, err := json.Marshal(config)
 	Must(m.t, err)
 	Must(m.t, os.MkdirAll(m.Home, 0o700))
@@ -98,11 +110,18 @@ func (m *Machine) StartDeviceOnTerminal() *Process {
 	return device
 }
 
-// StartBash starts a relay and a paired device called laptop, whose default
-// shell is bash. config, if not nil, is its configuration.
+// StartBash is StartPaired for a test whose commands are for bash. It is skipped
+// on Windows, where the default shell is PowerShell even if Git's bash is on PATH.
 func StartBash(t testing.TB, config Args) (*Relay, *Machine, *Process) {
 	t.Helper()
-	need.Program(t, "bash")
+	need.UnixProgram(t, "bash")
+	return StartPaired(t, config)
+}
+
+// StartPaired starts a relay and a paired device called laptop, whose default
+// shell is bash, or PowerShell on Windows. config, if not nil, is its configuration.
+func StartPaired(t testing.TB, config Args) (*Relay, *Machine, *Process) {
+	t.Helper()
 	relay, machine := StartRelay(t), NewMachine(t)
 	if config != nil {
 		machine.Configure(config)

@@ -38,6 +38,7 @@ func (d *Device) ServeRelay(relay uplink.Relay, greet func()) error {
 			greet()
 		}
 		if !console.Available() {
+			parts.Go(func() error { d.showTray(relay.URL); return nil })
 			d.logEvents(true)
 			return nil
 		}

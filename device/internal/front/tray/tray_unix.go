@@ -1,0 +1,8 @@
+//go:build unix
+
+package tray
+
+import "context"
+
+// Run returns at once.
+func Run(context.Context, Config) {}

@@ -16,6 +16,10 @@ import (
 // Program returns the absolute path of a program on PATH.
 func Program(t testing.TB, name string) string {
 	t.Helper()
+	// GitHub's Windows machines have Git's bash and sh on PATH, which are not what these tests mean.
+	if runtime.GOOS == "windows" && (name == "bash" || name == "sh") {
+		t.Skipf("%s is tested on Unix", name)
+	}
 	path, err := exec.LookPath(name)
 	if err != nil {
 		NoWine(t, name+" is not installed under Wine")

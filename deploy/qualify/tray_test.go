@@ -64,7 +64,9 @@ func (s trayScreen) xdotool(args ...string) string {
 func (s trayScreen) choose(colour uint32, key string) {
 	s.t.Helper()
 	x, y := s.find(colour)
-	windows := func() int { return strings.Count(s.xdotool("search", "--onlyvisible", "--class", "holdfast.exe"), "\n") }
+	windows := func() int {
+		return strings.Count(s.xdotool("search", "--onlyvisible", "--class", "holdfast.exe"), "\n")
+	}
 	s.xdotool("mousemove", fmt.Sprint(x+2), fmt.Sprint(y+4), "click", "3")
 	s.until("the menu", func() bool { return windows() > 0 })
 	s.xdotool("key", key)

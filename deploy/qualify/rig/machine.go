@@ -110,11 +110,10 @@ func (m *Machine) StartDeviceOnTerminal() *Process {
 	return device
 }
 
-// StartBash is StartPaired for a test whose commands are for bash. It is skipped
-// on Windows, where the default shell is PowerShell even if Git's bash is on PATH.
+// StartBash is StartPaired for a test whose commands are for bash. It is skipped on Windows.
 func StartBash(t testing.TB, config Args) (*Relay, *Machine, *Process) {
 	t.Helper()
-	need.UnixProgram(t, "bash")
+	need.Program(t, "bash")
 	return StartPaired(t, config)
 }
 

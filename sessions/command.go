@@ -59,6 +59,7 @@ type promptState struct {
 	cancelled  bool  // the next prompt answers a Ctrl-C typed at this one
 	replied    bool  // a query was answered since the last typing, and that may be on the line
 	continued  bool  // the typed line is incomplete
+	guessed    bool  // the latest prompt had no marks, and was taken to be up after a silence
 	wants      State // what the shell itself is reading, if anything
 }
 

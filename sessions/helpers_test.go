@@ -35,7 +35,7 @@ func newManager(t testing.TB, shell string, files map[string]string) (*Manager, 
 	need.NoWine(t, "Wine's console cannot render; see the tests for Windows")
 	home, err := filepath.EvalSymlinks(t.TempDir())
 	must(t, err)
-	for name, content := range files {
+	for name, content := range withStartupFiles(t, shell, files) {
 		must(t, os.MkdirAll(filepath.Dir(filepath.Join(home, name)), 0o700))
 		must(t, os.WriteFile(filepath.Join(home, name), []byte(content), 0o600))
 	}

@@ -75,6 +75,12 @@ func TestPowerShellGivesTheCodeThatBashWould(t *testing.T) {
 			{"function ok { inner; 'ok' }; ok", "ok", 0},
 			{"function early { inner; if ($LASTEXITCODE) { return }; inner }; early", "", 0},
 			{"$text = & { " + exit3() + " }", "", 3},
+			{"'one' | ForEach-Object { " + exit3() + " }", "", 3},
+			{"function tidy { try { " + exit3() + " } finally { 'tidied' } }; tidy", "tidied", 3},
+			{"try { " + exit3() + " } finally { 'tidied' }", "tidied", 3},
+			{"try { " + exit3() + "; throw 'x' } catch { 'handled' }", "handled", 0},
+			{"function branch { if ($true) { " + exit3() + " } }; branch", "", 3},
+			{"function skipped { " + exit3() + "; if ($false) { " + exit3() + " } }; skipped", "", 0},
 			{`Invoke-Expression "` + exit3() + `"`, "", 3},
 		} {
 			t.Log(c.command)

@@ -95,6 +95,7 @@ func (s *Session) recoverLocked(now time.Time) {
 	if p := &s.prompt; p.report != nil && (silence >= quietTime && s.log.End() > p.start || now.Sub(p.reportedAt) > holdTime) {
 		s.log.Hide(p.start)
 		s.promptLocked()
+		p.guessed = true
 	}
 	s.retriggerLocked(now)
 	s.wakeWriterLocked()

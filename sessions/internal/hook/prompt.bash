@@ -57,7 +57,7 @@ __hf_begin() {
 		__hf_id=$__hf_next __hf_handed=1
 		builtin printf "$__hf_format${__hf_painted:+\n}" "R;$__hf_serial;$__hf_id" >/dev/tty
 		case $__hf_trace${-//[!a]/}:$__hf_command in
-		[!:]* | *trap* | *exec\ * | *set\ * | *source\ * | *.\ *) __hf_prepare ;;
+		[!:]* | *trap* | *exec\ * | *set\ * | *source\ * | *.\ * | *tmux* | *screen*) __hf_prepare ;;
 		esac
 	fi
 	return "$__hf_previous"
@@ -96,6 +96,7 @@ __hf_tell_cd() {
 __hf_prepare() {
 	__hf_watch_traps
 	__hf_follow "$__hf_command"
+	[[ $__hf_command != *tmux* && $__hf_command != *screen* ]] || builtin . "$__hf_dir/multiplexer.sh" "$__hf_command"
 	[[ -z $__hf_trace ]] || __hf_command="builtin set -x; $__hf_command"
 	__hf_trace=''
 	builtin export -n __hf_command
@@ -104,8 +105,8 @@ __hf_prepare() {
 __hf_follow() { [[ $1 != *exec\ * ]] || builtin . "$__hf_dir/follow.sh" "$1" "${2-}"; }
 
 __hf_unwrap() {
-	[[ -z $__hf_wrapped ]] || builtin unset -f trap exec
-	__hf_wrapped=''
+	[[ -z $__hf_wrapped ]] || builtin unset -f trap exec ${__hf_programs[@]+"${__hf_programs[@]}"}
+	__hf_wrapped='' __hf_programs=()
 }
 
 # Notes the command's status and undoes what would harm the next one.

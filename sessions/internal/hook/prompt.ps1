@@ -15,7 +15,7 @@ $break = if ($settings.painted) { "`r`n" } else { '' }
 $windows = [IO.Path]::DirectorySeparatorChar -eq '\'
 $serial = 0; $id = $moved = '0'; $cwd = $lastSpot = ''; $status = 0
 $ran = $failed = $unmarked = $nested = $entering = $cannotNest = $false
-$ast = $lastError = $outerText = $knownPrompt = $userPrompt = $null
+$ast = $lastError = $outerText = $knownPrompt = $userPrompt = $suspended = $null
 
 function Get-Mark($kind, $rest) { "$open$kind;$script:serial$rest$close" }
 
@@ -72,6 +72,7 @@ function __hf_prompt {
         $script:ran = $false
     }
     if ($script:formatter) { Complete-Output }
+    if ($script:suspended) { Resume-Settings }
     if ($outer -and -not $script:entering) { $script:nested = $false; return Get-Mark E }
     if ($outer) { $script:cannotNest = $true }
     $script:nested, $script:entering, $script:failed, $script:unmarked = $true, $false, (-not $succeeded), $true
@@ -109,9 +110,32 @@ function Enter-Folder($folder) {
     try { Microsoft.PowerShell.Management\Set-Location -LiteralPath $folder -ErrorAction Stop } catch { $_.Exception.Message }
 }
 
+# Version managers such as fnm follow the folder by replacing cd.
+function Invoke-UserCd {
+    if ("$alias:cd" -ne 'Set-Location') { try { $null = cd . } catch { } }
+}
+
 function Write-TypedMark($text) {
     try { [IO.File]::WriteAllText([IO.Path]::Combine($settings.dir, "line.$script:serial.1"), $text) } catch { }
     $Host.UI.Write("$(Get-Mark C ';1;0')$break")
+}
+
+# A tmux or screen server outlives the session, and gives its environment to the
+# owner's own windows. So a command that starts one runs without Holdfast's settings.
+function Suspend-Settings {
+    $starts = { $args[0] -is [Management.Automation.Language.CommandAst] -and $args[0].GetCommandName() -match '(^|/)(tmux|screen)$' }
+    if (-not $script:ast.Find($starts, $true)) { return }
+    $script:suspended = $settings.exports + @{ HISTFILE = ''; HOLDFAST_SESSION = $env:HOLDFAST_SESSION }
+    foreach ($entry in $script:suspended.GetEnumerator()) {
+        if ([Environment]::GetEnvironmentVariable($entry.Key) -ceq $entry.Value) { [Environment]::SetEnvironmentVariable($entry.Key, [NullString]::Value) }
+    }
+}
+
+function Resume-Settings {
+    foreach ($entry in $script:suspended.GetEnumerator()) {
+        if ($null -eq [Environment]::GetEnvironmentVariable($entry.Key)) { [Environment]::SetEnvironmentVariable($entry.Key, $entry.Value) }
+    }
+    $script:suspended = $null
 }
 
 # What the outer prompt runs: a command that was left for it, or a nested prompt.
@@ -146,11 +170,13 @@ function __hf_read {
             if (-not [IO.File]::Exists($handover)) { return '' }
             $parts = [IO.File]::ReadAllText($handover).Split([char]0)
             if ($parts.Length -lt 4 -or -not $parts[0] -or $parts[0] -eq $script:id) { return '' }
-            $problem = if ($parts[1]) { Enter-Folder $parts[1] }
-            # After a move, the command waits until the user's prompt function has seen the new folder.
-            if ($parts[1] -and -not $problem -and $script:userPrompt -and $parts[1] -cne $script:cwd -and $parts[0] -ne $script:moved) {
+            $moves = $parts[1] -and $parts[1] -cne $script:cwd
+            $problem = if ($moves) { Enter-Folder $parts[1] }
+            # After a move, the command waits until the user's hooks have seen the new folder.
+            if ($moves -and -not $problem -and $parts[0] -ne $script:moved) {
                 $script:moved = $parts[0]
                 $Host.UI.Write((Get-Mark M))
+                Invoke-UserCd
                 return ''
             }
             $script:id, $script:status, $text = $parts[0], 0, $parts[2]
@@ -172,6 +198,7 @@ function __hf_read {
     if ($null -ne $native) { $global:LASTEXITCODE = $native = [psobject]$native }
     $script:lastError = if ($global:Error.Count) { $global:Error[0] }
     $script:ran = $script:unmarked = $true
+    if (-not $windows -and $text -match '\b(tmux|screen)\b') { Suspend-Settings }
     # An exit by itself ends the shell, and Enter-PSSession refuses a nested prompt.
     if ($text -match 'exit|Enter-PS|etsn' -and $global:NestedPromptLevel -eq 1 -and
         ($text -match 'Enter-PS|\betsn\b' -or ($statements.Count -eq 1 -and $statements[0] -is [Management.Automation.Language.ExitStatementAst]))) {

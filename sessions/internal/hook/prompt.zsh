@@ -98,6 +98,7 @@ __hf_prepare() {
 	__hf_watch_strict
 	emulate -L zsh
 	[[ $__hf_command != *exec\ * ]] || builtin . $__hf_dir/follow.sh $__hf_command
+	[[ $__hf_command != *(tmux|screen)* ]] || builtin . $__hf_dir/multiplexer.sh $__hf_command
 	[[ -z $__hf_trace ]] || __hf_command="builtin set -x; $__hf_command"
 	__hf_trace=
 	typeset -g +x __hf_line
@@ -105,8 +106,8 @@ __hf_prepare() {
 
 __hf_unwrap() {
 	emulate -L zsh
-	builtin unset 'functions['{trap,set,setopt,unsetopt,exec}']' 2>/dev/null
-	__hf_wrapped=
+	builtin unset 'functions['{trap,set,setopt,unsetopt,exec}']' functions\[${^__hf_programs}\] 2>/dev/null
+	__hf_wrapped= __hf_programs=()
 }
 
 # Notes the command's status and undoes what would harm the next one.

@@ -11,7 +11,7 @@ import (
 	"github.com/holdfast/holdfast/sessions/internal/escape"
 )
 
-//go:embed *.bash *.zsh *.ps1 follow.sh
+//go:embed *.bash *.zsh *.ps1 *.sh
 var scripts embed.FS
 
 // script joins parts of a hook. It undoes the line ends of a checkout on
@@ -121,11 +121,12 @@ func (c *Channel) Zsh(l Launch) (*Shell, error) {
 func (c *Channel) installUnix(l Launch, settings string) error {
 	load := func(file string) string { return "__hf_file=" + file + "\neval \"$__hf_load\"\n" }
 	return c.install(map[string]string{
-		"hook.bash": c.header(l, `\[`, `\]`) + settings + script("prompt.bash", "stop.bash", "start.bash"),
-		"follow.sh": script("follow.sh"),
-		".zshenv":   c.header(l, "%{", "%}") + settings + script("prompt.zsh", "stop.zsh", "start.zsh"),
-		".zprofile": load(".zprofile") + "ZDOTDIR=$__hf_dir\n",
-		".zshrc":    load(".zshrc") + "__hf_start\neval \"$__hf_traps\"\n",
+		"hook.bash":      c.header(l, `\[`, `\]`) + settings + script("prompt.bash", "stop.bash", "start.bash"),
+		"follow.sh":      script("follow.sh"),
+		"multiplexer.sh": script("multiplexer.sh"),
+		".zshenv":        c.header(l, "%{", "%}") + settings + script("prompt.zsh", "stop.zsh", "start.zsh"),
+		".zprofile":      load(".zprofile") + "ZDOTDIR=$__hf_dir\n",
+		".zshrc":         load(".zshrc") + "__hf_start\neval \"$__hf_traps\"\n",
 	})
 }
 
@@ -136,11 +137,12 @@ func (c *Channel) header(l Launch, in, out string) string {
 		in, out = "", ""
 	}
 	open, end := escape.Envelope(c.Nonce, c.Painted)
-	var exports strings.Builder
+	var exports []string
 	for _, entry := range l.Exports {
-		exports.WriteString("builtin export " + quote(entry) + " || :\n") // it may be read-only
+		exports = append(exports, quote(entry))
 	}
-	return assign("dir", l.Dir) + assign("start_in", l.Folder) + assign("exports", exports.String()) + assign("painted", flag(c.Painted)) +
+	return "__hf_settings=(" + strings.Join(exports, " ") + ")\n" +
+		assign("dir", l.Dir) + assign("start_in", l.Folder) + assign("painted", flag(c.Painted)) +
 		assign("open", octal(open)) + assign("close", octal(end)) + assign("in", in) + assign("out", out)
 }
 

@@ -12,8 +12,7 @@ __hf_will_read() {
 # Overrides what the user's files set for a person at the keyboard. Every typed
 # line must enter the history, which is where its text is taken from.
 __hf_override() {
-	builtin eval "$__hf_exports"
-	builtin export HISTFILE="$__hf_history"
+	builtin export "${__hf_settings[@]}" HISTFILE="$__hf_history"
 	builtin export -n HISTIGNORE='*__hf' HISTCONTROL=''
 	builtin unset TMOUT MAILCHECK
 	builtin shopt -s expand_aliases promptvars cmdhist lithist
@@ -32,8 +31,9 @@ __hf_compose() {
 	builtin eval '__hf_return 1' && :
 	[[ -z $trapped ]] || evaluate="$evaluate"' && { :; } 2>/dev/null'
 	builtin trap - ERR
-	# Before 4.0, a program that Ctrl-C has ended interrupts a loop, but not a list.
-	((BASH_VERSINFO[0] > 3)) || evaluate="for __hf_once in 1; do __hf_return \"\$__hf_previous\" && :; $evaluate; done"
+	# Before 4.0, a program that Ctrl-C has ended interrupts a loop, but not a
+	# list. The status is then lost, so it is noted beforehand.
+	((BASH_VERSINFO[0] > 3)) || evaluate="for __hf_status in 130; do __hf_return \"\$__hf_previous\" && :; $evaluate; done"
 	__hf_run='{ __hf_begin && :; } 2>/dev/null; '"$evaluate"'; { __hf_end; } 2>/dev/null'
 }
 

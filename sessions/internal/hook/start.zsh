@@ -2,8 +2,10 @@
 
 # Overrides what the user's files set for a person at the keyboard.
 __hf_override() {
-	builtin eval "$__hf_exports" || :
-	builtin eval 'unset MAILCHECK TMOUT' || : # they may be read-only
+	local setting
+	# Any of them may be read-only, which is an error that only eval contains.
+	for setting in "${__hf_settings[@]}"; do builtin eval 'builtin export "$setting"' || :; done
+	builtin eval 'unset MAILCHECK TMOUT' || :
 	builtin setopt hist_ignore_space no_check_jobs
 } 2>/dev/null
 

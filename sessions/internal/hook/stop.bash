@@ -114,7 +114,7 @@ __hf_after_trap() {
 # Looks in the command for what may set a trap. __hf_stale has the traps looked
 # at again before the next prompt.
 __hf_watch_traps() {
-	local errtrace='(^|[^[:alnum:]_])set( +[-+[:alpha:]]+)* +([-+])([[:alpha:]]*E|[[:alpha:]]*o +errtrace)'
+	local errtrace='^(.*[^[:alnum:]_])?set( +[-+[:alpha:]]+)* +([-+])([[:alpha:]]*E|[[:alpha:]]*o +errtrace)'
 	local sources=$'(^|[\n;&|({]|then|do|else)[[:blank:]]*([.]|source) +([^\n;&|]*)'
 	[[ ! $__hf_command =~ $errtrace ]] || __hf_errtrace=${BASH_REMATCH[3]#+}
 	if [[ $__hf_command =~ $sources ]]; then
@@ -124,7 +124,10 @@ __hf_watch_traps() {
 	[[ $__hf_command == *trap* ]] || return 0
 	__hf_stale=${__hf_stale:-traps}
 	# These two traps would be local to the function.
-	[[ $__hf_command != *RETURN* && $__hf_command != *DEBUG* ]] || return 0
+	if [[ $__hf_command == *RETURN* || $__hf_command == *DEBUG* ]]; then
+		[[ $__hf_errtrace || $__hf_command != *ERR* ]] || builtin set +E
+		return 0
+	fi
 	__hf_wrapped=1
 	builtin eval 'trap() { builtin trap "$@" || return; { __hf_after_trap "$@"; } 2>/dev/null; }'
 }

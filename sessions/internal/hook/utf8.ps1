@@ -48,7 +48,7 @@ function Remove-Mark($file) {
 
 $writers = 'Set-Content', 'Add-Content', 'Out-File', 'Export-Csv'
 foreach ($name in $writers) {
-    $cmdlet = [Management.Automation.CommandMetadata]::new($ExecutionContext.InvokeCommand.GetCmdlet($name))
+    $cmdlet = [Management.Automation.CommandMetadata]::new((Get-Command $name -CommandType Cmdlet))
     $proxy = [Management.Automation.ProxyCommand]
     $dynamic = if ($name -like '*-Content') { "dynamicparam { $($proxy::GetDynamicParam($cmdlet)) }" }
     $null = New-Item "function:script:$name" -Value @"

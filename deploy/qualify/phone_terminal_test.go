@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/holdfast/holdfast/deploy/need"
 	"github.com/holdfast/holdfast/deploy/qualify/browser"
@@ -63,14 +62,12 @@ func TestPhoneReadsAllOfASession(t *testing.T) {
 	middle := awaitIdle(t, client, id).Cursor
 	run(waitFor + `echo 'é <b>Needle</b>'; seq -f "more %g" 3000; w one; seq -f "later %g" 3000; w two; echo offline; w three; seq -f "flood %g" 60000; false`)
 
-	began := time.Now()
 	tab.Open(relay.URL + "/watch/laptop/build")
 	tab.Sees("#output", "more 3000")
-	t.Logf("the end of 8 MiB was shown after %v", time.Since(began))
 	tab.Until(atEnd + ` && output.clientHeight > innerHeight * 0.8 && output.textContent.length < 200000`)
 	tab.Look("session")
 
-	// It holds still under a finger, a hidden tab, a stall and a restart, while output goes on.
+	// It holds still under a finger, a hidden tab, a stall and restarts, while output goes on.
 	tab.Swipe("#output", 250)
 	tab.Sees("#to-end", "Latest")
 	place := tab.Text(lineInView)
@@ -96,6 +93,11 @@ func TestPhoneReadsAllOfASession(t *testing.T) {
 	device.Expect(rig.Connected)
 	tab.Counts("#notices .notice", 0)
 	stays("a reconnect")
+	device.Kill() // its shells go on
+	tab.Sees("#notices", "laptop is offline")
+	device, client.Epoch = machine.StartDevice(), ""
+	tab.Counts("#notices .notice", 0)
+	stays("a restart of the device")
 	tab.Open(tab.Text("location.href"))
 	tab.Until(lineInView + fmt.Sprintf(" === %q", place))
 	tab.Tap("#to-end")

@@ -9,10 +9,15 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/holdfast/holdfast/deploy/qualify/browser"
 	"github.com/holdfast/holdfast/deploy/qualify/rig"
 )
 
-func TestMain(m *testing.M) { rig.Main(m) }
+func TestMain(m *testing.M) {
+	defer rig.RemoveBuilds()
+	defer browser.Close()
+	m.Run()
+}
 
 var tiny = size{rounds: 1, calls: 2, lines: 100, sessions: 1, callers: 2, links: 2, stored: 20, bytes: 1 << 20, burst: 20 * time.Millisecond, watch: time.Millisecond}
 

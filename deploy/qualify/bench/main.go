@@ -18,6 +18,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/holdfast/holdfast/deploy/qualify/browser"
 	"github.com/holdfast/holdfast/deploy/qualify/rig"
 )
 
@@ -48,6 +49,7 @@ var parts = []part{
 	{"transfer", (*bench).transfer},
 	{"slow-link", (*bench).slowLink},
 	{"upgrade", (*bench).upgrade},
+	{"session-page", (*bench).sessionPage},
 }
 
 // size is how much work the parts do.
@@ -100,6 +102,7 @@ func main() {
 	os.Stdout, os.Args = os.Stderr, []string{os.Args[0], "-test.v"}
 	testing.Main(func(_, _ string) (bool, error) { return true, nil }, []testing.InternalTest{{Name: "bench", F: func(t *testing.T) {
 		t.Cleanup(rig.RemoveBuilds)
+		t.Cleanup(browser.Close)
 		before := load(t)
 		fmt.Fprint(table, header)
 		for _, part := range parts {

@@ -83,8 +83,11 @@ function manage(device) {
 
 /** @param {Device} device */
 async function revoke(device) {
-  const { deviceId } = state.devices.find(({ key }) => key === device.key) ?? device;
-  if (!(await confirmed(`Revoke ${deviceId}?`, "Its sessions end, and it must be paired again before anyone can use it.", "Revoke"))) return;
+  const { deviceId, online } = state.devices.find(({ key }) => key === device.key) ?? device;
+  const consequence = online
+    ? "Its sessions end, and it must be paired again before anyone can use it."
+    : "No client can use it until it is paired again. It is offline, so its sessions go on until it next reaches this relay.";
+  if (!(await confirmed(`Revoke ${deviceId}?`, consequence, "Revoke"))) return;
   await command("revoke-device", { device: address(device) });
   toast(`${deviceId} is revoked.`);
 }

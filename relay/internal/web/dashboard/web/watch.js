@@ -27,6 +27,8 @@ let chosen;
 /** @type {StreamEnd | undefined} */
 let end;
 let cut = false;
+/** True once the view has been put where the page opens. */
+let placed = false;
 /** True for a device of the first release, which offers only the screen. */
 let screenOnly = false;
 /** @type {typeof import("./screen.js") | undefined} */
@@ -41,8 +43,12 @@ let session;
 const showsScreen = () => screenOnly || !!giveBack || (chosen ?? (blocks.status?.fullScreen && output.following ? "screen" : "text")) === "screen";
 const sessionState = () => blocks.status?.state ?? session?.state ?? "exited";
 
+/** A stream also ends when Holdfast restarts on its machine, and is then worth opening again. @param {StreamEnd} end */
+const isFinal = ({ code }) => (code ? ["UNKNOWN_SESSION", "UNKNOWN_DEVICE", "INVALID_ARGUMENT"].includes(code) : sessionState() === "exited");
+
 /** Opens the page where its address says, or where the owner left it. */
 function goToStart() {
+  placed = true;
   const cursor = new URLSearchParams(location.search).get("at");
   /** @type {typeof output.place} */
   const place = JSON.parse(sessionStorage.getItem(`place ${location.href}`) ?? "null");
@@ -57,6 +63,7 @@ const stopText = follow("output", () => target, {
     cut = false;
     redraw();
     if (update.ended) {
+      if (!isFinal(update)) return;
       stopText();
       screenOnly = update.code === "INVALID_ARGUMENT" && !!update.problem?.includes("Upgrade");
       if (!screenOnly) end = update;
@@ -66,9 +73,7 @@ const stopText = follow("output", () => target, {
     if (before?.fullScreen !== update.fullScreen && output.following) chosen = undefined;
     blocks.apply(update);
     target.args.sessionId = update.sessionId;
-    if (before) return;
-    history.replaceState(null, "", `/watch/${address}/${encodeURIComponent(update.sessionId)}${location.search}`);
-    requestAnimationFrame(goToStart);
+    if (!before) history.replaceState(null, "", `/watch/${address}/${encodeURIComponent(update.sessionId)}${location.search}`);
   },
   lost() {
     cut = true;
@@ -90,6 +95,7 @@ function drawView() {
       /** @param {Frame} frame */
       async event(frame) {
         if (!frame.ended) return (await loading).show(frame);
+        if (!isFinal(frame)) return;
         stop();
         end ??= frame;
         redraw();
@@ -101,6 +107,7 @@ function drawView() {
     stopScreen = undefined;
   }
   output.draw();
+  if (blocks.status && !placed) goToStart();
 }
 
 /** @param {boolean} focus false to give the session this screen's size, with no typing in mind */

@@ -42,7 +42,7 @@ func TestDashboardLifecycleInChromium(t *testing.T) {
 	client.View("run", rig.Args{"command": "false '" + hostileMarkup + "\u202e'"})
 	tab.Sees(".session", "false '"+hostileMarkup+"‹U+202E›'")
 	tab.Sees(".session .badge", "exit 1")
-	tab.Sees("#latest .call", hostileMarkup+" → laptop")
+	tab.Sees("#latest .entry", hostileMarkup+" → laptop")
 	tab.Counts("main img", 0)
 
 	tab.Tap(".manage")
@@ -57,10 +57,10 @@ func TestDashboardLifecycleInChromium(t *testing.T) {
 		t.Fatalf("clients know it as %s", got)
 	}
 
-	tab.Open(relay.URL + "/activity")
+	tab.Open(relay.URL + "/calls")
 	wantError(t, client.Act("close", rig.Args{"sessionId": "nowhere"}), protocol.UnknownSession)
 	tab.Sees("#actions tr", "terminal_close11")
-	tab.Look("activity")
+	tab.Look("calls")
 	tab.Set("[name=outcome]", "failed")
 	tab.Counts(".call", 1)
 	tab.Sees(".call", "unknown session")

@@ -54,3 +54,6 @@ func Typed[A any](plan func(Call, A) (Plan, error)) Handler { return action.Type
 func Control[R, A any](ctx context.Context, process *control.Client, name string, args A) (R, error) {
 	return control.Call[R](ctx, process, name, args)
 }
+
+// OpenAudit returns the audit log of a home.
+func OpenAudit(home string) *audit.Log { return audit.Open(home) }

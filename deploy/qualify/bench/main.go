@@ -37,6 +37,7 @@ var parts = []part{
 	{"start", (*bench).start},
 	{"idle", (*bench).idle},
 	{"forget", (*bench).forget},
+	{"history", (*bench).history},
 	{"tools", (*bench).tools},
 	{"work", (*bench).work},
 	{"grep", (*bench).grep},

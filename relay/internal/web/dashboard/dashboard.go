@@ -63,6 +63,7 @@ func (d *Dashboard) Mount(mux *http.ServeMux) {
 	for pattern, handler := range map[string]http.HandlerFunc{
 		"GET /{$}":                        d.page(overviewPage),
 		"GET /activity":                   d.page(activityPage),
+		"GET /calls":                      d.page(callsPage),
 		"GET /clients":                    d.page(clientsPage),
 		"GET /setup":                      d.page(setupPage),
 		"GET /unlock":                     d.page(unlockPage),
@@ -77,6 +78,7 @@ func (d *Dashboard) Mount(mux *http.ServeMux) {
 		"POST /api/output-find":   command(forward[owner.FindQuery](d, owner.ControlOutputFind)),
 		"POST /api/offer-secret":  command(forward[owner.SessionTarget](d, owner.ControlOfferSecret)),
 		"POST /api/send-secret":   commandUpTo(maxSecretRequestBytes, d.sendSecret),
+		"POST /api/history":       command(forward[owner.HistoryQuery](d, owner.ControlHistory)),
 		"POST /api/interrupt":     command(d.interrupt),
 		"POST /api/type":          command(d.typeKeys),
 		"POST /api/stop":          command(d.stop),

@@ -18,11 +18,12 @@ type view struct {
 }
 
 var (
-	overviewPage = view{"overview", "Devices", "/"}
+	overviewPage = view{"overview", "Home", "/"}
 	activityPage = view{"activity", "Activity", "/activity"}
 	clientsPage  = view{"clients", "Clients", "/clients"}
 	unlockPage   = view{"unlock", "Unlock", "/unlock"}
 	setupPage    = view{"setup", "Set up", "/setup"}
+	callsPage    = view{"calls", "Call statistics", "/calls"}
 	watchPage    = view{name: "watch", title: "Terminal"}
 )
 
@@ -50,6 +51,9 @@ func (d *Dashboard) page(v view) http.HandlerFunc {
 		}
 		for _, entry := range []view{overviewPage, activityPage, clientsPage, unlockPage, setupPage} {
 			p.Nav = append(p.Nav, page.Link{Label: entry.title, Href: entry.path, Current: entry == v})
+		}
+		if v == overviewPage || v == activityPage {
+			p.Styles = append(p.Styles, asset("history.css"))
 		}
 		device := r.PathValue("device")
 		if v == watchPage {

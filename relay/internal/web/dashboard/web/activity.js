@@ -1,66 +1,61 @@
-// Every recent call, with filters, and the figures for each action.
-import { callRow, outcome } from "./calls.js";
+// What clients ran, from each device's audit log, with a search and a filter for failures.
 import { button, options } from "./controls.js";
-import { byId, fill, h } from "./dom.js";
-import { latency, visible } from "./format.js";
+import { byId, fill } from "./dom.js";
 import { redraw, start } from "./frame.js";
-import { state } from "./state.js";
+import { History } from "./history.js";
+import { historyItems } from "./history-rows.js";
+import { address, findDevice, state } from "./state.js";
 
-/** @import { Call } from "./wire.js" */
-
-/** @type {Record<string, (call: Call) => string>} */
-const facets = { client: (call) => call.client, device: (call) => call.device, action: (call) => call.action, outcome };
+const pageSize = 50;
+/** In milliseconds, after the last keystroke. */
+const searchDelay = 200;
 
 /** The filters live in the address, so that a view can be bookmarked. */
 const chosen = new URLSearchParams(location.search);
-let shown = 25;
+const search = /** @type {HTMLInputElement} */ (byId("words"));
+const machine = /** @type {HTMLSelectElement} */ (byId("machine"));
+const fromChosen = () => new History({ search: chosen.get("q") ?? "", failed: chosen.has("failed") }, pageSize);
+let current = fromChosen();
+let typing = 0;
 
-byId("filters").onchange = ({ target }) => {
-  if (!(target instanceof HTMLSelectElement)) return;
-  if (target.value) chosen.set(target.name, target.value);
-  else chosen.delete(target.name);
+/** @param {string} name @param {string} value */
+function choose(name, value) {
+  if (value) chosen.set(name, value);
+  else chosen.delete(name);
   history.replaceState(null, "", `${location.pathname}${chosen.size ? "?" : ""}${chosen}`);
+  current = fromChosen();
   redraw();
+}
+
+function showMore() {
+  current.wanted += pageSize;
+  redraw();
+}
+
+search.value = chosen.get("q") ?? "";
+search.oninput = () => {
+  clearTimeout(typing);
+  typing = setTimeout(() => choose("q", search.value.trim()), searchDelay);
 };
-
-function showAll() {
-  shown = Infinity;
-  redraw();
-}
-
-function drawCalls() {
-  let calls = state.calls;
-  for (const [name, facet] of Object.entries(facets)) {
-    const wanted = chosen.get(name) ?? "";
-    const values = [...new Set([wanted, ...state.calls.map(facet)])].filter(Boolean).sort();
-    const menu = byId("filters").querySelector(`[name=${name}]`);
-    if (menu) fill(menu, ...options([["", `All ${name}s`]], wanted), ...options(values.map((value) => [value, visible(value)]), wanted));
-    if (wanted) calls = calls.filter((call) => facet(call) === wanted);
-  }
-  fill(byId("calls"),
-    ...calls.slice(0, shown).map(callRow),
-    calls.length > shown && h("li", {}, button("quiet.small.more", `Show all ${calls.length}`, showAll)),
-    !calls.length && h("li.empty", {}, state.calls.length ? "No recent call matches." : "Calls appear here as they happen."));
-}
-
-function drawFigures() {
-  const actions = state.actions.toSorted((a, b) => b.calls - a.calls);
-  /** @param {string} label @param {number} value */
-  const total = (label, value) => h("div.card", {}, h("dt", {}, label), h("dd", {}, value.toLocaleString()));
-  fill(byId("totals"),
-    total("Calls", actions.reduce((sum, each) => sum + each.calls, 0)),
-    total("Failed", actions.reduce((sum, each) => sum + each.failures, 0)),
-    total("Under way", state.calls.filter((call) => !call.answered).length));
-  fill(byId("actions"), ...actions.map(({ action, calls, failures, median, p95 }) =>
-    h("tr", { "data-key": action },
-      h("td.mono", {}, action),
-      h("td", {}, calls.toLocaleString()),
-      h(failures ? "td.failures" : "td.muted", {}, failures.toLocaleString()),
-      h("td", {}, latency(median)),
-      h("td", {}, latency(p95)))));
-}
+machine.onchange = () => choose("device", machine.value);
+byId("all").onclick = () => choose("failed", "");
+byId("failed").onclick = () => choose("failed", "1");
 
 start(() => {
-  drawCalls();
-  drawFigures();
+  const only = findDevice(chosen.get("device") ?? "");
+  const failed = chosen.has("failed");
+  byId("all").ariaPressed = String(!failed);
+  byId("failed").ariaPressed = String(failed);
+  machine.hidden = state.devices.length < 2;
+  fill(machine, ...options([["", "All machines"]], ""), ...options(state.devices.map((device) => [address(device), device.deviceId]), only ? address(only) : ""));
+
+  const found = current.read(only ? [only] : state.devices);
+  const failures = found.entries.filter(({ row }) => row.state === "failed").length;
+  const total = `${found.more ? "the latest " : ""}${found.entries.length.toLocaleString()}`;
+  fill(byId("tally"), !failed && found.entries.length > 0 && `${failures ? failures.toLocaleString() : "None"} of ${total} failed`);
+  let nothing = "Commands and file changes appear here as they happen.";
+  if (failed) nothing = "Nothing has failed.";
+  if (chosen.has("q")) nothing = "Nothing matches.";
+  fill(byId("history"), ...historyItems(found, nothing));
+  fill(byId("older"), found.more && button("more", "Show older", showMore));
 });

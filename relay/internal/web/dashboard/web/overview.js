@@ -1,9 +1,10 @@
-// The first page: what is left to set up, the devices and the latest calls.
-import { callRow } from "./calls.js";
+// The first page: what is left to set up, what was run lately, and the devices.
 import { button } from "./controls.js";
 import { deviceCard } from "./devices.js";
 import { byId, fill, h } from "./dom.js";
 import { redraw, start } from "./frame.js";
+import { History } from "./history.js";
+import { historyItems } from "./history-rows.js";
 import { state } from "./state.js";
 import { drawSteps } from "./steps.js";
 
@@ -12,6 +13,7 @@ import { drawSteps } from "./steps.js";
 const pageSize = 20;
 const search = /** @type {HTMLInputElement} */ (byId("search"));
 let shown = pageSize;
+const latest = new History({}, matchMedia("(max-width: 54rem)").matches ? 4 : 10); // a phone has the devices below them
 
 /** @param {Device} device */
 const isBusy = (device) => Number(!!device.detail?.sessions?.some((session) => session.state !== "exited"));
@@ -38,5 +40,5 @@ start(() => {
     ...devices.slice(0, shown).map(deviceCard),
     devices.length > shown && button("more", `Show more (${(devices.length - shown).toLocaleString()} left)`, showMore),
     !devices.length && h("p.empty", {}, "No device or session has that name."));
-  fill(byId("latest"), ...state.calls.slice(0, 8).map(callRow), !state.calls.length && h("li.empty", {}, "Calls appear here as they happen."));
+  fill(byId("latest"), ...historyItems(latest.read(state.devices), "Commands and file changes appear here as they happen."));
 });

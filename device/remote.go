@@ -15,20 +15,27 @@ import (
 	"github.com/holdfast/holdfast/device/internal/setup/autostart"
 	"github.com/holdfast/holdfast/protocol/build"
 	"github.com/holdfast/holdfast/protocol/link"
+	"github.com/holdfast/holdfast/protocol/owner"
 )
 
 // ServeRelay holds the link and shows the console, or a log where there is no
 // terminal, until the device is told to stop or the relay turns it away.
 // greet, if not nil, is called first, once the first attempt to connect is over.
 func (d *Device) ServeRelay(relay uplink.Relay, greet func()) error {
+	pending, controls := &notices{emit: func(event link.Message) { d.link.Load().Emit(event) }}, d.relayControls()
+	controls[owner.ControlNoticesSent] = control.Typed(pending.sent)
 	connection := uplink.New(uplink.Config{
 		Relay: relay, Executor: d.executor, Describe: d.describe, Events: d.events,
-		Controls: d.relayControls(), Streams: d.remoteStreams(), OnEvent: d.relayEvent,
+		Controls: controls, Streams: d.remoteStreams(), OnEvent: d.relayEvent,
 		IDFolder: filepath.Join(d.options.Home, "ids", d.options.Role),
 	})
 	d.link.Store(connection)
 
 	var parts errgroup.Group
+	parts.Go(func() error {
+		d.followNotices(pending)
+		return nil
+	})
 	parts.Go(func() error {
 		defer d.quit()
 		return d.explainRefusal(connection.Run(d.life), relay)

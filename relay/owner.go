@@ -30,7 +30,7 @@ func (r *Relay) mountOwner(mux *http.ServeMux, servedVersion string) {
 	})
 	calls := new(metrics.Calls)
 	r.dashboard = dashboard.New(dashboard.Config{
-		Broker: r.broker, Owner: r.owner, Clients: clients, Calls: calls,
+		Broker: r.broker, Owner: r.owner, Clients: clients, Calls: calls, Notifier: r.notifier,
 		Site: r.config.OAuth.Name, URL: r.URL(), TokenCommand: r.config.LocalTokenCommand, ServedVersion: servedVersion,
 	})
 	r.dashboard.Mount(mux)

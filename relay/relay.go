@@ -22,6 +22,7 @@ import (
 	"github.com/holdfast/holdfast/relay/internal/signin"
 	"github.com/holdfast/holdfast/relay/internal/store"
 	"github.com/holdfast/holdfast/relay/internal/web/dashboard"
+	"github.com/holdfast/holdfast/relay/internal/web/notify"
 )
 
 const (
@@ -67,6 +68,9 @@ func (c Config) check() error {
 	if c.MetricsToken != "" && len(c.MetricsToken) < shortestMetricsToken {
 		return fmt.Errorf("HOLDFAST_METRICS_TOKEN is too short. Use %d or more random characters, or leave it unset", shortestMetricsToken)
 	}
+	if err := notify.CheckWebhook(c.NotifyURL); err != nil {
+		return err
+	}
 	if c.LocalToken != "" {
 		return nil
 	}
@@ -86,6 +90,7 @@ type Relay struct {
 	handler  http.Handler
 
 	dashboard *dashboard.Dashboard
+	notifier  *notify.Notifier
 	// With a local token, the owner's pages have a host of their own, which may
 	// need a listener on the other loopback address.
 	ownerHost string
@@ -121,6 +126,9 @@ func (r *Relay) open(ctx context.Context) (err error) {
 	if err := r.openAccess(ctx); err != nil {
 		return err
 	}
+	if err := r.openNotifier(); err != nil {
+		return err
+	}
 	r.handler, err = r.routes()
 	return err
 }
@@ -152,6 +160,7 @@ func (r *Relay) openAccess(ctx context.Context) error {
 }
 
 func (r *Relay) announceGrant(grant oauth.Grant) {
+	r.notifier.ClientLetIn()
 	if event, err := link.NewMessage(link.EventGrant, link.Grant{ID: grant.ID, Client: grant.ClientName}); err == nil {
 		r.broker.Broadcast(event)
 	}
@@ -170,7 +179,7 @@ func (r *Relay) BuiltInCredential(name string) (string, error) {
 
 // Serve answers requests until ctx ends, then drains and closes the relay.
 func (r *Relay) Serve(ctx context.Context) error {
-	service := admin.Service{Store: r.store, Broker: r.broker, OAuth: r.oauth, LocalToken: r.config.LocalToken != ""}
+	service := admin.Service{EndPush: r.notifier.RemoveAll, Store: r.store, Broker: r.broker, OAuth: r.oauth, LocalToken: r.config.LocalToken != ""}
 	stopAdmin, err := admin.Listen(r.config.Data, service)
 	if err != nil {
 		r.config.Log.Warn("admin commands will work only while the relay is stopped", "error", err)
@@ -213,6 +222,9 @@ func (r *Relay) Close() error {
 		if listener != nil {
 			_ = listener.Close()
 		}
+	}
+	if r.notifier != nil {
+		r.notifier.Close()
 	}
 	if r.broker != nil {
 		r.broker.Close()

@@ -22,6 +22,8 @@ type Settings struct {
 	Binaries string
 	// MetricsToken lets a scraper read /metrics.
 	MetricsToken string
+	// NotifyURL is a webhook that gets the owner's notifications.
+	NotifyURL string
 }
 
 // ReadSettings reads the environment. It checks nothing: starting does.
@@ -42,6 +44,7 @@ func ReadSettings(defaultData DefaultData) (Settings, error) {
 		Binaries: variable("HOLDFAST_BINARIES"),
 
 		MetricsToken: variable("HOLDFAST_METRICS_TOKEN"),
+		NotifyURL:    variable("HOLDFAST_NOTIFY_URL"),
 	}
 	// Only Fly's proxy is known to set the sender's address truthfully. Behind
 	// any other, every sender looks alike, and a shared limit could lock the owner out.

@@ -79,7 +79,8 @@ func TestHistoryOfSeveralMachinesInChromium(t *testing.T) {
 	tab.Open(relay.URL + "/activity")
 	for _, rows := range []int{50, 100} {
 		tab.Counts(".entry", rows)
-		tab.Tap("#older button")
+		tab.Sees("#older", "Show older")
+		tab.Text(`document.querySelector("#older button").click()`) // a tap is repeated if the page moves, as it does here
 	}
 	tab.Counts(".entry", 127)
 	tab.Counts("#older button", 0)

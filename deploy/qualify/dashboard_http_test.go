@@ -65,7 +65,7 @@ func TestDashboardIsForTheOwnerAlone(t *testing.T) {
 			t.Errorf("%s %s: got %d, want %d", method, path, got, status)
 		}
 	}
-	for _, path := range []string{"/", "/activity", "/calls", "/clients", "/setup", "/unlock", "/watch/laptop/bash", script, "/metrics"} {
+	for _, path := range []string{"/", "/activity", "/calls", "/notifications", "/clients", "/setup", "/unlock", "/watch/laptop/bash", script, "/metrics"} {
 		for _, stranger := range strangers {
 			want(stranger, http.MethodGet, path, "", csrf, http.StatusUnauthorized)
 		}

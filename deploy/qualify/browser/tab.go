@@ -33,6 +33,11 @@ func NewTab(t testing.TB) Tab {
 	t.Helper()
 	ctx, cancel := chromedp.NewContext(sharedBrowser(t), chromedp.WithNewBrowserContext())
 	t.Cleanup(cancel)
+	return newTab(t, ctx)
+}
+
+func newTab(t testing.TB, ctx context.Context) Tab {
+	t.Helper()
 	tab := Tab{t, ctx}
 	tab.Do(Phone(), Scheme("light"))
 	_, err := chromedp.Call(ctx, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: noteFaults})

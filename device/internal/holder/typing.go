@@ -27,7 +27,9 @@ func (h *Holder) typeFromAfar(_ context.Context, typing Typing) (control.None, e
 	if session.Info().State == sessions.StateSecret && strings.Trim(typing.Data, giveUp) != "" {
 		return control.None{}, protocol.Errorf(protocol.Forbidden, "the session waits for a password, which the relay could read if it were typed here. Nothing was typed.")
 	}
-	h.origins.ownerTypes(session.ID(), "dashboard")
+	if typing.Data != "\x03" {
+		h.origins.ownerTypes(session.ID(), "dashboard")
+	}
 	return control.None{}, forOwner(session.Type([]byte(typing.Data)))
 }
 

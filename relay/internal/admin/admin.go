@@ -17,12 +17,16 @@ import (
 	"github.com/holdfast/holdfast/protocol/localrpc"
 	"github.com/holdfast/holdfast/relay/internal/broker"
 	"github.com/holdfast/holdfast/relay/internal/oauth"
+	"github.com/holdfast/holdfast/relay/internal/signin/table"
 	"github.com/holdfast/holdfast/relay/internal/store"
 )
 
 // startTimeout covers a relay's start, in which it reads its whole file and may
 // wait 15 seconds for GitHub to name its owner.
 const startTimeout = 30 * time.Second
+
+// PushBucket holds the browsers that get notifications. They end with the owner's sign-ins.
+const PushBucket = "oauth_push_browsers"
 
 // Verb names a request.
 type Verb string
@@ -57,6 +61,8 @@ type Service struct {
 	OAuth *oauth.Server
 	// LocalToken is set if the relay admits whoever has that, and knows no grants.
 	LocalToken bool
+	// EndPush, on a running relay, stops notifications to every browser.
+	EndPush func() error
 }
 
 // Do performs a request on the relay whose data is in dir, running or not.
@@ -134,11 +140,24 @@ func (s Service) serve(request Request) Response {
 
 func (s Service) revokeAll() (count int, err error) {
 	if s.OAuth != nil {
-		return s.OAuth.RevokeAll()
+		count, err = s.OAuth.RevokeAll()
+		return count, errors.Join(err, s.endPush())
 	}
 	err = s.Store.Update(func(tx *bbolt.Tx) (err error) {
 		count, err = oauth.RevokeAll(tx)
-		return err
+		return errors.Join(err, dropPush(tx))
 	})
-	return count, err
+	return count, errors.Join(err, s.endPush())
+}
+
+func (s Service) endPush() error {
+	if s.EndPush == nil {
+		return nil
+	}
+	return s.EndPush()
+}
+
+func dropPush(tx *bbolt.Tx) error {
+	_, err := table.Drop(tx, PushBucket)
+	return err
 }

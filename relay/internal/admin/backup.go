@@ -73,5 +73,5 @@ func RestoreStaged(dir string, log *slog.Logger) error {
 
 func endAccess(tx *bbolt.Tx) error {
 	_, err := oauth.RevokeAll(tx)
-	return err
+	return errors.Join(err, dropPush(tx))
 }

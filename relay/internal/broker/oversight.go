@@ -19,6 +19,7 @@ type oversight struct {
 	stoppedAt time.Time  // under switching: when Stop was last pressed
 
 	// Under Broker.mu:
+	takeNotices func(key, name string, notices []owner.Notice)
 	stopped     bool
 	liveGrants  func() []string
 	calls       map[*context.CancelCauseFunc]string // those under way, and their grants
@@ -132,6 +133,9 @@ func (b *Broker) noteLinkLocked(d *device) {
 }
 
 func (b *Broker) heard(l *deviceConn, event link.Message) {
+	if event.Name == owner.EventNotices {
+		b.heardNotices(l, event.Data)
+	}
 	if event.Name == owner.EventChanged {
 		b.mu.Lock()
 		defer b.mu.Unlock()

@@ -45,6 +45,9 @@ type Page struct {
 	// Stop adds the Stop button to the masthead of a page that has a CSRF token and no script.
 	Stop bool
 
+	// App makes the page part of the installable dashboard, with a link to its notifications.
+	App bool
+
 	// Scripts (ES modules) and Styles are paths on this origin. A page
 	// without Scripts can run none.
 	Scripts []string
@@ -126,6 +129,9 @@ func (p Page) policy() string {
 	policy := "default-src 'none'; base-uri 'none'; frame-ancestors 'none'; img-src 'self' data:; style-src 'self' " + style
 	if len(p.Scripts) > 0 {
 		policy += "; script-src 'self'; connect-src 'self'"
+	}
+	if p.App {
+		policy += "; manifest-src 'self'"
 	}
 	if !p.FormsLeave {
 		policy += "; form-action 'self'"

@@ -16,6 +16,7 @@ import (
 	"github.com/holdfast/holdfast/relay/internal/oauth"
 	"github.com/holdfast/holdfast/relay/internal/signin"
 	"github.com/holdfast/holdfast/relay/internal/web/dashboard/metrics"
+	"github.com/holdfast/holdfast/relay/internal/web/notify"
 )
 
 // Clients are those that may call the relay.
@@ -27,10 +28,11 @@ type Clients interface {
 
 // Config is what a Dashboard needs.
 type Config struct {
-	Broker  *broker.Broker
-	Owner   *signin.Sessions
-	Clients Clients
-	Calls   *metrics.Calls
+	Broker   *broker.Broker
+	Owner    *signin.Sessions
+	Clients  Clients
+	Calls    *metrics.Calls
+	Notifier *notify.Notifier
 	// Site is the relay's name, and URL the origin that clients are given.
 	Site, URL string
 	// TokenCommand, on a relay that has a local token in place of OAuth, is a
@@ -58,8 +60,9 @@ func New(config Config) *Dashboard {
 // Close ends the open streams, which would otherwise hold up a shutdown.
 func (d *Dashboard) Close() { d.end() }
 
-// Mount registers the dashboard's routes, all for the owner alone.
+// Mount registers the dashboard's routes. All that hold any data are for the owner alone.
 func (d *Dashboard) Mount(mux *http.ServeMux) {
+	d.mountApp(mux)
 	for pattern, handler := range map[string]http.HandlerFunc{
 		"GET /{$}":                        d.page(overviewPage),
 		"GET /activity":                   d.page(activityPage),

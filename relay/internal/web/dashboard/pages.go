@@ -46,7 +46,7 @@ func (d *Dashboard) page(v view) http.HandlerFunc {
 	frame := v.template()
 	return func(w http.ResponseWriter, r *http.Request) {
 		p := page.Page{
-			Title: v.title, Site: d.config.Site, Wide: true, CSRF: signin.CSRFToken(r),
+			Title: v.title, Site: d.config.Site, Wide: true, App: true, CSRF: signin.CSRFToken(r),
 			Scripts: []string{asset(v.name + ".js")}, Styles: []string{asset("dashboard.css")},
 		}
 		for _, entry := range []view{overviewPage, activityPage, clientsPage, unlockPage, setupPage} {
@@ -54,6 +54,9 @@ func (d *Dashboard) page(v view) http.HandlerFunc {
 		}
 		if v == overviewPage || v == activityPage {
 			p.Styles = append(p.Styles, asset("history.css"))
+		}
+		if v == notificationsPage {
+			p.Styles = append(p.Styles, asset("notifications.css"))
 		}
 		device := r.PathValue("device")
 		if v == watchPage {

@@ -4,6 +4,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/holdfast/holdfast/deploy/qualify/rig"
 )
 
@@ -20,9 +22,8 @@ func (b *bench) upgrade() {
 		var longest time.Duration
 		for range b.rounds {
 			rig.CopyProgram(b, rig.Binary(b), program, "earlier")
-			go func() {
-				_, _, _ = b.try(client, "terminal_read", rig.Args{"sessionId": "server", "waitFor": "never", "waitMs": 40000})
-			}()
+			waiting := rig.Args{"action": "run", "operationId": uuid.NewString(), "epoch": client.Devices()[0].Epoch, "name": uuid.NewString()[:8], "command": "sleep 60", "waitMs": 40000}
+			go func() { _, _, _ = b.try(client, "terminal_submit", waiting) }() // the restart cuts its wait short
 			running := rig.Start(b, machine.Command(command))
 			for answered, over := time.Now(), false; !over; time.Sleep(5 * time.Millisecond) {
 				select {

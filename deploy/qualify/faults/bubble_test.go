@@ -36,9 +36,7 @@ type bubble struct {
 	requestSizes chan int                    // of the first operations of sizedAction, as they start
 }
 
-// inBubble replaces http.DefaultTransport, so its tests must not be parallel.
 func inBubble(t *testing.T, test func(*testing.T, *bubble)) {
-	defer func(before http.RoundTripper) { http.DefaultTransport = before }(http.DefaultTransport)
 	synctest.Test(t, func(t *testing.T) {
 		db, err := relaytest.OpenStore(t.TempDir())
 		rig.Must(t, err)
@@ -50,10 +48,10 @@ func inBubble(t *testing.T, test func(*testing.T, *bubble)) {
 		rig.Must(t, err)
 		credential, err := b.broker.AddDevice("laptop")
 		rig.Must(t, err)
-		http.DefaultTransport = &http.Transport{DialContext: b.dial}
+		client := &http.Client{Transport: &http.Transport{DialContext: b.dial}}
 		server := &http.Server{Handler: b.broker}
 		device := devicetest.NewUplink(devicetest.UplinkConfig{
-			Relay: devicetest.Relay{URL: "http://127.0.0.1", Credential: credential}, Executor: b, Events: &devicetest.Feed{},
+			Relay: devicetest.Relay{URL: "http://127.0.0.1", Credential: credential, Client: client}, Executor: b, Events: &devicetest.Feed{},
 			Describe: announcement, OnEvent: func(link.Message) {},
 		})
 		ctx, stop := context.WithCancel(t.Context())

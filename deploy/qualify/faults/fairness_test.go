@@ -69,6 +69,7 @@ func took(t *testing.T, do func() error) time.Duration {
 }
 
 func TestSmallCallsOvertakeALargeOneWhichStillFillsTheLink(t *testing.T) {
+	t.Parallel()
 	const size = 3 << 20
 	for _, c := range []struct {
 		name  string
@@ -99,6 +100,7 @@ func TestSmallCallsOvertakeALargeOneWhichStillFillsTheLink(t *testing.T) {
 }
 
 func TestAMediumResultOvertakesALargeOne(t *testing.T) {
+	t.Parallel()
 	inBubble(t, func(t *testing.T, b *bubble) {
 		b.line.Set(megabit, roundTrip)
 		var large sync.WaitGroup
@@ -112,6 +114,7 @@ func TestAMediumResultOvertakesALargeOne(t *testing.T) {
 }
 
 func TestAnOperationNeverOvertakesOneForTheSameSession(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		large, small string
 		overtakes    bool
@@ -136,6 +139,7 @@ func TestAnOperationNeverOvertakesOneForTheSameSession(t *testing.T) {
 
 // Twenty reads of a 3 MiB image once overflowed the device's queue, which cut the link.
 func TestLoadIsRefusedOrQueuedAndNeverCutsTheLink(t *testing.T) {
+	t.Parallel()
 	for name, call := range map[string]func(context.Context, *bubble) error{
 		"replies":  func(ctx context.Context, b *bubble) error { return b.query(ctx, 3<<20) },
 		"requests": func(ctx context.Context, b *bubble) error { return b.effect(ctx, "big", 3<<19, 0) },
@@ -174,6 +178,7 @@ func TestLoadIsRefusedOrQueuedAndNeverCutsTheLink(t *testing.T) {
 
 // The relay dropped the link at such a frame, and the device sent it again on each new one.
 func TestAResultThatEscapingMakesTooLargeBecomesAnError(t *testing.T) {
+	t.Parallel()
 	inBubble(t, func(t *testing.T, b *bubble) {
 		go func() {
 			(<-b.reporters)(protocol.Outcome{Status: protocol.StatusDone, Result: &protocol.Result{Content: []protocol.Content{{Text: strings.Repeat("\x01", 4<<20)}}}})

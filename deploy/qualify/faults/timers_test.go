@@ -14,6 +14,7 @@ import (
 )
 
 func TestAnIdleLinkIsKeptAndADeadOneNoticedWithinThirtySeconds(t *testing.T) {
+	t.Parallel()
 	for idle := time.Millisecond; idle < 32*time.Second; idle += 2500 * time.Millisecond {
 		inBubble(t, func(t *testing.T, b *bubble) {
 			time.Sleep(5*time.Minute + idle)
@@ -42,6 +43,7 @@ func (b *bubble) outage(meanwhile func()) {
 }
 
 func TestADeviceIsBackWithinFiveSecondsOfAnyOutage(t *testing.T) {
+	t.Parallel()
 	inBubble(t, func(t *testing.T, b *bubble) {
 		for length := 10 * time.Millisecond; length < 2*time.Hour; length += length / 2 {
 			b.outage(func() { time.Sleep(length) })
@@ -86,6 +88,7 @@ func (b *bubble) wantDone(t *testing.T, ids []uuid.UUID, within time.Duration) {
 // Each of the relay's questions once queued another copy of the result, until
 // the queue overflowed and cut the link, which then began again.
 func TestALargeResultCrossesASlowLink(t *testing.T) {
+	t.Parallel()
 	inBubble(t, func(t *testing.T, b *bubble) {
 		const size = 4 << 20
 		ids, finish := b.start(t, 1, size)
@@ -100,6 +103,7 @@ func TestALargeResultCrossesASlowLink(t *testing.T) {
 
 // They were once queued all together, which cut every new link at once.
 func TestMoreResultsThanALinkCanQueueArriveAfterAnOutage(t *testing.T) {
+	t.Parallel()
 	inBubble(t, func(t *testing.T, b *bubble) {
 		ids, finish := b.start(t, 9, 7<<20)
 		b.line.Set(100<<20, 0)

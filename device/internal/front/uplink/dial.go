@@ -1,6 +1,7 @@
 package uplink
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -29,9 +30,11 @@ type Relay struct {
 	Proxy string
 	// OnRoute, if not nil, is told which way each answered request went.
 	OnRoute func(proxy.Route)
+	// Client, if not nil, makes the requests. Tests use it for a network in memory.
+	Client *http.Client
 }
 
-func (r Relay) client() *http.Client { return proxy.Client(r.Proxy, r.OnRoute) }
+func (r Relay) client() *http.Client { return cmp.Or(r.Client, proxy.Client(r.Proxy, r.OnRoute)) }
 
 // Check asks the relay whose credential this is, without connecting the device.
 // An unknown or revoked credential gives a *link.Refusal.

@@ -28,47 +28,47 @@ func launchWSL(ctx context.Context, req launchRequest, hook launchHook) (pty.Ter
 	if strings.ContainsAny(target.Folder, "\x00\r\n\"") {
 		return nil, fmt.Errorf("%w: wsl.exe cannot start in %q; start elsewhere and cd to it", ErrNoFolder, target.Folder)
 	}
-	link, err := wsl.Connect(ctx, target)
+	conn, err := wsl.Connect(ctx, target)
 	if err != nil {
 		return nil, err
 	}
-	terminal, err := startInWSL(link, target, req, hook)
+	terminal, err := startInWSL(conn, target, req, hook)
 	if err != nil {
-		return nil, errors.Join(err, link.Close())
+		return nil, errors.Join(err, conn.Close())
 	}
 	return terminal, nil
 }
 
-func startInWSL(link *wsl.Link, target wsl.Target, req launchRequest, hook launchHook) (pty.Terminal, error) {
+func startInWSL(conn *wsl.Conn, target wsl.Target, req launchRequest, hook launchHook) (pty.Terminal, error) {
 	profileArgs := req.profile.Args
 	if req.profile.Command == "" && len(profileArgs) == 0 {
 		// As plain wsl.exe does. But bash serves better than a shell that cannot run commands for a caller.
-		if link.UserShell != "" && (kindOf(link.UserShell) != shellOther || link.Shell == "") {
-			link.Shell, target.Shell = link.UserShell, link.UserShell
+		if conn.UserShell != "" && (kindOf(conn.UserShell) != shellOther || conn.Shell == "") {
+			conn.Shell, target.Shell = conn.UserShell, conn.UserShell
 		}
 		profileArgs = []string{"-l"}
 	}
 	kind := kindOf(target.Shell)
 	switch {
-	case link.Root && !req.allowElevated:
+	case conn.Root && !req.allowElevated:
 		return nil, rootRefused()
-	case link.Folder == "":
+	case conn.Folder == "":
 		return nil, noFolder(target.Folder)
-	case link.Shell == "":
+	case conn.Shell == "":
 		return nil, fmt.Errorf(`%q was not found in the distribution; install it, or set the profile's "command"`, target.Shell)
-	case link.Shared == "" && kind != shellOther:
+	case conn.Shared == "" && kind != shellOther:
 		return nil, fmt.Errorf("the distribution cannot see %s; turn on automount in its /etc/wsl.conf", req.dir)
 	}
 	env := terminalVariables(true)
-	if !link.UTF8 {
+	if !conn.UTF8 {
 		env = append(env, "LANG=C.UTF-8")
 	}
 	env = slices.Concat(env, req.profile.variables(), []string{sessionVariable + "=" + req.session})
-	args, extra, err := hook(shellInfo{kind: kind, args: profileArgs, dir: link.Shared, folder: link.Folder, wsl: true, env: env})
+	args, extra, err := hook(shellInfo{kind: kind, args: profileArgs, dir: conn.Shared, folder: conn.Folder, wsl: true, env: env})
 	if err != nil {
 		return nil, err
 	}
-	return link.Start(args, slices.Concat(env, extra), req.cols, req.rows)
+	return conn.Start(args, slices.Concat(env, extra), req.cols, req.rows)
 }
 
 func rootRefused() error {

@@ -12,8 +12,8 @@ import (
 )
 
 // submitAction answers terminal_submit, whose action field picks the entry.
-func (e *Endpoint) submitAction(catalogue protocol.Catalogue) answerer {
-	actions := map[string]answerer{}
+func (e *Endpoint) submitAction(catalogue protocol.Catalogue) toolFunc {
+	actions := map[string]toolFunc{}
 	var names []string
 	for _, entry := range catalogue.Entries {
 		if entry.Action != "" {
@@ -30,7 +30,7 @@ func (e *Endpoint) submitAction(catalogue protocol.Catalogue) answerer {
 	}
 }
 
-func (e *Endpoint) submit(entry *protocol.Entry) answerer {
+func (e *Endpoint) submit(entry *protocol.Entry) toolFunc {
 	return func(ctx context.Context, c *call) (tools.Reply, error) {
 		c.action = entry.Name
 		idText, idErr := c.args.Take(tools.FieldOperationID)
@@ -54,7 +54,7 @@ func (e *Endpoint) submit(entry *protocol.Entry) answerer {
 	}
 }
 
-func (e *Endpoint) query(entry *protocol.Entry) answerer {
+func (e *Endpoint) query(entry *protocol.Entry) toolFunc {
 	return func(ctx context.Context, c *call) (tools.Reply, error) {
 		to, args, err := address(entry, c.args)
 		if err != nil {

@@ -24,9 +24,9 @@ const (
 )
 
 var (
-	errCrowded = protocol.Errorf(protocol.Capacity,
+	errTooManyCalls = protocol.Errorf(protocol.Capacity,
 		"The relay is already answering %d calls, so this one did nothing. Send it again in a moment.", maxCalls)
-	errHeavy = errors.New("too many large requests are under way")
+	errTooManyBytes = errors.New("too many large requests are under way")
 )
 
 // ServeHTTP reads a request within the limits, and answers it.
@@ -38,7 +38,7 @@ func (e *Endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	metered := meteredBody{source: http.MaxBytesReader(w, r.Body, protocol.MaxRequestBytes), held: &e.heldBytes}
 	defer metered.release()
 	body, err := io.ReadAll(&metered)
-	if errors.Is(err, errHeavy) {
+	if errors.Is(err, errTooManyBytes) {
 		// Many clients read no answer until they have sent everything.
 		metered.release()
 		_, _ = io.Copy(io.Discard, metered.source)
@@ -62,7 +62,7 @@ func refuseBody(w http.ResponseWriter, err error) {
 	switch {
 	case tooLarge:
 		http.Error(w, "INVALID_ARGUMENT: The request is larger than 8 MiB, so it did nothing. Send it in parts.", http.StatusRequestEntityTooLarge)
-	case errors.Is(err, errHeavy):
+	case errors.Is(err, errTooManyBytes):
 		w.Header().Set("Retry-After", "1")
 		http.Error(w, "CAPACITY: Too many large requests are under way, so this one did nothing. Send it again in a moment.", http.StatusTooManyRequests)
 	default:
@@ -84,7 +84,7 @@ func (b *meteredBody) Read(p []byte) (int, error) {
 	before := b.charged()
 	b.read += int64(n)
 	if more := b.charged() - before; more > 0 && b.held.Add(more) > maxHeldBytes {
-		return n, errHeavy
+		return n, errTooManyBytes
 	}
 	return n, err
 }

@@ -23,7 +23,7 @@ import (
 	"github.com/holdfast/holdfast/relay/internal/oauth"
 )
 
-// The first 512 characters stand alone: ChatGPT may show no more.
+// ChatGPT may show the model only the first 512 characters, so those must be complete in themselves.
 const instructions = "Holdfast gives persistent terminals on the user's own machines. " +
 	"device_status lists each machine with its epoch, profiles and sessions. " +
 	"terminal_submit with action run, that epoch and a new operationId runs a command and returns its output and exit code. " +
@@ -53,7 +53,7 @@ type Config struct {
 	OnCall func(Report)
 }
 
-// Endpoint serves callers that a bearer check has already let in.
+// Endpoint is the handler of /mcp. It expects that the bearer token has been checked.
 type Endpoint struct {
 	transport http.Handler
 	config    Config
@@ -97,7 +97,7 @@ func (e *Endpoint) current(*http.Request) *mcp.Server {
 func (e *Endpoint) build(catalogue protocol.Catalogue) *mcp.Server {
 	listed := listing{}
 	server := tools.NewServer(e.config.Identity, instructions, e.config.Log, false, e.logArrival, e.noteHandshake, listed.restore)
-	add := func(entry *protocol.Entry, answer answerer) {
+	add := func(entry *protocol.Entry, answer toolFunc) {
 		server.AddTool(listed.standIn(e.tool(entry)), e.handler(answer))
 	}
 
@@ -143,7 +143,7 @@ func (e *Endpoint) logArrival(next mcp.MethodHandler) mcp.MethodHandler {
 	}
 }
 
-// call is one tool call. Its answerer notes in it what it learns, for the log.
+// call is one tool call. Its toolFunc fills in the device, operation and outcome, for the log.
 type call struct {
 	args   protocol.Arguments
 	caller protocol.Caller
@@ -157,9 +157,10 @@ type call struct {
 	outcome   protocol.Outcome
 }
 
-type answerer func(context.Context, *call) (tools.Reply, error)
+// toolFunc answers the calls of one tool.
+type toolFunc func(context.Context, *call) (tools.Reply, error)
 
-func (e *Endpoint) handler(answer answerer) mcp.ToolHandler {
+func (e *Endpoint) handler(answer toolFunc) mcp.ToolHandler {
 	return func(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		ctx, cancel := context.WithTimeout(ctx, protocol.CallTimeout)
 		defer cancel()
@@ -169,7 +170,7 @@ func (e *Endpoint) handler(answer answerer) mcp.ToolHandler {
 		var err error
 		defer e.calls.Add(-1)
 		if e.calls.Add(1) > maxCalls {
-			err = errCrowded
+			err = errTooManyCalls
 		} else if c.args, err = protocol.ParseArguments(request.Params.Arguments); err == nil {
 			reply, err = e.answerWhileGranted(ctx, c, answer)
 		}
@@ -198,9 +199,9 @@ func (e *Endpoint) logAnswer(ctx context.Context, c *call, took time.Duration) {
 	e.config.Log.LogAttrs(ctx, level, "tool call answered", attrs...)
 }
 
-// survivePanic is deferred where the server's own recovery cannot help: on
+// recoverPanic is deferred where the server's own recovery cannot help: on
 // another goroutine, or under the broker's lock.
-func (e *Endpoint) survivePanic(then func()) {
+func (e *Endpoint) recoverPanic(then func()) {
 	if cause := recover(); cause != nil {
 		e.config.Log.Error("handler panicked", "cause", cause, "stack", string(debug.Stack()))
 		then()

@@ -27,7 +27,7 @@ type Report struct {
 
 func (e *Endpoint) onCall(report Report) {
 	if e.config.OnCall != nil {
-		defer e.survivePanic(func() {})
+		defer e.recoverPanic(func() {})
 		e.config.OnCall(report)
 	}
 }

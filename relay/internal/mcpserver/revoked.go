@@ -13,7 +13,7 @@ var errRevoked = protocol.Errorf(protocol.Forbidden, "the user revoked this clie
 
 // answerWhileGranted ends a call's wait, and withholds its result, if the owner
 // revokes its client meanwhile.
-func (e *Endpoint) answerWhileGranted(ctx context.Context, c *call, answer answerer) (tools.Reply, error) {
+func (e *Endpoint) answerWhileGranted(ctx context.Context, c *call, answer toolFunc) (tools.Reply, error) {
 	if e.config.Live == nil {
 		return answer(ctx, c)
 	}

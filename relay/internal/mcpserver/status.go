@@ -18,8 +18,8 @@ import (
 const (
 	// listTimeout keeps one stalled device from holding up the others' status.
 	listTimeout = 4 * time.Second
-	// listsAtOnce bounds how many devices are asked together.
-	listsAtOnce = 64
+	// maxParallelLists bounds how many devices are asked together.
+	maxParallelLists = 64
 )
 
 type deviceStatus struct {
@@ -58,10 +58,10 @@ func (e *Endpoint) status(ctx context.Context, c *call) (tools.Reply, error) {
 	defer cancel()
 	statuses := make([]deviceStatus, len(devices))
 	var asking errgroup.Group
-	asking.SetLimit(listsAtOnce)
+	asking.SetLimit(maxParallelLists)
 	for i, device := range devices {
 		asking.Go(func() error {
-			defer e.survivePanic(func() { statuses[i] = deviceStatus{Device: device, Note: "The relay failed to list its sessions."} })
+			defer e.recoverPanic(func() { statuses[i] = deviceStatus{Device: device, Note: "The relay failed to list its sessions."} })
 			statuses[i] = e.describe(ctx, device, c.caller)
 			return nil
 		})

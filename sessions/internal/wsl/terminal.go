@@ -18,24 +18,24 @@ import (
 // terminal is wsl.exe's terminal, together with its Linux side.
 type terminal struct {
 	pty.Terminal
-	link *Link
+	conn *Conn
 }
 
-func (t terminal) Close() error { return errors.Join(t.Terminal.Close(), t.link.Close()) }
+func (t terminal) Close() error { return errors.Join(t.Terminal.Close(), t.conn.Close()) }
 
 // Spared adds what the guard left running inside Linux.
 func (t terminal) Spared() []proctree.Spared {
-	return slices.Concat(t.Terminal.Spared(), t.link.spared)
+	return slices.Concat(t.Terminal.Spared(), t.conn.spared)
 }
 
 // Probe asks the guard, since the modes that matter are those of the terminal
 // inside Linux. wsl.exe keeps its own raw throughout.
-func (t terminal) Probe() pty.Probe { return t.link.prober.probe() }
+func (t terminal) Probe() pty.Probe { return t.conn.prober.probe() }
 
 // LinuxProcesses returns the ids of the shell and its descendants inside Linux.
 // It reports false if the guard does not tell.
 func (t terminal) LinuxProcesses() (pids []int, known bool) {
-	for _, word := range t.link.prober.ask("processes") {
+	for _, word := range t.conn.prober.ask("processes") {
 		if pid, err := strconv.Atoi(word); err == nil {
 			pids = append(pids, pid)
 		}

@@ -50,8 +50,8 @@ type Target struct {
 	Shared       string   // a Windows folder that the shell must be able to read
 }
 
-// Link is a way into a running distribution, good for one shell.
-type Link struct {
+// Conn is a connection to a running distribution, in which one shell can be started.
+type Conn struct {
 	Root   bool   // the user has id 0
 	UTF8   bool   // the default locale is a UTF-8 one
 	Shared string // Target.Shared as a Linux path; empty if it has none
@@ -68,15 +68,15 @@ type Link struct {
 }
 
 // Connect boots the distribution if need be, and leaves a guard in it. A job
-// object does not reach Linux processes, so the guard ends those when the link
+// object does not reach Linux processes, so the guard ends those when the connection
 // is closed or this process dies.
-func Connect(ctx context.Context, target Target) (*Link, error) {
-	l := &Link{target: target, mark: guard.NewMark()}
+func Connect(ctx context.Context, target Target) (*Conn, error) {
+	c := &Conn{target: target, mark: guard.NewMark()}
 	cmd := command(context.WithoutCancel(ctx), target.Exe,
-		l.arguments("~", survey+answerProbes+guard.SpareOwners+guard.Script, target.Folder, target.Shell)...)
-	cmd.Env = carry(target.Env, "/up", []string{"HOLDFAST_SHARED=" + target.Shared})
-	var complaints bytes.Buffer
-	cmd.Stderr = &complaints
+		c.arguments("~", survey+answerProbes+guard.SpareOwners+guard.Script, target.Folder, target.Shell)...)
+	cmd.Env = withWSLENV(target.Env, "/up", []string{"HOLDFAST_SHARED=" + target.Shared})
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
 	output, err := cmd.StdoutPipe()
 	if err != nil {
 		return nil, err
@@ -87,7 +87,7 @@ func Connect(ctx context.Context, target Target) (*Link, error) {
 	}
 	stop := context.AfterFunc(ctx, func() { _, _ = cmd.Process.Kill(), output.Close() })
 	answers := bufio.NewReader(output)
-	said, ok := l.readSurvey(answers)
+	messages, ok := c.readSurvey(answers)
 	if !stop() {
 		g.Dismiss()
 		return nil, fmt.Errorf("wait for WSL to start: %w", context.Cause(ctx))
@@ -95,82 +95,82 @@ func Connect(ctx context.Context, target Target) (*Link, error) {
 	if !ok {
 		g.Dismiss()
 		return nil, fmt.Errorf("WSL did not start: %q; `wsl.exe --list` shows the distributions",
-			strings.Join(strings.Fields(decode(said)+" "+decode(complaints.Bytes())), " "))
+			strings.Join(strings.Fields(decode(messages)+" "+decode(stderr.Bytes())), " "))
 	}
-	l.prober = &prober{guard: g, answers: answers}
-	l.close = sync.OnceValue(func() (err error) {
-		l.spared, err = l.prober.finish()
+	c.prober = &prober{guard: g, answers: answers}
+	c.close = sync.OnceValue(func() (err error) {
+		c.spared, err = c.prober.finish()
 		return err
 	})
-	return l, nil
+	return c, nil
 }
 
-// readSurvey fills in the link, or else returns what wsl.exe said instead.
-func (l *Link) readSurvey(output io.Reader) (said []byte, ok bool) {
+// readSurvey fills in the connection, or else returns what wsl.exe printed instead.
+func (c *Conn) readSurvey(output io.Reader) (messages []byte, ok bool) {
 	var all bytes.Buffer
 	lines := bufio.NewScanner(io.TeeReader(io.LimitReader(output, 64<<10), &all))
 	for lines.Scan() && lines.Text() != "holdfast-survey" {
 		continue
 	}
 	var uid, charmap string
-	for _, field := range []*string{&uid, &l.Shared, &charmap, &l.Folder, &l.Shell, &l.UserShell} {
+	for _, field := range []*string{&uid, &c.Shared, &charmap, &c.Folder, &c.Shell, &c.UserShell} {
 		if !lines.Scan() {
 			return all.Bytes(), false
 		}
 		*field = lines.Text()
 	}
 	// An id that could not be told counts as root's.
-	l.Root, l.UTF8 = uid == "0" || uid == "", charmap == "UTF-8"
-	if !strings.HasPrefix(l.Shared, "/") {
-		l.Shared = ""
+	c.Root, c.UTF8 = uid == "0" || uid == "", charmap == "UTF-8"
+	if !strings.HasPrefix(c.Shared, "/") {
+		c.Shared = ""
 	}
 	return nil, true
 }
 
 // arguments has wsl.exe run a script whose first argument is the mark. With
 // --exec, no shell interprets the rest on the way.
-func (l *Link) arguments(folder, script string, rest ...string) []string {
+func (c *Conn) arguments(folder, script string, rest ...string) []string {
 	var args []string
-	if l.target.Distribution != "" {
-		args = append(args, "-d", l.target.Distribution)
+	if c.target.Distribution != "" {
+		args = append(args, "-d", c.target.Distribution)
 	}
-	if l.target.User != "" {
-		args = append(args, "-u", l.target.User)
+	if c.target.User != "" {
+		args = append(args, "-u", c.target.User)
 	}
-	return slices.Concat(args, []string{"--cd", folder, "--exec", "/bin/sh", "-c", script, "holdfast", l.mark.String()}, rest)
+	return slices.Concat(args, []string{"--cd", folder, "--exec", "/bin/sh", "-c", script, "holdfast", c.mark.String()}, rest)
 }
 
 // Start runs the shell with env added to the distribution's own environment.
-// Closing the terminal closes the link.
-func (l *Link) Start(args, env []string, cols, rows int) (pty.Terminal, error) {
+// Closing the terminal closes the connection.
+func (c *Conn) Start(args, env []string, cols, rows int) (pty.Terminal, error) {
 	ttyFile := "/dev/null"
-	if l.Shared != "" {
-		ttyFile = l.Shared + "/tty"
+	if c.Shared != "" {
+		ttyFile = c.Shared + "/tty"
 	}
 	t, err := pty.Start(pty.Spec{
-		Path: l.target.Exe,
-		Args: l.arguments(l.Folder, enter, slices.Concat([]string{ttyFile, "env", l.mark.Variable(), l.Shell}, args)...),
-		Env:  carry(l.target.Env, "/u", env),
+		Path: c.target.Exe,
+		Args: c.arguments(c.Folder, enter, slices.Concat([]string{ttyFile, "env", c.mark.Variable(), c.Shell}, args)...),
+		Env:  withWSLENV(c.target.Env, "/u", env),
 		Cols: cols, Rows: rows,
 	})
 	if err != nil {
 		return nil, err
 	}
-	return terminal{Terminal: t, link: l}, nil
+	return terminal{Terminal: t, conn: c}, nil
 }
 
-// Close ends the Linux processes that were started through the link.
-func (l *Link) Close() error {
-	if err := l.close(); err != nil {
+// Close ends the Linux processes that were started through the connection.
+func (c *Conn) Close() error {
+	if err := c.close(); err != nil {
 		return fmt.Errorf("clean up inside WSL: %w", err)
 	}
 	return nil
 }
 
-// carry adds entries to wsl.exe's environment and lists them in WSLENV, after
+// withWSLENV adds entries to wsl.exe's environment and lists them in WSLENV, after
 // what that lists already, so that they reach Linux. Values stay off the
 // command line, where other users could read them.
-func carry(env []string, flags string, entries []string) []string {
+func withWSLENV(env []string, flags string, entries []string) []string {
 	var names []string
 	for _, entry := range slices.Concat(env, entries) {
 		if list, ok := strings.CutPrefix(entry, "WSLENV="); ok {

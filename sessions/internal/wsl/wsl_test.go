@@ -14,8 +14,8 @@ func TestDecodeReadsBothEncodings(t *testing.T) {
 	}
 }
 
-func TestCarryExtendsWSLENV(t *testing.T) {
-	got := carry([]string{"WSLENV=GOPATH/l:"}, "/u", []string{"A=1", "GOPATH=x", "A=2"})
+func TestWSLENVIsExtended(t *testing.T) {
+	got := withWSLENV([]string{"WSLENV=GOPATH/l:"}, "/u", []string{"A=1", "GOPATH=x", "A=2"})
 	want := []string{"WSLENV=GOPATH/l:", "A=1", "GOPATH=x", "A=2", "WSLENV=GOPATH/l:A/u"}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
@@ -30,13 +30,13 @@ func FuzzSurveyAfterNotices(f *testing.F) {
 		if strings.Contains(notice, "holdfast-survey") || len(notice) > 32<<10 {
 			return
 		}
-		var l Link
-		if said, ok := l.readSurvey(strings.NewReader(notice)); ok || string(said) != notice {
-			t.Errorf("a notice alone gave %q, %v", said, ok)
+		var c Conn
+		if messages, ok := c.readSurvey(strings.NewReader(notice)); ok || string(messages) != notice {
+			t.Errorf("a notice alone gave %q, %v", messages, ok)
 		}
-		_, ok := l.readSurvey(strings.NewReader(notice + "\nholdfast-survey\n1000\n/mnt/c/a b\nUTF-8\n/home/dev\n/bin/bash\n/bin/zsh\n"))
-		if !ok || l.Root || !l.UTF8 || l.Shared != "/mnt/c/a b" || l.Folder != "/home/dev" || l.Shell != "/bin/bash" || l.UserShell != "/bin/zsh" {
-			t.Errorf("got %+v", l)
+		_, ok := c.readSurvey(strings.NewReader(notice + "\nholdfast-survey\n1000\n/mnt/c/a b\nUTF-8\n/home/dev\n/bin/bash\n/bin/zsh\n"))
+		if !ok || c.Root || !c.UTF8 || c.Shared != "/mnt/c/a b" || c.Folder != "/home/dev" || c.Shell != "/bin/bash" || c.UserShell != "/bin/zsh" {
+			t.Errorf("got %+v", c)
 		}
 	})
 }

@@ -26,7 +26,8 @@ func Transport(in io.Reader, out io.Writer) mcp.Transport {
 	return &mcp.IOTransport{Reader: p, Writer: p}
 }
 
-// pipe passes on the lines that are messages, and holds back the end of input.
+// pipe sits between the streams and the SDK. It passes on the lines that are valid
+// messages, and delays the end of input until the open calls have been answered.
 type pipe struct {
 	lines   *bufio.Scanner
 	unread  []byte
@@ -125,7 +126,7 @@ func (p *pipe) note(request *jsonrpc.Request) {
 }
 
 func (p *pipe) refuse(code int, why string) {
-	// If nobody reads this, the next answer finds that out.
+	// A failure to write is reported when the next answer fails too.
 	_, _ = fmt.Fprintf(p, `{"jsonrpc":"2.0","id":null,"error":{"code":%d,"message":"%s; send one whole message per line"}}`+"\n", code, why)
 }
 
@@ -181,7 +182,8 @@ func answeredIDs(message []byte) (ids []jsonrpc.ID) {
 	return ids
 }
 
-// idOf reads an answer's id, which follows "jsonrpc", and not its long result.
+// idOf reads an answer's id without parsing its result, which may be long. The
+// SDK writes the id straight after "jsonrpc".
 func idOf(message []byte) jsonrpc.ID {
 	var head [5]json.Token // { "jsonrpc" "2.0" "id" ID
 	tokens := json.NewDecoder(bytes.NewReader(message))

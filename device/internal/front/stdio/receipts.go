@@ -68,8 +68,8 @@ func (r *receipt) collect(ctx context.Context, wait time.Duration) protocol.Rece
 	return r.Receipt
 }
 
-// answersRetry reports whether an identical call is a retry. With no id to go
-// by, it is one until the caller has learnt what the owner decided.
+// answersRetry reports whether an identical call is a retry. Local calls have no
+// operation id, so it counts as one until the caller has been told the owner's decision.
 func (r *receipt) answersRetry() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -65,7 +65,7 @@ func (s *Server) Offer(catalogue protocol.Catalogue) {
 			s.server.AddTool(tools.Tool(&entry), s.handler(&entry))
 		}
 	}
-	// It stays once approvals are switched off, for the receipts that were given.
+	// terminal_result stays listed after approvals are switched off, so that earlier receipts can be collected.
 	if catalogue.Lookup(protocol.ApprovalCard) != nil && !s.receipts {
 		s.receipts = true
 		s.server.AddTool(tools.Tool(tools.ResultEntry()), s.result)

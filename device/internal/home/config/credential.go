@@ -34,11 +34,11 @@ func isCredential(name, value string) bool {
 		return false
 	}
 	name = fold(name)
-	endings := []string{
+	suffixes := []string{
 		"token", "secret", "password", "passwd", "passphrase", "authorization", "cookie",
 		"apikey", "accesskey", "secretkey", "privatekey",
 	}
-	return slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(name, ending) }) ||
+	return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(name, suffix) }) ||
 		credentialShape().MatchString(value)
 }
 

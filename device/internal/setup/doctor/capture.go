@@ -59,6 +59,8 @@ func bareProfile(profile sessions.Profile, name string) (sessions.Profile, bool)
 		bare.Args = []string{"--norc"}
 	case strings.HasPrefix(program, "zsh"):
 		bare.Args = []string{"-f"}
+	case program == "fish":
+		bare.Args = []string{"--no-config"}
 	case isPowerShell(program):
 		bare.Args = []string{"-NoProfile"}
 	}

@@ -40,6 +40,17 @@ var posix = dialect{
 	kill:  `sh -c 'kill -9 %d'`,
 }
 
+func fish() dialect {
+	d := posix
+	d.version = `echo fish $version`
+	d.unicode = `set sample '` + sample + `'; echo $sample (string length $sample)`
+	d.sshVersion = `if command -q ssh; ssh -V; else; echo no ssh; end`
+	return d
+}
+
+// whichShell prints a slash, with a version before it in fish and an edition after it in PowerShell.
+const whichShell = `echo "$FISH_VERSION/$PSEdition"`
+
 func powerShell(profile sessions.Profile) dialect {
 	d := posix
 	d.version = `"PowerShell $($PSVersionTable.PSVersion)"`
@@ -69,6 +80,9 @@ func isPowerShell(program string) bool {
 func dialectOf(profile sessions.Profile) dialect {
 	if isPowerShell(programOf(profile)) {
 		return powerShell(profile)
+	}
+	if programOf(profile) == "fish" {
+		return fish()
 	}
 	return posix
 }

@@ -90,6 +90,9 @@ func (cmd Command) tryPrograms(ctx context.Context, home string) error {
 	if t.shell, err = t.open(ctx); err != nil {
 		return err
 	}
+	if _, err := t.askVersion(ctx); err != nil {
+		return err
+	}
 	return t.programs(ctx)
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -96,7 +97,7 @@ func (cmd Command) checkProfile(ctx context.Context, home, name string, profile 
 	if err != nil {
 		return []checkup.Check{failure(name+": start", err, `Correct this profile in config.json, or list only the shells that you want under "profiles".`)}
 	}
-	version, err := t.run(ctx, t.version)
+	version, err := t.askVersion(ctx)
 	if errors.Is(err, sessions.ErrSessionBusy) && strings.Contains(err.Error(), "no shell integration") {
 		return []checkup.Check{t.plain(ctx, name+": start", greeting(profile))}
 	}
@@ -121,10 +122,27 @@ func (cmd Command) checkProfile(ctx context.Context, home, name string, profile 
 	return append(checks, cmd.checkAsClient(ctx, home, name))
 }
 
+// askVersion runs the first commands. A WSL user's own shell is not known until
+// it runs, so that is asked which it is, and the dialect is set to match.
+func (t *tester) askVersion(ctx context.Context) (sessions.View, error) {
+	if t.profile.Command == "" {
+		view, err := t.run(ctx, whichShell)
+		if err != nil {
+			return view, err
+		}
+		if fishVersion, edition, _ := strings.Cut(strings.TrimSpace(view.Output), "/"); fishVersion != "" {
+			t.dialect = fish()
+		} else if edition != "" {
+			t.dialect = powerShell(t.profile)
+		}
+	}
+	return t.run(ctx, t.version)
+}
+
 // describe keeps the shell's name and version, and nothing else that it printed.
 func describe(view sessions.View) string {
 	for line := range strings.Lines(view.Output) {
-		if words := strings.Fields(line); len(words) == 2 && (words[0] == "bash" || words[0] == "zsh" || words[0] == "PowerShell") {
+		if words := strings.Fields(line); len(words) == 2 && slices.Contains([]string{"bash", "zsh", "fish", "PowerShell"}, words[0]) {
 			return words[0] + " " + visible.Line(words[1])
 		}
 	}

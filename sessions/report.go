@@ -156,7 +156,9 @@ func (s *Session) reportFinishedLocked(c *command) {
 		if text == "" {
 			text = s.echoLocked(c.promptEnd, c.start)
 		}
-		s.reportLateLocked(c, text)
+		if text != hook.Trigger {
+			s.reportLateLocked(c, text)
+		}
 	}
 	s.reportEndLocked(c.exitCode)
 }
@@ -170,7 +172,9 @@ func (s *Session) reportLateLocked(c *command, text string) {
 // typedTextLocked returns the line that a Typed mark is for, or "" for the
 // trigger. Where the shell could not save the line, its echo stands in.
 func (s *Session) typedTextLocked(m hook.Mark) string {
-	if text := s.link.TypedLine(m); text != "" {
+	if text := s.link.TypedLine(m); strings.TrimSpace(text) == hook.Trigger {
+		return ""
+	} else if text != "" {
 		return text
 	}
 	c, from := s.command, s.log.Clamp(s.prompt.end)

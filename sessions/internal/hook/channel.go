@@ -15,6 +15,7 @@ import (
 	"os"
 	"runtime"
 	"strconv"
+	"strings"
 )
 
 // Trigger is the word that makes the shell take the handed-over command.
@@ -70,7 +71,10 @@ func (c *Channel) Hand(id int, folder, command string) error {
 	if c.command != nil && !c.commandInPlace() {
 		_ = c.closeCommand() // the shell would not find it
 	}
-	c.Repair()
+	// Only for these does a running shell read one of its scripts.
+	if strings.Contains(command, "exec ") || strings.Contains(command, "tmux") || strings.Contains(command, "screen") {
+		c.Repair()
+	}
 	if err := c.writeCommand([]byte(record)); err != nil {
 		return fmt.Errorf("hand the command to the shell: %w", err)
 	}
@@ -145,7 +149,7 @@ func (c *Channel) TypedLine(m Mark) string {
 }
 
 // Repair writes the hook's files again if a clean-up of temporary files has
-// removed them. A shell reads them when it replaces itself.
+// removed them.
 func (c *Channel) Repair() {
 	for name, content := range c.scripts {
 		// A failure here leaves the running shell as it is.

@@ -17,15 +17,17 @@ __hf_format=$__hf_open%s$__hf_close __hf_history=$__hf_dir/history
 # A prompt string can assign only by arithmetic, which a subscript of this array
 # does without printing anything. Element 0 alone is set.
 __hf_if=(1)
-__hf_mark_end=';${__hf_serial}'$__hf_close
+# Only a console that paints needs the serial, to tell a mark from a repainted one.
+__hf_mark_end=";0$__hf_close"
+[[ -z $__hf_painted ]] || __hf_mark_end=';${__hf_serial}'$__hf_close
 __hf_ps1_entry='${__hf_if[__hf_entry = HISTCMD, 1]-}'
 __hf_ps1="$__hf_ps1_entry$__hf_in${__hf_open}A$__hf_mark_end$__hf_out\\w\\\$ $__hf_in${__hf_open}B$__hf_mark_end$__hf_out"
 __hf_ps2="$__hf_in${__hf_open}P$__hf_mark_end$__hf_out> "
 # A line that has entered the history is reported with its text. The trigger
 # never does enter it, and so costs no fork.
-__hf_ps0_text='${__hf_if[__hf_typed = __hf_entry != HISTCMD, __hf_entry = HISTCMD, 1]-}${__hf_if[!__hf_typed]:+$({ __hf_report_line; } 2>/dev/null)}'
-__hf_ps0=$__hf_ps0_text'${__hf_if[__hf_typed]:+'"${__hf_open}C$__hf_mark_end${__hf_painted:+\\n}}"
-__hf_prompts=$__hf_ps0$__hf_ps1$__hf_ps2
+__hf_ps0='${__hf_if[__hf_entry == HISTCMD]:+${__hf_if[__hf_entry = HISTCMD, __hf_typed = 1]-}`__hf_report_line 2>&-`}'
+__hf_ps0_without_history="${__hf_open}C$__hf_mark_end${__hf_painted:+\\n}"
+__hf_prompts="$__hf_ps0$__hf_ps1$__hf_ps2 __hf"
 
 __hf_mark() { builtin printf "$__hf_format" "$1;$__hf_serial${2-}" >/dev/tty; }
 
@@ -56,8 +58,9 @@ __hf_begin() {
 	elif [[ -z $__hf_folder ]] || __hf_enter; then
 		__hf_id=$__hf_next __hf_handed=1
 		builtin printf "$__hf_format${__hf_painted:+\n}" "R;$__hf_serial;$__hf_id" >/dev/tty
-		case $__hf_trace${-//[!a]/}:$__hf_command in
-		[!:]* | *trap* | *exec\ * | *set\ * | *source\ * | *.\ * | *tmux* | *screen*) __hf_prepare ;;
+		[[ $- != *a* ]] || builtin export -n __hf_command
+		case $__hf_trace:$__hf_command in
+		1* | *trap* | *exec\ * | *set\ * | *source\ * | *.\ * | *tmux* | *screen*) __hf_prepare ;;
 		esac
 	fi
 	return "$__hf_previous"
@@ -99,7 +102,6 @@ __hf_prepare() {
 	[[ $__hf_command != *tmux* && $__hf_command != *screen* ]] || builtin . "$__hf_dir/multiplexer.sh" "$__hf_command"
 	[[ -z $__hf_trace ]] || __hf_command="builtin set -x; $__hf_command"
 	__hf_trace=''
-	builtin export -n __hf_command
 }
 
 __hf_follow() { [[ $1 != *exec\ * ]] || builtin . "$__hf_dir/follow.sh" "$1" "${2-}"; }
@@ -122,7 +124,7 @@ __hf_settle() {
 __hf_end() {
 	__hf_status=$?
 	builtin shopt -s expand_aliases promptvars
-	[[ $-:${HISTFILE-}:${PROMPT_COMMAND[*]-} == "$__hf_restored" && ! -o pipefail ]] || __hf_restore
+	[[ $-:${HISTFILE-}:${PROMPT_COMMAND[*]-} == "$__hf_restored" && ! -o pipefail ]] || __hf_restore || :
 }
 
 __hf_restore() {
@@ -172,8 +174,10 @@ __hf_arm() {
 __hf_prompt_from_ps1() {
 	local before='${__hf_if[__hf_previous = __hf_status = __hf_status < 0 ? $? : __hf_status, 1]-}'
 	local after='${__hf_if[++__hf_serial, __hf_status = -1, __hf_hidden = __hf_handed = __hf_typed = 0, 1]-}'
+	local ps0=$__hf_ps0
 	__hf_in_ps1=1
-	builtin export -n PS0="$__hf_ps0" PS1="$before"'$({ __hf_prompt; } 2>/dev/null)'"$after$__hf_ps1" PS2="$__hf_ps2" || :
+	__hf_records_lines || ps0=$__hf_ps0_without_history
+	builtin export -n PS0="$ps0" PS1="$before"'$({ __hf_prompt; } 2>/dev/null)'"$after$__hf_ps1" PS2="$__hf_ps2" || :
 	builtin readonly PS1
 }
 
@@ -185,8 +189,11 @@ __hf_prompt() {
 	builtin alias __hf="$__hf_run"
 	builtin printf "$__hf_format" "D;$__hf_serial;$__hf_previous;$__hf_id;$__hf_place" >/dev/tty
 	builtin export -n PS0 PS1 PS2 PROMPT_COMMAND
-	[[ -t 3 && ${PS0-}${PS1-}${PS2-} == "$__hf_prompts" ]] || __hf_set_prompts
+	[[ -t 3 && -o history && ${HISTSIZE-} != 0 && ${PS0-}${PS1-}${PS2-}${HISTCONTROL-}${HISTIGNORE-} == "$__hf_prompts" ]] || __hf_set_prompts
 }
+
+# Makes every typed line enter the history, and fails if that cannot be done.
+__hf_records_lines() { builtin export -n HISTCONTROL='' HISTIGNORE=' __hf' && [[ -o history && ${HISTSIZE-} != 0 ]]; }
 
 # Where PS1 is read-only, or goes with stderr to a file, this prints its marks.
 # PS0 is assigned only if it must be: after a syntax error in eval, bash 5.2
@@ -194,7 +201,8 @@ __hf_prompt() {
 __hf_set_prompts() {
 	local ps0=$__hf_ps0 ps1=$__hf_ps1 ps2=$__hf_ps2
 	[[ -z $__hf_in_ps1 ]] || return 0
-	[[ -t 3 ]] || ps0=$__hf_ps0_text ps1=$__hf_ps1_entry ps2=''
+	__hf_records_lines || ps0=$__hf_ps0_without_history
+	[[ -t 3 ]] || ps0=$__hf_ps0 ps1=$__hf_ps1_entry ps2=''
 	[[ ${PS0-} == "$ps0" ]] || builtin export -n PS0="$ps0" || :
 	builtin export -n PS1="$ps1" PS2="$ps2" || :
 	[[ ${PS1-} != "$__hf_ps1" ]] || return 0

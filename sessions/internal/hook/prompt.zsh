@@ -3,7 +3,7 @@
 # stop.zsh and start.zsh follow it. Nothing that runs for every command may fork.
 
 typeset -g __hf_serial=0 __hf_id=0 __hf_moved=0 __hf_previous=0 __hf_status= __hf_cwd= __hf_hidden= __hf_command= __hf_folder= \
-	__hf_line= __hf_staged= __hf_trace= __hf_wrapped= __hf_strict= __hf_stale=
+	__hf_line= __hf_staged= __hf_settled= __hf_trace= __hf_wrapped= __hf_strict= __hf_stale=
 typeset -g __hf_head='{ __hf_begin && :; } 2>/dev/null; ' __hf_tail='{ __hf_end; \builtin set +x; } 2>/dev/null'
 # The empty %{%} keeps a listing of these variables from holding a mark.
 () {
@@ -45,6 +45,8 @@ __hf_stage() {
 # unfinished pipeline or here-document would.
 __hf_parses() {
 	((${#__hf_command} < 65536)) || return
+	# Plain words need no check, unless the first is an alias or a word such as "if".
+	[[ $__hf_command == *[^[:alnum:]\ ._/=:,@%+-]* || ${+aliases[${__hf_command%% *}]}${reswords[(Ie)${__hf_command%% *}]} != 00 || $__hf_command == \ * ]] || return 0
 	local body=$__hf_command$'\n\n__hf_end'
 	builtin eval 'functions[__hf_parsed]=$body' || return
 	body=${functions[__hf_parsed]-}
@@ -56,7 +58,7 @@ __hf_begin() {
 	if [[ -z $__hf_staged ]] && ! __hf_take; then
 		__hf_command='__hf_return $__hf_previous && :'
 	elif [[ -z $__hf_folder ]] || __hf_enter; then
-		__hf_id=$__hf_next __hf_line=$__hf_command
+		__hf_id=$__hf_next && typeset -g +x __hf_line="$__hf_command"
 		__hf_mark R ";$__hf_id" "${__hf_painted:+\n}"
 		__hf_prepare
 	fi
@@ -95,13 +97,12 @@ __hf_tell_cd() {
 
 # Makes ready for a command that may disturb the hook.
 __hf_prepare() {
+	emulate -L zsh -o extended_glob
 	__hf_watch_strict
-	emulate -L zsh
 	[[ $__hf_command != *exec\ * ]] || builtin . $__hf_dir/follow.sh $__hf_command
 	[[ $__hf_command != *(tmux|screen)* ]] || builtin . $__hf_dir/multiplexer.sh $__hf_command
 	[[ -z $__hf_trace ]] || __hf_command="builtin set -x; $__hf_command"
 	__hf_trace=
-	typeset -g +x __hf_line
 }
 
 __hf_unwrap() {
@@ -123,6 +124,7 @@ __hf_settle() {
 
 __hf_end() {
 	__hf_settle $?
+	__hf_settled=1
 	[[ ! -o xtrace || -n $__hf_strict ]] || __hf_trace=1
 	__hf_arm
 }
@@ -130,7 +132,8 @@ __hf_end() {
 # A function's EXIT trap runs as part of its caller, which here is the top level.
 # Only there can the shell's own EXIT trap be seen, and set -x be turned off.
 __hf_before_prompt() {
-	__hf_settle $?
+	__hf_status=${__hf_status:-$?}
+	[[ -n $__hf_settled && -z $__hf_stopped ]] || __hf_settle 0
 	if [[ -n $__hf_strict$__hf_stale$__hf_stopped && ! -o posix_traps ]]; then
 		builtin trap "{ ${${__hf_strict:-$__hf_stopped}:+builtin set +x; }$__hf_top_level" EXIT
 		__hf_strict=
@@ -159,12 +162,13 @@ __hf_preexec() {
 	[[ -z $__hf_staged && $1 != ' __hf' ]] || return 0
 	__hf_line=${1:-$3}
 	{ builtin print -rn -- "$__hf_line" >|"$__hf_dir/line.$__hf_serial.1"; } 2>/dev/null || :
-	__hf_command=$__hf_line __hf_watch_strict
+	() { emulate -L zsh -o extended_glob && __hf_command=$__hf_line __hf_watch_strict; }
 	__hf_mark C ';1;0' "${__hf_painted:+\n}"
 }
 
 __hf_prompt() {
-	__hf_settle $?
+	__hf_status=${__hf_status:-$?}
+	[[ -n $__hf_settled && -z $__hf_noisy ]] || __hf_settle 0
 	emulate -L zsh
 	local place
 	if [[ -e $__hf_dir/drain ]]; then
@@ -184,7 +188,7 @@ __hf_prompt() {
 	((++__hf_serial))
 	builtin alias __hf=$__hf_head'\builtin eval "$__hf_command"; '$__hf_tail
 	[[ ! -o zle ]] || builtin bindkey '__hf^M' __hf_stage
-	__hf_previous=$__hf_status __hf_status= __hf_hidden= __hf_command= __hf_line= __hf_staged=
+	__hf_previous=$__hf_status __hf_status= __hf_hidden= __hf_command= __hf_line= __hf_staged= __hf_settled=
 	# A theme that draws the prompt again erases its row, maybe before that is painted.
 	__hf_mark D ";$__hf_previous;$__hf_id;$place" "${__hf_painted:+\n}"
 	if [[ ${(t)PS1}${(t)PROMPT} == *readonly* ]]; then

@@ -9,11 +9,9 @@ __hf_will_read() {
 	__hf_follow "$text" zsh
 }
 
-# Overrides what the user's files set for a person at the keyboard. Every typed
-# line must enter the history, which is where its text is taken from.
+# Overrides what the user's files set for a person at the keyboard.
 __hf_override() {
 	builtin export "${__hf_settings[@]}" HISTFILE="$__hf_history"
-	builtin export -n HISTIGNORE='*__hf' HISTCONTROL=''
 	builtin unset TMOUT MAILCHECK
 	builtin shopt -s expand_aliases promptvars cmdhist lithist
 	builtin bind 'set show-mode-in-prompt off'
@@ -24,17 +22,18 @@ __hf_override() {
 
 # Composes the trigger's alias.
 __hf_compose() {
-	local evaluate='\builtin eval -- "$__hf_command"' trapped=''
-	# A failure must run the ERR trap where it happens, and not again for eval.
-	# "&& :" does that, unless this bash lets it silence eval's commands too.
+	local evaluate='\builtin eval -- "$__hf_command"' end='{ __hf_end; } 2>/dev/null' trapped=''
 	builtin trap 'trapped=1' ERR
 	builtin eval '__hf_return 1' && :
-	[[ -z $trapped ]] || evaluate="$evaluate"' && { :; } 2>/dev/null'
 	builtin trap - ERR
+	# A failure must run the ERR trap where it happens, and not again for eval.
+	# Testing eval's status does that, unless this bash lets it silence eval's
+	# commands too.
+	if [[ $trapped ]]; then evaluate="$evaluate && $end || $end"; else evaluate="$evaluate; $end"; fi
 	# Before 4.0, a program that Ctrl-C has ended interrupts a loop, but not a
 	# list. The status is then lost, so it is noted beforehand.
 	((BASH_VERSINFO[0] > 3)) || evaluate="for __hf_status in 130; do __hf_return \"\$__hf_previous\" && :; $evaluate; done"
-	__hf_run='{ __hf_begin && :; } 2>/dev/null; '"$evaluate"'; { __hf_end; } 2>/dev/null'
+	__hf_run="{ __hf_begin && :; } 2>/dev/null; $evaluate"
 }
 
 __hf_compose

@@ -97,7 +97,6 @@ typeset -g __hf_on_error='if { __hf_failed $__hf_code; } 2>/dev/null; then '$__h
 # Puts functions in the place of the builtins that this command may do harm with.
 # It looks in the command, and in the functions and files that it names.
 __hf_watch_strict() {
-	emulate -L zsh -o extended_glob
 	local text=$__hf_command word previous
 	for word in ${=${text[1,4096]//[;&|()]/ }}; do
 		text+=$'\n'${functions[$word]}

@@ -66,10 +66,10 @@ function entry(device, row, output) {
       !!row.omitted && h("span.muted", {}, `… and ${count(row.omitted, "more byte")}`)),
     outcome(row),
     h("p.where.muted", {},
-      h("time", { datetime: row.startedAt }, clock(row.startedAt)), " · ",
       h("bdi", {}, clientName({ grant: row.grant ?? "", client: row.client })), " → ",
       joined(device.deviceId, row.session, row.inside, open && row.cwd)),
-    h("p.after.muted", {}, !!row.durationMs && h("span.took", {}, duration(row.durationMs)), output && h("a.output", { href: output }, "Output")));
+    h("p.when.muted", {}, h("time", { datetime: row.startedAt }, clock(row.startedAt)), !!row.durationMs && ` · ${duration(row.durationMs)}`),
+    output && h("a.output", { href: output }, "Output"));
 }
 
 /** @param {ReturnType<History["read"]>} found @param {string} nothing what to say if there are no rows */

@@ -1,5 +1,5 @@
 // Turns push messages on and off for this browser, and picks their kinds.
-import { badge, button, toast } from "./controls.js";
+import { button, toast } from "./controls.js";
 import { byId, fill, h } from "./dom.js";
 import { ago, sentence, visible } from "./format.js";
 import { redraw, start } from "./frame.js";
@@ -78,8 +78,8 @@ function thisBrowser({ targets }) {
   const say = (title, text) => [h("h2", {}, title), h("p.muted.small", {}, text)];
   if (!canPush) return say("This browser cannot be notified yet", "On an iPhone or iPad, tap Share and then Add to Home Screen. Open Holdfast from there, and come back to this page.");
   if (Notification.permission === "denied") return say("This browser blocks notifications", "Allow them for this site in the browser’s settings, and reload this page.");
-  if (own) return [...say("On in this browser", "They arrive also when the dashboard is closed."), button("off", "Turn off", () => remove(own))];
-  return [...say("Off in this browser", "Be told when you are needed, also when the dashboard is closed."), button("primary.on", "Turn on", turnOn)];
+  if (own) return [...say("On in this browser", "They arrive even when the dashboard is closed."), button("off", "Turn off", () => remove(own))];
+  return [...say("Off in this browser", "Be told when you are needed, even when the dashboard is closed."), button("primary.on", "Turn on", turnOn)];
 }
 
 /** @param {[kind: string, label: string, note: string]} kind */
@@ -100,8 +100,8 @@ function kindRow([kind, label, note]) {
 function targetRow(target) {
   return h("li.target", { "data-key": target.id },
     h("div.grow", {},
-      h("p.row", {}, h("strong", {}, visible(target.name)), target.asker && badge("", "this one")),
-      h("p.muted.small", {}, target.addedAt ? `Added ${ago(target.addedAt)}` : "Set by HOLDFAST_NOTIFY_URL"),
+      h("p", {}, h("strong", {}, visible(target.name))),
+      h("p.muted.small", {}, target.addedAt ? `${target.asker ? "This browser, added" : "Added"} ${ago(target.addedAt)}` : "Set by HOLDFAST_NOTIFY_URL"),
       target.problem && h("p.small.undelivered", {}, `Not delivered: ${visible(target.problem)}.`)),
     target.addedAt && button("small.remove", "Remove", () => remove(target)));
 }
@@ -114,5 +114,6 @@ start(() => {
   fill(byId("kinds"), ...kinds.map(kindRow));
   for (const box of byId("kinds").querySelectorAll("input")) box.checked = !!status.kinds[box.name];
   fill(byId("targets"), ...status.targets.map(targetRow), !status.targets.length && h("li.empty", {}, "Nowhere yet."));
+  byId("webhook-advice").hidden = status.targets.some((target) => !target.addedAt);
   fill(byId("test"), status.targets.length > 0 && button("small", "Send a test", test));
 });

@@ -1,14 +1,19 @@
 package sessions
 
 import (
+	"bytes"
 	"slices"
 	"time"
 
 	"github.com/holdfast/holdfast/sessions/internal/hook"
 )
 
-// maxMarks is more marks than a screen shows of one command.
-const maxMarks = 256
+const (
+	// maxMarks is more marks than a screen shows of one command.
+	maxMarks = 256
+	// maxPaint is more than one paint of a screen.
+	maxPaint = 64 << 10
+)
 
 // consoleState is what a session has learnt of the console that is built into
 // Windows, which paints a grid of cells in place of passing output on. That
@@ -25,10 +30,9 @@ type consoleState struct {
 	marks       []hook.Mark // the latest, since the shell last prompted
 
 	// The command, if any, that had not been seen to start when the screen was painted over.
-	wiped       *command
-	wipedAt     time.Time
-	wipedStart  int64
-	wipedSerial int // of the prompt at which it was entered
+	wiped      *command
+	wipedAt    time.Time
+	wipedStart int64
 }
 
 // followConsoleLocked is told of each sequence before it is stored.
@@ -68,7 +72,7 @@ func (s *Session) paintBeginsLocked() {
 		s.redactor.Flush()
 		s.applySizeLocked()
 	case !command.started && !command.done && !s.prompt.repainting && s.prompt.seen && !s.wipedLocked(command):
-		c.wiped, c.wipedAt, c.wipedStart, c.wipedSerial = command, time.Now(), s.log.End(), s.prompt.serial
+		c.wiped, c.wipedAt, c.wipedStart = command, time.Now(), s.log.End()
 	}
 }
 
@@ -112,18 +116,19 @@ func (s *Session) afterPaintedMarkLocked(m hook.Mark, paste bool) {
 	case hook.Ended, hook.Done:
 		// Modes overtake text, so the line editor may have asked for this one already.
 		s.display.modes.Paste = paste && (console.shellPastes || !p.seen)
+		if c := s.command; s.wipedLocked(c) && c.started {
+			s.link.Withdraw()
+		}
 	case hook.PromptEnd:
-		console.shellPastes = console.shellPastes || paste
+		console.shellPastes, console.wiped = console.shellPastes || paste, nil
 		// The console answers queries itself, and an answer that nothing read is typed here.
 		p.touched, p.replied = true, true
 	}
 }
 
 // wipedLocked reports whether a command seems to have cleared the screen before
-// its start mark was painted. If a prompt has followed, the shell cleared it.
-func (s *Session) wipedLocked(c *command) bool {
-	return s.display.console.wiped == c && (s.prompt.end <= s.display.console.wipedStart || s.prompt.serial > s.display.console.wipedSerial)
-}
+// its start mark was painted. If a prompt follows, the shell cleared it instead.
+func (s *Session) wipedLocked(c *command) bool { return s.display.console.wiped == c }
 
 // recoverConsoleLocked gives up on what the console should have sent by now.
 func (s *Session) recoverConsoleLocked(now time.Time) {
@@ -134,11 +139,18 @@ func (s *Session) recoverConsoleLocked(now time.Time) {
 	if c.started || c.done || !s.wipedLocked(c) || s.prompt.hiding || now.Sub(console.wipedAt) < quietTime/2 {
 		return
 	}
-	start := hook.Mark{Kind: hook.Taken, Serial: s.prompt.serial, ID: c.id}
-	if c.id == 0 {
-		start.Kind = hook.Typed
+	from := s.log.Clamp(console.wipedStart)
+	if paint := s.log.Bytes(from, min(s.log.End(), from+maxPaint)); !bytes.Contains(paint, []byte("\x1b[K\r\n\x1b[K")) {
+		return // no rows were erased, so it may only be the echo of a line in the top row
 	}
-	s.markLocked(start)
+	if c.id == 0 {
+		s.typedLocked(hook.Mark{Kind: hook.Typed})
+	} else {
+		// The hand-over stays until the command is done, in case the shell has not read it.
+		s.hideTriggerLocked(c)
+		s.startedLocked(c)
+		s.reportStartLocked(s.eventLocked(c, false, c.whole))
+	}
 	c.start = console.wipedStart
 	s.log.Pin(c.start)
 }

@@ -98,7 +98,13 @@ func (op *Operation) Copy(ctx context.Context, w io.Writer) (Outcome, error) {
 			return outcome, ctx.Err()
 		}
 	}
-	renderer := s.log.Renderer(s.log.Clamp(c.start), func(line *text.Line) { out = line.Append(out) })
+	add := func(line *text.Line) { out = line.Append(out) }
+	renderer := s.log.Renderer(s.log.Clamp(c.start), add)
+	addPending := func() {
+		for _, line := range renderer.Pending() {
+			add(line)
+		}
+	}
 	for at, last := c.start, false; !last; out = out[:0] {
 		for at >= s.log.End() && !c.done && ctx.Err() == nil {
 			s.sleepLocked(ctx, s.printed.next(), forever)
@@ -112,16 +118,15 @@ func (op *Operation) Copy(ctx context.Context, w io.Writer) (Outcome, error) {
 		}
 		from := min(s.log.Clamp(at), end)
 		if from > at {
-			renderer.Hide()
+			addPending()
+			renderer = s.log.Renderer(from, add)
 			outcome.Missed += from - at
 			out = fmt.Appendf(out, "[... %d bytes of output were lost ...]\n", from-at)
 		}
 		at = max(from, s.log.Align(min(end, from+stride)))
 		s.log.Render(renderer, from, at, nil)
 		if last = c.done && at >= end; last {
-			for _, line := range renderer.Pending() {
-				out = line.Append(out)
-			}
+			addPending()
 		} else if at >= end {
 			renderer.Flush()
 		}

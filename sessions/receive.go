@@ -35,9 +35,6 @@ func (s *Session) receive(p []byte) {
 	s.printed.fire()
 }
 
-// storeLocked takes redacted output.
-func (s *Session) storeLocked(p []byte) { s.log.Append(p) }
-
 // sink is the session as its scanner sees it, with the lock held.
 type sink Session
 

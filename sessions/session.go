@@ -92,7 +92,7 @@ func newSession(m *Manager, config *Config, profile string, opts OpenOptions) *S
 		startup: &command{started: true}, done: make(chan struct{}), state: StateRunning,
 	}
 	s.command, s.watch.printedAt, s.watch.typedAt = s.startup, s.openedAt, s.openedAt
-	s.redactor = redact.New(s.storeLocked)
+	s.redactor = redact.New(s.log.Append)
 	return s
 }
 

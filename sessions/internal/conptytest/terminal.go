@@ -21,10 +21,8 @@ import (
 
 const (
 	frameTime = 16 * time.Millisecond
-	// writeTime is how long a frame waits while the cursor is at the margin. The
-	// console takes each write whole, but a PTY can deliver a line and its line
-	// end in two reads, and a frame between those would join two lines.
-	writeTime = 250 * time.Millisecond
+	// writeTime is the longest gap between two reads that may be of one write.
+	writeTime = time.Second
 	// pipeSize is how much output may wait to be read.
 	pipeSize = 64 << 10
 )
@@ -105,10 +103,16 @@ func (c *console) take(p []byte, last bool) {
 	for len(c.out) > pipeSize && !c.closed {
 		c.changed.Wait()
 	}
+	sameWrite := time.Since(c.writtenAt) < writeTime
 	c.ended, c.writtenAt = last, time.Now()
 	if c.painter == nil {
 		c.out = append(c.out, p...)
 		return
+	}
+	// The console takes each write whole, but a PTY can deliver a full row and its
+	// line end in two reads. A frame between those must not make the row wrap.
+	if sameWrite && c.painter.scrolled == 0 && c.painter.wrapped == c.painter.screen.y && bytes.HasPrefix(p, []byte("\r")) {
+		c.painter.wrapped = none
 	}
 	c.painter.Write(p)
 	if last {
@@ -129,10 +133,6 @@ func (c *console) frame() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.timer = nil
-	if c.painter.screen.wrapDue && time.Since(c.writtenAt) < writeTime {
-		c.scheduleLocked()
-		return
-	}
 	c.painter.Paint()
 	c.out = append(c.out, c.painter.Take()...)
 	c.changed.Broadcast()

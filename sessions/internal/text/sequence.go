@@ -6,7 +6,7 @@ import (
 	"github.com/holdfast/holdfast/sessions/internal/escape"
 )
 
-// maxRepeat bounds what one sequence can print.
+// maxRepeat bounds the cells of one note.
 const maxRepeat = 16 << 10
 
 func (r *Renderer) sequence(at int64, seq []byte) {
@@ -211,7 +211,7 @@ func (r *Renderer) edit(at int64, c *escape.CSI) {
 		r.shift(at, r.opts.above, n)
 	case 'b':
 		if r.last != blank {
-			r.repeat(r.last, n, at)
+			r.repeat(r.last, min(n, max(r.opts.Cols, 256)), at) // a few bytes must not make megabytes
 		}
 	case 'h', 'l':
 		if n == 4 {

@@ -130,7 +130,8 @@ func TestAnOperationNeverOvertakesOneForTheSameSession(t *testing.T) {
 			synctest.Wait()
 			took(t, func() error { return b.effect(t.Context(), c.small, 0, 0) })
 			calls.Wait()
-			if overtook := <-b.requestSizes < <-b.requestSizes; overtook != c.overtakes {
+			first, second := <-b.requestSizes, <-b.requestSizes
+			if overtook := first < second; overtook != c.overtakes {
 				t.Errorf("%+v: overtook is %v", c, overtook)
 			}
 		})

@@ -47,7 +47,7 @@ func examine(ctx context.Context, settings Settings) []checkup.Check {
 	running := errors.Is(dataErr, store.ErrLocked) && healthCommand{}.Run() == nil
 
 	var checks []checkup.Check
-	if callback := oauth.CallbackURL(settings.OAuth.URL); callback != "" {
+	if callback := oauth.CallbackURL(settings.OAuth.URL); callback != "" && settings.OAuth.HasGitHub() {
 		checks = append(checks, checkup.Remark("callback URL", callback, `Give GitHub's OAuth app this as its "Authorization callback URL".`))
 	}
 	for _, finding := range oauth.Check(ctx, settings.OAuth) {
@@ -56,6 +56,9 @@ func examine(ctx context.Context, settings Settings) []checkup.Check {
 			check = checkup.Fail(finding.Setting, finding.Detail, finding.Remedy)
 		}
 		checks = append(checks, check)
+	}
+	if origin, err := oauth.Origin(settings.OAuth.URL); running && err == nil {
+		checks = append(checks, checkReach(ctx, origin))
 	}
 	return append(checks, checkData(settings.Data, dataErr, running), checkListen(settings.Listen, running), checkBinaries(settings.Binaries))
 }

@@ -22,20 +22,22 @@ import (
 // Command is "holdfast relay". It needs a context and a DefaultData bound.
 type Command struct {
 	Serve        serveCommand        `cmd:"" default:"1" help:"Run the relay, configured by its HOLDFAST_ variables. This is the default."`
+	Claim        claimCommand        `cmd:"" help:"Print a link that adds a passkey as the owner's."`
+	Owner        ownerCommand        `cmd:"" help:"Move the owner between passkeys and GitHub."`
 	AddDevice    addDeviceCommand    `cmd:"" help:"Pair a device and print its credential."`
 	RemoveDevice removeDeviceCommand `cmd:"" help:"Revoke a device's credential and close its link."`
 	Devices      devicesCommand      `cmd:"" help:"List the paired devices."`
 	RevokeAll    revokeAllCommand    `cmd:"" help:"End every client's access and sign the owner's browsers out. Devices stay paired."`
 	Backup       backupCommand       `cmd:"" help:"Copy the relay's database to a new file."`
 	Restore      restoreCommand      `cmd:"" help:"Replace the relay's database with a backup. Every client must then sign in again."`
-	Check        checkCommand        `cmd:"" help:"Check the settings, and print the callback URL to give GitHub. It changes nothing."`
+	Check        checkCommand        `cmd:"" help:"Check the settings. It changes nothing."`
 	Health       healthCommand       `cmd:"" help:"Exit 0 if the relay on HOLDFAST_LISTEN answers."`
 }
 
 // Help gives the example that ends the command's help.
 func (Command) Help() string {
-	return "The relay needs HOLDFAST_URL, HOLDFAST_OWNER, HOLDFAST_GITHUB_CLIENT_ID and HOLDFAST_GITHUB_CLIENT_SECRET, " +
-		"listens on HOLDFAST_LISTEN (:8080) and keeps its database in HOLDFAST_DATA.\n\n" +
+	return "The relay needs HOLDFAST_URL, listens on HOLDFAST_LISTEN (:8080) and keeps its database in HOLDFAST_DATA. " +
+		"Its owner signs in with a passkey, or with GitHub if HOLDFAST_OWNER, HOLDFAST_GITHUB_CLIENT_ID and HOLDFAST_GITHUB_CLIENT_SECRET are set.\n\n" +
 		"The other commands work whether or not the relay is running.\n\nExample:\n\n" +
 		"  holdfast relay add-device laptop | holdfast pair https://relay.example.com --token-stdin"
 }
@@ -52,6 +54,9 @@ func (serveCommand) Run(ctx context.Context, defaultData DefaultData) error {
 	if err != nil {
 		return err
 	}
+	if relay.Unclaimed() {
+		log.Warn("nobody can sign in yet; run `holdfast relay claim` here, and open the link that it prints")
+	}
 	return relay.Serve(ctx)
 }
 
@@ -61,6 +66,7 @@ func administer(defaultData DefaultData, request admin.Request) (admin.Response,
 		return admin.Response{}, err
 	}
 	noteUnused(settings.Data)
+	request.Settings = settings.OAuth
 	return admin.Do(settings.Data, request)
 }
 

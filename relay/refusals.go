@@ -24,6 +24,8 @@ const (
 // status has a limit, and a flood of one does not hide another.
 type refusalLog struct {
 	log *slog.Logger
+	// show, if set, is given each refusal that points to a fault.
+	show func(r *http.Request, reason string)
 
 	mu       sync.Mutex
 	byStatus map[int]*refusalLimit
@@ -63,8 +65,15 @@ func (l *refusalLog) record(r *http.Request, status int, reason string) {
 	// Working clients are refused too: to start their sign-in, and when they ask for a stream.
 	if status == http.StatusMethodNotAllowed || status == http.StatusUnauthorized && r.Header.Get("Authorization") == "" {
 		level = slog.LevelInfo
+	} else if l.show != nil {
+		l.show(r, fmt.Sprintf("%d: %s", status, strings.TrimSpace(reason)))
 	}
 	l.log.LogAttrs(r.Context(), level, "request refused", attrs...)
+}
+
+// showRefusal puts a refused request on the set-up page.
+func (r *Relay) showRefusal(request *http.Request, reason string) {
+	r.dashboard.NoteRefusal(request.Method+" "+loggedPath(request), request.UserAgent(), reason)
 }
 
 // loggedPath keeps only the first part of a path. The rest may be a download's token.

@@ -144,6 +144,7 @@ func (r *Relay) openAccess(ctx context.Context) error {
 	}
 	settings := r.config.OAuth
 	settings.DB, settings.Log, settings.OnGrant = r.store, r.config.Log, r.announceGrant
+	settings.OnRefusal = r.showRefusal
 	settings.OnRevoke = func(grant oauth.Grant) { r.broker.GrantEnded(grant.ID) }
 	origin, err := oauth.Origin(settings.URL)
 	if err != nil {

@@ -58,6 +58,7 @@ func (r *Relay) routes() (http.Handler, error) {
 		Broker: r.broker, Owner: r.owner, URL: r.URL(), Site: r.config.OAuth.Name, Local: r.oauth == nil, Log: r.config.Log,
 	}).Register(mux)
 	guarded := newGuard(r.origin, r.oauth == nil, r.config.Log, page.WithNotFound(r.config.OAuth.Name, mux))
+	guarded.refusals.show = r.showRefusal
 	if r.ownerHost != "" {
 		guarded.hosts = append(guarded.hosts, r.ownerHost)
 	}

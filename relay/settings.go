@@ -48,7 +48,8 @@ func ReadSettings(defaultData DefaultData) (Settings, error) {
 	}
 	// Only Fly's proxy is known to set the sender's address truthfully. Behind
 	// any other, every sender looks alike, and a shared limit could lock the owner out.
-	if variable("FLY_APP_NAME") != "" {
+	if app := variable("FLY_APP_NAME"); app != "" {
+		settings.OAuth.URL = cmp.Or(settings.OAuth.URL, "https://"+app+".fly.dev")
 		settings.OAuth.Peer = flyPeer
 	}
 	var err error

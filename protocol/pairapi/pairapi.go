@@ -1,7 +1,7 @@
 // Package pairapi is the wire by which a machine gets its credential from a relay.
 //
 //	machine                          relay                    owner
-//	POST StartPath {Machine}   ──▶
+//	POST StartPath {Request}   ──▶
 //	                           ◀──   Offer {code, ticket}
 //	WebSocket WaitPath, ticket ──▶                      ◀──   types the code at PagePath
 //	                           ◀──   approved | ended   ◀──   confirms or declines
@@ -30,6 +30,13 @@ type Machine struct {
 	Build string `json:"build"`
 }
 
+// Request asks to be paired.
+type Request struct {
+	Machine
+	// Invitation, from the owner's set-up page, stands in for the typed code.
+	Invitation string `json:"invitation,omitempty"`
+}
+
 // Offer starts a pairing.
 type Offer struct {
 	// Version is the relay's link version.
@@ -40,6 +47,8 @@ type Offer struct {
 	Seconds int    `json:"seconds"` // until both expire
 	// Local says that the owner signs in by a link from the relay's console.
 	Local bool `json:"local,omitempty"`
+	// Invited says that the invitation was good, so nobody need type the code.
+	Invited bool `json:"invited,omitempty"`
 }
 
 // Step says which fields of a Message are set.

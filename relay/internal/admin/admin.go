@@ -43,6 +43,8 @@ const (
 type Request struct {
 	Verb Verb   `json:"verb"`
 	Name string `json:"name,omitempty"`
+	// Settings are the command's own, and serve only while the relay is stopped.
+	Settings oauth.Config `json:"-"`
 }
 
 // Response holds whatever its request's verb gives.
@@ -50,6 +52,8 @@ type Response struct {
 	Error      string          `json:"error,omitempty"`
 	Credential string          `json:"credential,omitempty"`
 	Devices    []broker.Device `json:"devices,omitempty"`
+	Link       string          `json:"link,omitempty"`
+	Changed    bool            `json:"changed,omitempty"`
 	Revoked    int             `json:"revoked,omitempty"`
 }
 
@@ -122,6 +126,10 @@ func (s Service) serve(request Request) Response {
 		response.Credential, err = s.Broker.AddDevice(request.Name)
 	case RemoveDevice:
 		err = s.Broker.RemoveDevice(request.Name)
+	case Claim:
+		response.Link, err = s.claim(request)
+	case UsePasskeys, UseGitHub:
+		response.Changed, err = s.changeOwner(request)
 	case ListDevices:
 		response.Devices = s.Broker.Devices()
 	case RevokeAll:

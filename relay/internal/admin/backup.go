@@ -45,7 +45,7 @@ func receiveSnapshot(client *localrpc.Client, out io.Writer) error {
 }
 
 // Unmerged tells the operator what a restore that is not Merged has lost.
-const Unmerged = "There was no usable database of this relay to compare with. If you removed any of these devices after the backup, remove it again."
+const Unmerged = "There was no usable database of this relay to compare with. If you removed any of these devices after the backup, remove it again. If you sign in with a passkey, add it again with `holdfast relay claim`."
 
 // Restore makes a backup the database of a stopped relay, with every grant and
 // owner session ended, so that none revoked since comes back.

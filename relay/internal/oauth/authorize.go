@@ -31,7 +31,7 @@ var consentPage = page.New[consentView](consentHTML)
 
 type consentView struct {
 	Name, Publisher, Redirect, Host string
-	Loopback                        bool
+	Loopback, Passkey               bool
 	Request, CSRF                   string
 }
 
@@ -75,7 +75,7 @@ func (s *Server) askConsent(w http.ResponseWriter, r *http.Request) {
 	s.jar.Set(w, consentCookie, browser, consentLife)
 	consentPage.Render(w, page.Page{Title: "Connect " + client.Name, Site: s.cfg.Name, FormsLeave: true}, consentView{
 		Name: client.Name, Publisher: hostOf(client.ID),
-		Redirect: redirect, Host: hostOf(redirect), Loopback: clients.IsLoopback(redirect),
+		Redirect: redirect, Host: hostOf(redirect), Loopback: clients.IsLoopback(redirect), Passkey: s.signIn.UsesPasskeys(),
 		Request: sealed, CSRF: s.consentToken(browser, sealed),
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/holdfast/holdfast/relay/internal/signin"
 	"github.com/holdfast/holdfast/relay/internal/signin/github"
 )
 
@@ -38,11 +39,19 @@ func Check(ctx context.Context, cfg Config) Findings {
 	if len(problems) > 0 {
 		return problems
 	}
-	return Findings{
-		{Setting: "HOLDFAST_URL", OK: true, Detail: fmt.Sprintf("clients connect to %s/mcp", set.origin)},
-		checkOwner(ctx, cfg.DB, set),
-		checkApp(ctx, set.app),
+	address := Finding{Setting: "HOLDFAST_URL", OK: true, Detail: fmt.Sprintf("clients connect to %s/mcp", set.origin)}
+	passkeys := set.app == nil
+	if cfg.DB != nil {
+		chosen, _ := signin.ChosePasskeys(cfg.DB) // the check of the data folder reports a failure
+		if id, _ := loadIdentity(cfg.DB); passkeys && !chosen && id.OwnerID != 0 {
+			return append(Findings{address}, ownedByGitHub...)
+		}
+		passkeys = passkeys || chosen
 	}
+	if passkeys {
+		return Findings{address, {Setting: "owner", OK: true, Detail: "signs in with a passkey, which `holdfast relay claim` adds"}}
+	}
+	return Findings{address, checkOwner(ctx, cfg.DB, set), checkApp(ctx, set.app)}
 }
 
 func checkOwner(ctx context.Context, db DB, set settings) Finding {

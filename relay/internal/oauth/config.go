@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/holdfast/holdfast/relay/internal/oauth/clients"
+	"github.com/holdfast/holdfast/relay/internal/signin"
 	"github.com/holdfast/holdfast/relay/internal/signin/github"
 	"github.com/holdfast/holdfast/relay/internal/signin/table"
 )
@@ -39,6 +40,9 @@ type Config struct {
 	// have stopped working. Both may be nil, and must not block.
 	OnGrant, OnRevoke func(Grant)
 
+	// OnRefusal, if set, is told of a client's request that was refused.
+	OnRefusal func(r *http.Request, reason string)
+
 	// Peer names a request's sender, such as its IPv4 address or IPv6 /64. It
 	// only ever limits sign-in attempts. Leave it nil, or return "", behind a
 	// proxy that hides senders.
@@ -53,9 +57,9 @@ type Config struct {
 // settings is a Config checked and normalised.
 type settings struct {
 	origin     string
-	ownerID    int64  // if the owner was given by id
-	ownerLogin string // otherwise, in lower case
-	app        *github.App
+	ownerID    int64       // if the owner was given by id
+	ownerLogin string      // otherwise, in lower case
+	app        *github.App // nil if there are no GitHub settings
 	redirects  []string
 }
 
@@ -70,6 +74,28 @@ func (c Config) parse() (settings, Findings) {
 	var err error
 	set.origin, err = Origin(c.URL)
 	note("HOLDFAST_URL", err, "Set it to the relay's public address, such as https://my-relay.fly.dev.")
+	if c.HasGitHub() {
+		c.parseGitHub(&set, note)
+	} else if err == nil {
+		note("HOLDFAST_URL", signin.CheckPasskeyOrigin(set.origin), "Give the relay a host name, such as localhost, or set HOLDFAST_OWNER to sign in with GitHub.")
+	}
+
+	set.redirects = strings.Fields(strings.ReplaceAll(strings.Join(c.Redirects, " "), ",", " "))
+	for _, uri := range set.redirects {
+		if err := clients.CheckRedirect(uri); err != nil {
+			note("HOLDFAST_REDIRECTS", fmt.Errorf("%q %w", uri, err), "List whole https redirect URIs, separated by commas.")
+		}
+	}
+	return set, problems
+}
+
+// HasGitHub reports whether any of the settings for GitHub sign-in is given.
+func (c Config) HasGitHub() bool {
+	return strings.TrimSpace(c.Owner+c.GitHubClientID+c.GitHubClientSecret) != ""
+}
+
+func (c Config) parseGitHub(set *settings, note func(setting string, err error, remedy string)) {
+	var err error
 	set.ownerID, set.ownerLogin, err = parseOwner(c.Owner)
 	note("HOLDFAST_OWNER", err, ownerRemedy)
 
@@ -91,14 +117,6 @@ func (c Config) parse() (settings, Findings) {
 	}
 	set.app.APIURL, err = baseURL(cmp.Or(strings.TrimSpace(c.GitHubAPIURL), api))
 	note("HOLDFAST_GITHUB_API_URL", err, enterprise)
-
-	set.redirects = strings.Fields(strings.ReplaceAll(strings.Join(c.Redirects, " "), ",", " "))
-	for _, uri := range set.redirects {
-		if err := clients.CheckRedirect(uri); err != nil {
-			note("HOLDFAST_REDIRECTS", fmt.Errorf("%q %w", uri, err), "List whole https redirect URIs, separated by commas.")
-		}
-	}
-	return set, problems
 }
 
 const ownerRemedy = "Set it to your GitHub login, or to the id shown at https://api.github.com/users/YOUR-LOGIN."

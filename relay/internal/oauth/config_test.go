@@ -29,7 +29,7 @@ func TestEnterpriseTokensStayWithEnterprise(t *testing.T) {
 	for github, want := range map[string]string{
 		"": "https://api.github.com", "https://GitHub.com/": "https://api.github.com", "https://git.example": "https://git.example/api/v3",
 	} {
-		set, _ := Config{GitHubURL: github}.parse()
+		set, _ := Config{Owner: "me", GitHubURL: github}.parse()
 		equal(t, github, set.app.APIURL, want)
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"go.etcd.io/bbolt"
 
+	"github.com/holdfast/holdfast/relay/internal/signin"
 	"github.com/holdfast/holdfast/relay/internal/signin/github"
 	"github.com/holdfast/holdfast/relay/internal/signin/seal"
 	"github.com/holdfast/holdfast/relay/internal/signin/table"
@@ -34,6 +35,27 @@ func loadIdentity(db DB) (identity, error) {
 	}
 	id, _ := rows.Get(identityRow)
 	return id, nil
+}
+
+// findIdentity returns the relay's identity, and its owner if that is a GitHub account.
+func findIdentity(ctx context.Context, cfg Config, set settings) (identity, *signin.GitHubOwner, error) {
+	passkeys, err := usesPasskeys(cfg.DB, set)
+	if err != nil {
+		return identity{}, nil, err
+	}
+	if !passkeys {
+		id, err := establish(ctx, cfg.DB, set, cfg.Log)
+		return id, &signin.GitHubOwner{App: set.app, ID: id.OwnerID}, err
+	}
+	if set.app != nil {
+		cfg.Log.Warn("the GitHub settings are not used, because the owner signs in with passkeys; `holdfast relay owner github` changes that")
+	}
+	id, err := loadIdentity(cfg.DB)
+	if err == nil && len(id.Key) == 0 {
+		id.Key = seal.NewKey()
+		err = cfg.DB.Update(func(tx *bbolt.Tx) error { return id.save(tx, false) })
+	}
+	return id, nil, err
 }
 
 // establish brings the stored identity into line with the settings.

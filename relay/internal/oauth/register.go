@@ -44,6 +44,9 @@ func (s *Server) register(w http.ResponseWriter, r *http.Request) {
 // logRefusal tells the operator why a client could not connect, which clients
 // seldom do. Anyone can cause a refusal, so only so many are logged.
 func (s *Server) logRefusal(r *http.Request, reason string) {
+	if s.cfg.OnRefusal != nil {
+		s.cfg.OnRefusal(r, reason)
+	}
 	if s.refusalLog.AllowN(s.cfg.Now(), 1) {
 		s.cfg.Log.Info("OAuth request refused", "path", r.URL.Path, "reason", reason)
 	}

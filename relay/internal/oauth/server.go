@@ -5,7 +5,8 @@
 //	       ◀─ code ◀─ GET /callback (the owner's account only) ◀─┘
 //	client ─▶ POST /token ─▶ a grant: access token and rotating refresh token
 //
-// Until GitHub has named the owner, the relay stores nothing: registrations
+// A passkey can take the place of GitHub. Until the owner has been recognised,
+// the relay stores nothing: registrations
 // are signed into client ids, and a request under way is held by the browser.
 // Grants are checked in memory, so revoking one stops its very next call.
 package oauth
@@ -74,7 +75,7 @@ func New(ctx context.Context, cfg Config) (*Server, error) {
 	if cfg.Now == nil {
 		cfg.Now = time.Now
 	}
-	id, err := establish(ctx, cfg.DB, set, cfg.Log)
+	id, gitHub, err := findIdentity(ctx, cfg, set)
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +93,7 @@ func New(ctx context.Context, cfg Config) (*Server, error) {
 	}
 	s.numberStoredTwins()
 	s.signIn, err = signin.NewSignIn(signin.Config{
-		Origin: s.origin, Site: cfg.Name, App: set.app, OwnerID: id.OwnerID, Key: id.Key.For("known browser"),
+		Origin: s.origin, Site: cfg.Name, GitHub: gitHub, Key: id.Key.For("known browser"),
 		DB: cfg.DB, Log: cfg.Log, Now: cfg.Now, Peer: cfg.Peer, Resume: s.finishAuthorization,
 	})
 	if err != nil {

@@ -19,7 +19,13 @@ const (
 )
 
 // knownMark is held by browsers in which the owner has signed in before.
-func (s *SignIn) knownMark() string { return s.cfg.Key.Sign(strconv.FormatInt(s.cfg.OwnerID, 10)) }
+func (s *SignIn) knownMark() string {
+	var id int64
+	if owner := s.gitHub.Load(); owner != nil {
+		id = owner.ID
+	}
+	return s.cfg.Key.Sign(strconv.FormatInt(id, 10))
+}
 
 // pass is for the owner's new browser during a flood. Only the log shows it,
 // and it dies with the process.

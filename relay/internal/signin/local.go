@@ -18,7 +18,7 @@ import (
 // linkLife lets the link printed at start be opened later that day.
 const linkLife = 12 * time.Hour
 
-// NewLocal returns sessions for a relay without GitHub, such as
+// NewLocal returns sessions for a relay that has a local token, such as
 // "http://127.0.0.1:8787". The only way in is Link, and sessions end with the
 // process. The site name and log may be zero.
 //
@@ -38,9 +38,9 @@ func newSessions(origin, site string, log *slog.Logger, now func() time.Time, ro
 	}
 }
 
-// Link returns a URL that takes the owner to path. Without GitHub it signs in
+// Link returns a URL that takes the owner to path. With a local token it signs in
 // the first browser that opens it, so show it to the operator alone and never
-// log it. With GitHub it holds no secret.
+// log it. Otherwise it holds no secret.
 func (s *Sessions) Link(path string) string {
 	path = localPath(path)
 	if s.signIn != nil {
@@ -50,7 +50,7 @@ func (s *Sessions) Link(path string) string {
 		s.links.Delete(id)
 	}
 	secret := rand.Text()
-	s.links.Set(seal.Digest(secret), session{s.now().Add(linkLife)})
+	s.links.Set(seal.Digest(secret), session{Expires: s.now().Add(linkLife)})
 	query := url.Values{"key": {secret}}
 	if path != "/" {
 		query.Set("next", path)
@@ -69,7 +69,7 @@ func (s *Sessions) redeemLink(w http.ResponseWriter, r *http.Request) {
 	case s.SignedIn(r):
 		http.Redirect(w, r, s.origin+next, http.StatusSeeOther)
 	case ok && s.now().Before(link.Expires):
-		s.start(w, r, next)
+		s.start(w, r, next, "")
 	default:
 		s.say(w, s.offerSignIn(page.Message{
 			Status: http.StatusUnauthorized, Title: "This link no longer works", Text: "It has been used, or it has expired.",

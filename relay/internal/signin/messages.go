@@ -40,7 +40,7 @@ func notOwner(account github.Account, f flow) page.Message {
 	return m
 }
 
-func (s *SignIn) failure(err error, f flow) page.Message {
+func failure(err error, f flow, app *github.App) page.Message {
 	m := page.Message{Status: http.StatusBadRequest, Title: "Sign-in did not finish", Next: startAgain}
 	if f.Errand == "" {
 		m.Next, m.Action = "", page.Link{Label: "Try again", Href: localPath(f.Next)}
@@ -62,7 +62,7 @@ func (s *SignIn) failure(err error, f flow) page.Message {
 		m.Next = "Set HOLDFAST_GITHUB_CLIENT_ID and HOLDFAST_GITHUB_CLIENT_SECRET from the GitHub app, and restart the relay."
 	case errors.Is(err, github.ErrCallback):
 		m.Status, m.Text = http.StatusBadGateway, "The GitHub app's callback URL is not this relay's:"
-		m.Detail, m.Next = s.cfg.App.Callback, "Enter this URL in the app's settings at GitHub, then start again."
+		m.Detail, m.Next = app.Callback, "Enter this URL in the app's settings at GitHub, then start again."
 	default:
 		m.Status, m.Text = http.StatusBadGateway, "GitHub could not be reached, or gave an unexpected answer."
 		m.Next = "Try again in a moment. If it keeps happening, run holdfast relay check."

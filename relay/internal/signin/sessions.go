@@ -1,7 +1,7 @@
 // Package signin recognises the relay's owner in a browser.
 //
 // Sessions guards the owner's pages. On a public relay the owner proves who
-// they are at GitHub (oauth.Server.Owner); on loopback, by opening a link
+// they are at GitHub or with a passkey (oauth.Server.Owner); on loopback, by opening a link
 // that only the console shows (NewLocal). Pages need not know which.
 package signin
 
@@ -20,6 +20,8 @@ import (
 	"time"
 
 	"go.etcd.io/bbolt"
+
+	"errors"
 
 	"github.com/holdfast/holdfast/relay/internal/page"
 	"github.com/holdfast/holdfast/relay/internal/signin/cookie"
@@ -46,6 +48,8 @@ const (
 // signs nobody in.
 type session struct {
 	Expires time.Time `json:"expires"`
+	// Passkey is the one that signed the browser in, if any.
+	Passkey string `json:"passkey,omitempty"`
 }
 
 // Sessions are the browsers in which the owner is signed in. It is safe for
@@ -60,21 +64,22 @@ type Sessions struct {
 	log          *slog.Logger
 	now          func() time.Time
 	rows         *table.Table[session]
-	signIn       *SignIn               // nil without GitHub
-	links        *table.Table[session] // unused sign-in links; nil with GitHub
+	signIn       *SignIn               // nil with a local token
+	links        *table.Table[session] // unused sign-in links; only with a local token
 
 	mu      sync.Mutex
 	serving map[*context.CancelFunc]string // requests under way, and their sessions
 }
 
-// Mount registers POST /signout, GET /signin, and with GitHub GET /callback
-// and GET /signin/pass.
+// Mount registers POST /signout, GET /signin, and on a public relay the routes
+// for GitHub and for passkeys.
 func (s *Sessions) Mount(mux *http.ServeMux) {
 	mux.Handle("POST /signout", s.Require(http.HandlerFunc(s.signOut)))
 	if s.signIn == nil {
 		mux.HandleFunc("GET /signin", s.redeemLink)
 		return
 	}
+	s.signIn.mountPasskeys(mux)
 	mux.HandleFunc("GET /callback", s.signIn.callback)
 	mux.HandleFunc("GET "+passPath, s.signIn.takePass)
 	mux.HandleFunc("GET /signin", func(w http.ResponseWriter, r *http.Request) {
@@ -167,9 +172,12 @@ func (s *Sessions) signedOut(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Sessions) offerSignIn(m page.Message) page.Message {
-	if s.signIn != nil {
+	switch {
+	case s.HasPasskeys():
+		m.Action = page.Link{Label: "Sign in", Href: "/"}
+	case s.signIn != nil:
 		m.Action = page.Link{Label: "Sign in with GitHub", Href: "/"}
-	} else {
+	default:
 		m.Detail = cmp.Or(s.LinkCommand, "holdfast dashboard")
 		m.Next = "Run this on the machine where Holdfast is running, and open the link that it prints. Each link works once."
 	}
@@ -192,10 +200,10 @@ func localPath(path string) string {
 }
 
 // start signs the browser in and sends it on.
-func (s *Sessions) start(w http.ResponseWriter, r *http.Request, next string) {
+func (s *Sessions) start(w http.ResponseWriter, r *http.Request, next, passkey string) {
 	s.end(surplus(s.rows, s.now())...)
 	secret := rand.Text()
-	s.rows.Set(seal.Digest(secret), session{s.now().Add(sessionLife)})
+	s.rows.Set(seal.Digest(secret), session{Expires: s.now().Add(sessionLife), Passkey: passkey})
 	if err := s.rows.Flush(); err != nil {
 		// A full disk must not keep the owner from the dashboard.
 		s.log.Warn("owner session not saved; a restart would end it", "error", err)
@@ -226,7 +234,7 @@ func (s *Sessions) signOut(w http.ResponseWriter, r *http.Request) {
 	s.say(w, s.offerSignIn(page.Message{Title: "Signed out", Text: "Your terminals and connected clients carry on."}))
 }
 
-// EndAll signs every browser out and voids unused sign-in links. That holds
+// EndAll signs every browser out and voids unused sign-in and claim links. That holds
 // even if saving it fails.
 func (s *Sessions) EndAll() error {
 	if s.links != nil {
@@ -235,13 +243,18 @@ func (s *Sessions) EndAll() error {
 		}
 	}
 	s.end(slices.Collect(maps.Keys(s.rows.All()))...)
-	return s.rows.Flush()
+	if s.signIn == nil {
+		return s.rows.Flush()
+	}
+	s.signIn.claims.Delete(claimRow)
+	return errors.Join(s.rows.Flush(), s.signIn.claims.Flush())
 }
 
 // EndStored signs every browser out of a relay that is not running.
 func EndStored(tx *bbolt.Tx) error {
-	_, err := table.Drop(tx, sessionBucket)
-	return err
+	_, sessionsErr := table.Drop(tx, sessionBucket)
+	_, claimsErr := table.Drop(tx, claimBucket)
+	return errors.Join(sessionsErr, claimsErr)
 }
 
 func (s *Sessions) end(ids ...string) {

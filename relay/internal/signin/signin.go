@@ -14,10 +14,13 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"sync/atomic"
+
 	"github.com/holdfast/holdfast/relay/internal/page"
 	"github.com/holdfast/holdfast/relay/internal/signin/github"
 	"github.com/holdfast/holdfast/relay/internal/signin/seal"
 	"github.com/holdfast/holdfast/relay/internal/signin/table"
+	"github.com/holdfast/holdfast/relay/internal/store"
 )
 
 const (
@@ -29,22 +32,22 @@ const (
 	maxFlows   = 3 // per browser
 )
 
-// Config sets up sign-in through GitHub.
+// Config sets up sign-in, at GitHub or with passkeys.
 type Config struct {
 	Origin, Site string
-	App          *github.App
-	OwnerID      int64
-	Key          seal.Key // lasts across restarts
-	DB           table.DB
-	Log          *slog.Logger
-	Now          func() time.Time
+	// GitHub is nil if the owner signs in with passkeys.
+	GitHub *GitHubOwner
+	Key    seal.Key // lasts across restarts
+	DB     table.DB
+	Log    *slog.Logger
+	Now    func() time.Time
 	// Peer names a request's sender, for rate limits only. It may be nil.
 	Peer func(*http.Request) string
-	// Resume ends a Confirm: the owner signed in, or cancelled at GitHub.
+	// Resume ends a Confirm: the owner signed in, or cancelled.
 	Resume func(w http.ResponseWriter, r *http.Request, errand string, confirmed bool)
 }
 
-// SignIn takes browsers through GitHub, and admits only the owner's account.
+// SignIn has browsers prove that they are the owner's, at GitHub or with a passkey.
 // A flow under way is a signed cookie: the relay remembers nothing until the
 // owner has been recognised.
 type SignIn struct {
@@ -55,16 +58,23 @@ type SignIn struct {
 	failureLog *rate.Limiter
 	passLog    *rate.Limiter
 
+	changingOwner sync.Mutex // held while the way or the set of passkeys changes
+	gitHub        atomic.Pointer[GitHubOwner]
+	way           *table.Table[way]
+	passkeys      *table.Table[passkey]
+	claims        *table.Table[claim]
+
 	spending sync.Mutex
 	spent    map[string]time.Time // states that the owner has used, until they expire
 }
 
-// flow is one trip to GitHub. It ends in a session and Next, unless its cookie
-// also holds an errand for Config.Resume.
+// flow is one attempt to prove it. It ends in a session and Next, unless it is to
+// add a passkey, or its cookie also holds an errand for Config.Resume.
 type flow struct {
-	Expires int64  `json:"e"`
-	Next    string `json:"n,omitempty"`
-	Errand  string `json:"-"`
+	Expires    int64  `json:"e"`
+	Next       string `json:"n,omitempty"`
+	AddPasskey bool   `json:"a,omitempty"`
+	Errand     string `json:"-"`
 }
 
 // NewSignIn loads the stored sessions. It writes nothing.
@@ -79,10 +89,15 @@ func NewSignIn(cfg Config) (*SignIn, error) {
 		failureLog: rate.NewLimiter(rate.Every(time.Minute), 20), passLog: rate.NewLimiter(rate.Every(time.Minute), 1),
 	}
 	s.signIn = s
-	return s, nil
+	s.gitHub.Store(cfg.GitHub)
+	var wayErr, passkeysErr, claimsErr error
+	s.way, wayErr = table.Load[way](cfg.DB, store.OwnerWayBucket)
+	s.passkeys, passkeysErr = table.Load[passkey](cfg.DB, store.PasskeyBucket)
+	s.claims, claimsErr = table.Load[claim](cfg.DB, claimBucket)
+	return s, errors.Join(wayErr, passkeysErr, claimsErr)
 }
 
-// Confirm sends the browser to GitHub, signed in here or not, and then hands
+// Confirm has the browser prove itself, signed in here or not, and then hands
 // errand to Config.Resume. It must be URL-safe and at most MaxErrandBytes.
 func (s *SignIn) Confirm(w http.ResponseWriter, r *http.Request, errand string) {
 	s.begin(w, r, flow{Errand: errand}, false)
@@ -90,13 +105,21 @@ func (s *SignIn) Confirm(w http.ResponseWriter, r *http.Request, errand string) 
 
 func (s *SignIn) begin(w http.ResponseWriter, r *http.Request, f flow, chooseAccount bool) {
 	page.Secure(w)
+	if s.Unclaimed() {
+		s.say(w, s.unclaimed())
+		return
+	}
 	for names := s.jar.Names(r, flowCookie); len(names) >= maxFlows; names = names[1:] {
 		s.jar.Clear(w, names[0])
 	}
 	state := rand.Text()
 	f.Expires = s.now().Add(flowLife).Unix()
 	s.jar.Set(w, flowCookie+state, seal.Seal(s.keyOf(state, f.Errand), f)+"~"+f.Errand, flowLife)
-	http.Redirect(w, r, s.cfg.App.SignInURL(state, s.verifier(state), chooseAccount), http.StatusSeeOther)
+	next := s.origin + passkeyPath + "?state=" + state
+	if owner := s.gitHub.Load(); owner != nil {
+		next = owner.App.SignInURL(state, s.verifier(state), chooseAccount)
+	}
+	http.Redirect(w, r, next, http.StatusSeeOther)
 }
 
 // keyOf ties a flow to its state and its errand. The errand rides beside the
@@ -109,12 +132,9 @@ func (s *SignIn) keyOf(state, errand string) seal.Key {
 // but for GitHub.
 func (s *SignIn) verifier(state string) string { return s.flowKey.For("pkce").Sign(state) }
 
-func (s *SignIn) takeFlow(w http.ResponseWriter, r *http.Request, state string) (flow, bool) {
+func (s *SignIn) findFlow(r *http.Request, state string) (flow, bool) {
 	sealed, errand, _ := strings.Cut(s.jar.Get(r, flowCookie+state), "~")
 	f, ok := seal.Open[flow](s.keyOf(state, errand), sealed)
-	if ok {
-		s.jar.Clear(w, flowCookie+state)
-	}
 	f.Errand = errand
 	return f, ok && s.now().Unix() < f.Expires
 }
@@ -134,35 +154,37 @@ func (s *SignIn) callback(w http.ResponseWriter, r *http.Request) {
 	page.Secure(w)
 	query := r.URL.Query()
 	state := query.Get("state")
-	f, ok := s.takeFlow(w, r, state)
-	if !ok {
+	owner := s.gitHub.Load()
+	f, ok := s.findFlow(r, state)
+	if !ok || owner == nil {
 		s.say(w, staleFlow())
 		return
 	}
-	account, err := s.identify(r, query)
+	s.jar.Clear(w, flowCookie+state)
+	account, err := s.identify(r, owner.App, query)
 	switch {
 	case errors.Is(err, errCancelled) && f.Errand != "":
 		s.cfg.Resume(w, r, f.Errand, false)
 	case err != nil:
-		s.say(w, s.failure(err, f))
-	case account.ID != s.cfg.OwnerID:
+		s.say(w, failure(err, f, owner.App))
+	case account.ID != owner.ID:
 		s.logFailure(fmt.Errorf("%s (id %d) is not the owner", account.Login, account.ID))
 		s.say(w, notOwner(account, f))
-	case !s.spend(state):
+	case !s.spend(state) || s.gitHub.Load() != owner:
 		s.say(w, staleFlow())
 	default:
 		s.jar.Set(w, knownCookie, s.knownMark(), knownLife)
 		if f.Errand != "" {
 			s.cfg.Resume(w, r, f.Errand, true)
 		} else {
-			s.start(w, r, f.Next)
+			s.start(w, r, f.Next, "")
 		}
 	}
 }
 
-func (s *SignIn) identify(r *http.Request, query url.Values) (github.Account, error) {
+func (s *SignIn) identify(r *http.Request, app *github.App, query url.Values) (github.Account, error) {
 	// GitHub has added, withdrawn and restored iss, so it may be absent.
-	if query.Has("iss") && query.Get("iss") != s.cfg.App.Issuer() {
+	if query.Has("iss") && query.Get("iss") != app.Issuer() {
 		return github.Account{}, errIssuer
 	}
 	switch code := query.Get("error"); code {
@@ -180,7 +202,7 @@ func (s *SignIn) identify(r *http.Request, query url.Values) (github.Account, er
 		s.logPass()
 		return github.Account{}, errTooMany
 	}
-	account, err := s.cfg.App.Identify(r.Context(), code, s.verifier(query.Get("state")))
+	account, err := app.Identify(r.Context(), code, s.verifier(query.Get("state")))
 	if err != nil {
 		s.logFailure(err)
 		return github.Account{}, fmt.Errorf("sign in: %w", err)

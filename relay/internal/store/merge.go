@@ -28,6 +28,9 @@ func prepare(draft, path string, amend func(*bbolt.Tx) error) (restored Restored
 			restored.Devices = append(restored.Devices, device.Name)
 		}
 		slices.Sort(restored.Devices)
+		if !restored.Merged {
+			err = errors.Join(err, dropBucket(tx, PasskeyBucket))
+		}
 		return errors.Join(err, amend(tx), journal.In(tx).ExpireBodies(time.Now()))
 	})
 	return restored, err
@@ -61,7 +64,12 @@ func mergeFrom(db *bbolt.DB, previous *bbolt.Tx) (same bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	return same, db.Update(func(tx *bbolt.Tx) error { return mergePairings(tx, previous) })
+	return same, db.Update(func(tx *bbolt.Tx) error {
+		if !same {
+			return mergePairings(tx, previous)
+		}
+		return errors.Join(mergePairings(tx, previous), keepOwner(tx, previous))
+	})
 }
 
 func sameRelay(a, b *bbolt.Tx) bool { return bytes.Equal(DigestKey(a), DigestKey(b)) }

@@ -40,9 +40,13 @@ func byCode(ctx context.Context, url, name string, save func(vault.Pairing) erro
 	if _, err := Verify(ctx, url, ""); err != nil && !errors.Is(err, ErrUnknownCredential) {
 		return vault.Pairing{}, err
 	}
-	offer, err := requestOffer(ctx, url, pairapi.Machine{Name: name, OS: runtime.GOOS, Build: build.Version()})
+	invitation := os.Getenv("HOLDFAST_INVITATION")
+	offer, err := requestOffer(ctx, url, pairapi.Request{Machine: pairapi.Machine{Name: name, OS: runtime.GOOS, Build: build.Version()}, Invitation: invitation})
 	if err != nil {
 		return vault.Pairing{}, err
+	}
+	if invitation != "" && !offer.Invited {
+		fmt.Fprintln(os.Stderr, "The invitation in HOLDFAST_INVITATION has been used or has expired, so this machine needs a code.")
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(offer.Seconds)*time.Second)
 	defer cancel()
@@ -61,7 +65,7 @@ func byCode(ctx context.Context, url, name string, save func(vault.Pairing) erro
 	}
 }
 
-func requestOffer(ctx context.Context, url string, machine pairapi.Machine) (offer pairapi.Offer, err error) {
+func requestOffer(ctx context.Context, url string, machine pairapi.Request) (offer pairapi.Offer, err error) {
 	ctx, cancel := context.WithTimeout(ctx, link.HandshakeTimeout)
 	defer cancel()
 	body, err := json.Marshal(machine)
@@ -101,6 +105,9 @@ func refused(reason string) error {
 }
 
 func show(url, name string, offer pairapi.Offer) {
+	if offer.Invited {
+		return
+	}
 	where := url + pairapi.PagePath + " and sign in"
 	fmt.Println()
 	if offer.Local {

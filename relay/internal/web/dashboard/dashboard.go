@@ -46,6 +46,7 @@ type Config struct {
 type Dashboard struct {
 	config   Config
 	activity activity
+	refusals refusals
 	life     context.Context // ends at Close
 	end      context.CancelFunc
 }
@@ -73,6 +74,7 @@ func (d *Dashboard) Mount(mux *http.ServeMux) {
 		"GET /watch/{device}/{session}":   d.page(watchPage),
 		"GET /assets/{version}/{file...}": serveAsset,
 
+		"POST /api/refusals":      d.serveRefusals,
 		"POST /api/updates":       d.serveUpdates,
 		"POST /api/watch":         deviceStream[owner.SessionTarget](d, owner.StreamWatch),
 		"POST /api/output":        deviceStream[owner.SessionTarget](d, owner.StreamOutput),

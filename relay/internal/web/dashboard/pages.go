@@ -58,6 +58,9 @@ func (d *Dashboard) page(v view) http.HandlerFunc {
 		if v == notificationsPage {
 			p.Styles = append(p.Styles, asset("notifications.css"))
 		}
+		if d.config.Owner.HasPasskeys() {
+			p.Nav = append(p.Nav, page.Link{Label: "Passkeys", Href: "/passkeys"})
+		}
 		device := r.PathValue("device")
 		if v == watchPage {
 			p.InlineStyles, p.Styles = true, append(p.Styles, asset("third_party/xterm/xterm.css"), asset("watch.css"))

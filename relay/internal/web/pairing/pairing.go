@@ -50,13 +50,14 @@ type Config struct {
 
 // A Server answers machines that ask to be paired, and the owner's page.
 type Server struct {
-	config    Config
-	lifetime  time.Duration
-	signer    signer
-	waitList  *waitList
-	misses    *rate.Limiter
-	deciding  sync.Mutex // held while one of the owner's answers is carried out
-	concluded conclusion // under deciding: the latest that took effect
+	config      Config
+	lifetime    time.Duration
+	signer      signer
+	waitList    *waitList
+	misses      *rate.Limiter
+	invitations invitations
+	deciding    sync.Mutex // held while one of the owner's answers is carried out
+	concluded   conclusion // under deciding: the latest that took effect
 }
 
 // New returns a Server. It needs no closing.
@@ -71,13 +72,14 @@ func New(config Config) *Server {
 func (s *Server) Register(mux *http.ServeMux) {
 	mux.HandleFunc("POST "+pairapi.StartPath, s.start)
 	mux.HandleFunc("GET "+pairapi.WaitPath, s.wait)
+	mux.Handle("POST /api/invitation", s.config.Owner.Require(http.HandlerFunc(s.invite)))
 	mux.Handle("GET "+pairapi.PagePath, s.config.Owner.Require(http.HandlerFunc(s.showForm)))
 	mux.Handle("POST "+pairapi.PagePath, s.config.Owner.Require(http.HandlerFunc(s.takeForm)))
 }
 
 func (s *Server) start(w http.ResponseWriter, r *http.Request) {
 	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(answerTimeout))
-	var machine pairapi.Machine
+	var machine pairapi.Request
 	err := json.NewDecoder(http.MaxBytesReader(w, r.Body, pairapi.MaxBytes)).Decode(&machine)
 	if err != nil || !plain(machine.OS) || !plain(machine.Build) {
 		reply(w, http.StatusBadRequest, ended("the request did not describe a machine"))
@@ -87,13 +89,14 @@ func (s *Server) start(w http.ResponseWriter, r *http.Request) {
 		reply(w, http.StatusBadRequest, ended(err.Error()))
 		return
 	}
-	ticket, code, err := s.signer.issue(machine, time.Now().Add(s.lifetime))
+	invited := s.invitations.redeem(machine.Invitation)
+	ticket, code, err := s.signer.issue(machine.Machine, invited, time.Now().Add(s.lifetime))
 	if err != nil {
 		reply(w, http.StatusInternalServerError, ended(err.Error()))
 		return
 	}
 	reply(w, http.StatusOK, pairapi.Offer{
-		Version: link.Version, Code: code.String(), Ticket: ticket, Seconds: int(s.lifetime.Seconds()), Local: s.config.Local,
+		Version: link.Version, Code: code.String(), Ticket: ticket, Seconds: int(s.lifetime.Seconds()), Local: s.config.Local, Invited: invited,
 	})
 }
 
@@ -138,6 +141,9 @@ func (s *Server) wait(w http.ResponseWriter, r *http.Request) {
 	socket.SetReadLimit(pairapi.MaxBytes)
 	m.socket = socket
 	close(m.ready)
+	if ticket.Invited {
+		go s.approveInvited(m)
+	}
 
 	// A read ends, and closes the socket, when m.life does.
 	var message pairapi.Message

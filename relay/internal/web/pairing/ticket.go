@@ -48,7 +48,9 @@ func parseCode(typed string) (code, bool) {
 type ticket struct {
 	Machine pairapi.Machine `json:"machine"`
 	Expires time.Time       `json:"expires"`
-	Nonce   string          `json:"nonce"`
+	// Invited means that the owner has consented beforehand.
+	Invited bool   `json:"invited,omitempty"`
+	Nonce   string `json:"nonce"`
 
 	code code
 }
@@ -58,8 +60,8 @@ type signer struct{ key string }
 
 func newSigner() signer { return signer{rand.Text()} }
 
-func (s signer) issue(machine pairapi.Machine, expires time.Time) (string, code, error) {
-	body, err := json.Marshal(ticket{Machine: machine, Expires: expires, Nonce: rand.Text()})
+func (s signer) issue(machine pairapi.Machine, invited bool, expires time.Time) (string, code, error) {
+	body, err := json.Marshal(ticket{Machine: machine, Invited: invited, Expires: expires, Nonce: rand.Text()})
 	payload := base64.RawURLEncoding.EncodeToString(body)
 	return payload + "." + s.signature(payload), s.codeOf(payload), err
 }

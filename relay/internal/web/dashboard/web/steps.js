@@ -1,6 +1,7 @@
 // What is left to set up.
 import { byId } from "./dom.js";
 import { count, visible } from "./format.js";
+import { guide } from "./guide.js";
 import { state } from "./state.js";
 
 /** Ticks the steps off, and returns how many are left. */
@@ -20,6 +21,7 @@ export function drawSteps() {
     byId(id).classList.toggle("done", done);
     byId(`${id}-note`).textContent = done ? ifDone : ifNot;
   }
+  guide(devices.length);
   const remaining = steps.filter(([, done]) => !done).length;
   byId("steps-title").textContent = ["You are all set", "One step to go", "Two steps to go"][remaining] ?? "";
   return remaining;

@@ -18,13 +18,14 @@ import (
 )
 
 type upCommand struct {
-	Listen string `default:"127.0.0.1:8787" help:"The loopback address to listen on."`
-	URL    string `placeholder:"PUBLIC" help:"The https address of a tunnel to it. Clients then sign in with GitHub, and the local token is off."`
+	Listen string  `default:"127.0.0.1:8787" help:"The loopback address to listen on."`
+	URL    string  `placeholder:"PUBLIC" help:"The https address of a tunnel to it. The local token is then off." xor:"public"`
+	Tunnel *string `placeholder:"tailscale" enum:"tailscale" xor:"public" help:"Get a public address from the installed Tailscale, with Funnel."`
 }
 
 func (upCommand) Help() string {
-	return "With --url it needs HOLDFAST_OWNER, HOLDFAST_GITHUB_CLIENT_ID and HOLDFAST_GITHUB_CLIENT_SECRET.\n\n" +
-		"Example:\n\n  holdfast up --url https://laptop.example.ts.net"
+	return "With a public address you sign in with a passkey, or with GitHub if HOLDFAST_OWNER, HOLDFAST_GITHUB_CLIENT_ID and HOLDFAST_GITHUB_CLIENT_SECRET are set.\n\n" +
+		"Example:\n\n  holdfast up --tunnel tailscale"
 }
 
 func (cmd upCommand) Run(ctx context.Context) (err error) {
@@ -36,6 +37,13 @@ func (cmd upCommand) Run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	var tunnel device.Tunnel
+	if cmd.Tunnel != nil {
+		if tunnel, err = device.FindTailscale(ctx); err != nil {
+			return err
+		}
+		cmd.URL = tunnel.URL()
+	}
 	settings.Listen, settings.OAuth.URL = cmd.Listen, cmd.URL
 	options := relay.Config{Settings: settings, Catalogue: protocol.Standard(), LoopbackOnly: true}
 	var tokenFile string
@@ -43,7 +51,7 @@ func (cmd upCommand) Run(ctx context.Context) (err error) {
 		if options.LocalToken, tokenFile, err = device.LocalToken(home); err != nil {
 			return err
 		}
-		options.LocalTokenCommand, options.DashboardCommand = readCommand(tokenFile), dashboardCommand()
+		options.LocalTokenCommand, options.DashboardCommand = readCommand(tokenFile), ownCommand("dashboard")
 	}
 
 	var opened atomic.Pointer[relay.Relay]
@@ -75,15 +83,41 @@ func (cmd upCommand) Run(ctx context.Context) (err error) {
 		return errors.Join(err, server.Close())
 	}
 
+	// Only now is the port known to be this relay's, which takes no local token.
+	closeTunnel := func() {}
+	if cmd.Tunnel != nil {
+		say := func(line string) { fmt.Fprintln(os.Stderr, "tailscale:", line) }
+		if closeTunnel, err = tunnel.Funnel(ctx, server.Address(), say, local.Log()); err != nil {
+			return errors.Join(err, server.Close())
+		}
+	}
+
 	// The relay outlasts the device, to record its last results.
 	serving, stopRelay := context.WithCancel(context.Background())
 	parts.Go(func() error { return server.Serve(serving) })
 	parts.Go(func() error {
 		defer stopRelay()
+		defer closeTunnel() // before the port is free for another program to take
 		return local.ServeRelay(device.Relay{URL: server.URL(), Address: server.Address(), Credential: credential},
-			func() { fmt.Print(greeting(server, tokenFile)) })
+			func() { greet(server, tokenFile) })
 	})
 	return parts.Wait()
+}
+
+// greet shows a claim link only on a terminal, since any other output may be a log.
+func greet(server *relay.Relay, tokenFile string) {
+	if !server.Unclaimed() {
+		fmt.Print(greeting(server, tokenFile))
+		return
+	}
+	fmt.Printf("Holdfast is up at %s, and has no owner yet.\n\n", server.URL())
+	if device.HasConsole() {
+		if link, err := server.ClaimLink(); err == nil {
+			_ = device.PrintQRCode(link) // the link follows as text
+			fmt.Printf("Open this link to make it yours with a passkey. It works once, for 15 minutes:\n\n  %s\n\n", link)
+		}
+	}
+	fmt.Printf("`%s` prints a new link for claiming it.\n\n", ownCommand("relay claim"))
 }
 
 // greeting says how to connect. It names the token's file, never the token, and
@@ -91,11 +125,11 @@ func (cmd upCommand) Run(ctx context.Context) (err error) {
 func greeting(server *relay.Relay, tokenFile string) string {
 	const opening = "Holdfast is up.\n\n  MCP URL    %[1]s/mcp\n  Dashboard  %[2]s\n"
 	if tokenFile == "" {
-		return fmt.Sprintf(opening+"\nAdd the MCP URL as a connector in ChatGPT or Claude, and sign in with GitHub.\n\n", server.URL(), server.DashboardLink())
+		return fmt.Sprintf(opening+"\nAdd the MCP URL as a connector in ChatGPT or Claude, and allow it on the page that opens.\n\n", server.URL(), server.DashboardLink())
 	}
-	dashboard := "`" + dashboardCommand() + "` prints a sign-in link"
+	dashboard := "`" + ownCommand("dashboard") + "` prints a sign-in link"
 	if device.HasConsole() {
-		dashboard = server.DashboardLink() + "\n             works once; `" + dashboardCommand() + "` prints another"
+		dashboard = server.DashboardLink() + "\n             works once; `" + ownCommand("dashboard") + "` prints another"
 	}
 	return fmt.Sprintf(opening+"  Token      in %[3]s\n\n"+
 		"Give a client the MCP URL, with the token as its bearer token. For Claude Code:\n\n"+
@@ -111,9 +145,9 @@ func readCommand(file string) string {
 	return "cat " + quote(file)
 }
 
-// dashboardCommand prints a sign-in link from any window. It gives this program's
+// ownCommand runs holdfast from any window. It gives this program's
 // path if it is not installed, as after `go run . up`, and its home if that is set.
-func dashboardCommand() string {
+func ownCommand(arguments string) string {
 	command, call, setHome := "holdfast", "", "HOLDFAST_HOME=%s "
 	if runtime.GOOS == "windows" {
 		call, setHome = "& ", "$env:HOLDFAST_HOME=%s; "
@@ -126,7 +160,7 @@ func dashboardCommand() string {
 	if home, err := device.HomePath(); err == nil && os.Getenv("HOLDFAST_HOME") != "" {
 		command = fmt.Sprintf(setHome, quote(home)) + command
 	}
-	return command + " dashboard"
+	return command + " " + arguments
 }
 
 // quote makes one word of text in this system's usual shell.

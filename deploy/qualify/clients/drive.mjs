@@ -8,7 +8,7 @@ const sdk = Object.assign({}, ...(await Promise.all(plan.modules.map((name) => i
 
 /** Keeps in memory what the SDK learns while it signs in. */
 class Provider {
-  redirectUrl = "http://127.0.0.1:1/callback"; // never visited
+  redirectUrl = plan.redirect ?? "http://127.0.0.1:1/callback"; // the default is never visited
   clientMetadata = {
     client_name: "TypeScript SDK",
     redirect_uris: [this.redirectUrl],

@@ -50,5 +50,6 @@ interface Plan {
   url: string;
   /** Takes an authorization URL, and answers with what the redirect would get. */
   browser: string;
+  redirect?: string;
   calls: { name: string; arguments: Fields }[];
 }

@@ -15,10 +15,13 @@ import (
 
 	"context"
 
+	"slices"
+
 	"github.com/holdfast/holdfast/device/internal/holder/detached"
 	"github.com/holdfast/holdfast/device/internal/home/config"
 	"github.com/holdfast/holdfast/device/internal/home/vault"
 	"github.com/holdfast/holdfast/device/internal/setup/installed"
+	"github.com/holdfast/holdfast/device/internal/setup/tailscale"
 )
 
 // ExitDoNotRestart is the exit code of a device that another start would not
@@ -36,17 +39,35 @@ type Command struct {
 // Help gives the example that ends the command's help.
 func (Command) Help() string { return "Example: holdfast autostart on" }
 
-// A job is the device to start.
-type job struct {
+// An entry is what to start.
+type entry struct {
 	program, home string
 	path          string // PATH, which service managers cut down to a few folders
+	// tunnel, if set, starts "up" with that tunnel in place of "device".
+	tunnel string
 }
 
-// A service is one system's way to start a job at sign-in. Each method is safe
+// deviceArguments are those with which the program is run.
+func deviceArguments(tunnel string) []string {
+	if tunnel == "" {
+		return []string{"device"}
+	}
+	return []string{"up", "--tunnel", tunnel}
+}
+
+// superviseArguments are those of the supervisor that keeps it running.
+func (e entry) superviseArguments(flags ...string) []string {
+	if e.tunnel != "" {
+		flags = append(flags, "--tunnel="+e.tunnel)
+	}
+	return slices.Concat([]string{"autostart", "supervise"}, flags, []string{e.home})
+}
+
+// A service is one system's way to start an entry at sign-in. Each method is safe
 // to repeat, and only stop ends a running device.
 type service interface {
-	register(job) error
-	start(job) error
+	register(entry) error
+	start(entry) error
 	unregister() error
 	stop() error
 	status() (status, error)
@@ -73,11 +94,13 @@ func (s status) String() string {
 }
 
 // OnCommand is "holdfast autostart on".
-type OnCommand struct{}
+type OnCommand struct {
+	Tunnel *string `placeholder:"tailscale" enum:"tailscale" help:"Keep 'holdfast up --tunnel tailscale' running, in place of a paired device."`
+}
 
 // Run registers the device and starts it.
-func (OnCommand) Run() error {
-	j, err := thisJob()
+func (cmd OnCommand) Run() error {
+	e, err := cmd.entry()
 	if err != nil {
 		return err
 	}
@@ -85,10 +108,10 @@ func (OnCommand) Run() error {
 	if err != nil {
 		return err
 	}
-	if err := s.register(j); err != nil {
+	if err := s.register(e); err != nil {
 		return err
 	}
-	if err := s.start(j); err != nil {
+	if err := s.start(e); err != nil {
 		return fmt.Errorf("autostart is on for your next sign-in, but the device was not started now: %w", err)
 	}
 	fmt.Println("Autostart is on: the device runs now, and whenever you sign in.")
@@ -96,25 +119,31 @@ func (OnCommand) Run() error {
 	return nil
 }
 
-// thisJob refuses a device that could only fail, out of sight.
-func thisJob() (j job, err error) {
-	if j.program, err = installed.Executable(); err != nil {
-		return j, err
+// entry refuses a device that could only fail, out of sight.
+func (cmd OnCommand) entry() (e entry, err error) {
+	if e.program, err = installed.Executable(); err != nil {
+		return e, err
 	}
-	if j.home, err = config.HomePath(); err != nil {
-		return j, err
+	if e.home, err = config.HomePath(); err != nil {
+		return e, err
 	}
-	if _, err := vault.Open(j.home).Pairing(); err != nil {
-		return j, err
+	if cmd.Tunnel != nil {
+		e.tunnel = *cmd.Tunnel
+		_, err = tailscale.Find(context.Background())
+	} else if _, err = vault.Open(e.home).Pairing(); errors.Is(err, vault.ErrNotPaired) {
+		err = fmt.Errorf("%w; or, with no relay elsewhere, add --tunnel tailscale", err)
 	}
-	if _, err := config.Load(j.home); err != nil {
-		return j, err
+	if err != nil {
+		return e, err
 	}
-	j.path = os.Getenv("PATH")
-	if strings.ContainsFunc(j.program+j.home+j.path, unicode.IsControl) {
-		return j, errors.New("the program's path, the home folder or PATH contains a control character; rename that folder")
+	if _, err := config.Load(e.home); err != nil {
+		return e, err
 	}
-	return j, nil
+	e.path = os.Getenv("PATH")
+	if strings.ContainsFunc(e.program+e.home+e.path, unicode.IsControl) {
+		return e, errors.New("the program's path, the home folder or PATH contains a control character; rename that folder")
+	}
+	return e, nil
 }
 
 // OffCommand is "holdfast autostart off".

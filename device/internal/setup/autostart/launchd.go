@@ -21,11 +21,7 @@ const agentFormat = `<?xml version="1.0" encoding="UTF-8"?>
 	<key>Label</key><string>%s</string>
 	<key>ProgramArguments</key>
 	<array>
-		<string>%s</string>
-		<string>autostart</string>
-		<string>supervise</string>
-		<string>%s</string>
-	</array>
+%s	</array>
 	<key>EnvironmentVariables</key>
 	<dict><key>PATH</key><string>%s</string></dict>
 	<key>RunAtLoad</key><true/>
@@ -46,13 +42,17 @@ func newLaunchd(userDir string, m manager) launchd {
 
 func (l launchd) target() string { return l.domain + "/" + agentLabel }
 
-func (l launchd) register(j job) error {
+func (l launchd) register(e entry) error {
 	escape := html.EscapeString // gives only references that XML knows too
-	return writeEntry(l.file, fmt.Sprintf(agentFormat, agentLabel, escape(j.program), escape(j.home), escape(j.path)))
+	var arguments strings.Builder
+	for _, argument := range append([]string{e.program}, e.superviseArguments()...) {
+		fmt.Fprintf(&arguments, "\t\t<string>%s</string>\n", escape(argument))
+	}
+	return writeEntry(l.file, fmt.Sprintf(agentFormat, agentLabel, &arguments, escape(e.path)))
 }
 
 // start loads the agent afresh, since launchd keeps the file as it first read it.
-func (l launchd) start(job) error {
+func (l launchd) start(entry) error {
 	if _, running := l.state(); running {
 		return nil
 	}

@@ -29,16 +29,16 @@ func TestSystemdAcceptsTheUnit(t *testing.T) {
 	}
 	analyze := need.Program(t, "systemd-analyze")
 	dir := t.TempDir()
-	j := job{program: filepath.Join(dir, "Zoë 100%h", "holdfast"), home: `/a "b" \c %h $d`, path: "/bin:/a b"}
-	text, err := unitText(j)
+	e := entry{program: filepath.Join(dir, "Zoë 100%h", "holdfast"), home: `/a "b" \c %h $d`, path: "/bin:/a b"}
+	text, err := unitText(e)
 	unit := filepath.Join(dir, unitName)
-	if err := errors.Join(err, writeEntry(unit, text), writeEntry(j.program, ""), os.Chmod(j.program, 0o700)); err != nil {
+	if err := errors.Join(err, writeEntry(unit, text), writeEntry(e.program, ""), os.Chmod(e.program, 0o700)); err != nil {
 		t.Fatal(err)
 	}
 	cmd := exec.CommandContext(t.Context(), analyze, "--user", "--man=no", "verify", unit)
 	cmd.Env = []string{"HOME=" + dir, "XDG_RUNTIME_DIR=" + dir, "SYSTEMD_LOG_LEVEL=debug"} // which prints the unit as parsed
 	out, err := cmd.CombinedOutput()
-	if err != nil || strings.Contains(string(out), unit+":") || !strings.Contains(string(out), "Environment: HOLDFAST_HOME="+j.home+"\n") {
+	if err != nil || strings.Contains(string(out), unit+":") || !strings.Contains(string(out), "Environment: HOLDFAST_HOME="+e.home+"\n") {
 		t.Errorf("%v\n%s", err, out)
 	}
 }
@@ -55,15 +55,15 @@ func TestLaunchd(t *testing.T) {
 		}
 		return "\tstate = running\n", nil
 	})
-	j := job{program: "/A & B/holdfast", home: `/<it's "home">`, path: "/bin"}
-	if err := errors.Join(l.register(j), l.start(j), l.register(j), l.start(j)); err != nil {
+	e := entry{program: "/A & B/holdfast", home: `/<it's "home">`, path: "/bin"}
+	if err := errors.Join(l.register(e), l.start(e), l.register(e), l.start(e)); err != nil {
 		t.Fatal(err)
 	}
 	var plist struct {
 		Arguments []string `xml:"dict>array>string"`
 	}
 	raw, _ := os.ReadFile(l.file)
-	if err := xml.Unmarshal(raw, &plist); !slices.Equal(plist.Arguments, []string{j.program, "autostart", "supervise", j.home}) {
+	if err := xml.Unmarshal(raw, &plist); !slices.Equal(plist.Arguments, []string{e.program, "autostart", "supervise", e.home}) {
 		t.Errorf("the agent runs %q: %v", plist.Arguments, err)
 	}
 	on, _ := l.status()

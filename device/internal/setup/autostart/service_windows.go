@@ -31,8 +31,8 @@ func (r runEntry) runKey() string { return r.base + `\Run` }
 // approvedKey is where Task Manager switches entries off.
 func (r runEntry) approvedKey() string { return r.base + `\Explorer\StartupApproved\Run` }
 
-func (r runEntry) register(j job) error {
-	command := windows.ComposeCommandLine([]string{j.program, "autostart", "supervise", "--detach", j.home})
+func (r runEntry) register(e entry) error {
+	command := windows.ComposeCommandLine(append([]string{e.program}, e.superviseArguments("--detach")...))
 	if len(utf16.Encode([]rune(command))) > maxRunCommand {
 		return fmt.Errorf("the sign-in command would be over Windows' limit of %d characters; move Holdfast or its home folder to a shorter path", maxRunCommand)
 	}
@@ -46,14 +46,14 @@ func (r runEntry) register(j job) error {
 	return deleteValue(r.approvedKey())
 }
 
-func (r runEntry) start(j job) error {
+func (r runEntry) start(e entry) error {
 	switch {
 	case supervisorRunning():
 		return nil
 	case r.elevated:
 		return errors.New("it would be elevated, like this terminal; run `holdfast autostart on` in an ordinary one")
 	}
-	return detach(j.program, j.home)
+	return detach(e)
 }
 
 func (r runEntry) unregister() error {

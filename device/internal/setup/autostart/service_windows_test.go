@@ -41,13 +41,13 @@ func deleteKeys(base string) {
 func TestRunEntry(t *testing.T) {
 	r := runEntry{base: testKey(rand.Text())}
 	t.Cleanup(func() { deleteKeys(r.base) })
-	j := job{program: `C:\Zoë & Co\holdfast.exe`, home: `D:\my home\`}
+	e := entry{program: `C:\Zoë & Co\holdfast.exe`, home: `D:\my home\`}
 	var command string
-	err := errors.Join(r.register(j), withKey(r.runKey(), registry.QUERY_VALUE, func(key registry.Key) (err error) {
+	err := errors.Join(r.register(e), withKey(r.runKey(), registry.QUERY_VALUE, func(key registry.Key) (err error) {
 		command, _, err = key.GetStringValue(valueName)
 		return err
 	}))
-	if args, _ := windows.DecomposeCommandLine(command); !slices.Equal(args, []string{j.program, "autostart", "supervise", "--detach", j.home}) {
+	if args, _ := windows.DecomposeCommandLine(command); !slices.Equal(args, []string{e.program, "autostart", "supervise", "--detach", e.home}) {
 		t.Fatalf("the entry runs %q: %v", args, err)
 	}
 
@@ -58,13 +58,13 @@ func TestRunEntry(t *testing.T) {
 	if s, err := r.status(); s.on || err != nil {
 		t.Errorf("switched off in Task Manager: %v, %v", s, err)
 	}
-	err = r.register(j)
+	err = r.register(e)
 	if s, _ := r.status(); !s.on || err != nil {
 		t.Errorf("switched on again: %v, %v", s, err)
 	}
 
-	j.home += strings.Repeat("x", maxRunCommand)
-	if err := r.register(j); err == nil {
+	e.home += strings.Repeat("x", maxRunCommand)
+	if err := r.register(e); err == nil {
 		t.Error("registered a command that is too long to run")
 	}
 }

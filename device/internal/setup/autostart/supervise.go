@@ -27,6 +27,7 @@ var stopGrace = 15 * time.Second
 // macOS. Neither can restart a program by its exit code, as systemd does.
 type SuperviseCommand struct {
 	Home   string `arg:"" help:"The device's home folder."`
+	Tunnel string `help:"Run up with this tunnel, in place of device."`
 	Detach bool   `help:"Windows: continue in a process without a window."`
 }
 
@@ -39,7 +40,7 @@ func (cmd SuperviseCommand) supervise(ctx context.Context) error {
 	}
 	log := &logFile{path: filepath.Join(cmd.Home, logName), limit: maxLogSize}
 	keepRunning(ctx, log, func() error {
-		device := exec.CommandContext(ctx, program, "device")
+		device := exec.CommandContext(ctx, program, deviceArguments(cmd.Tunnel)...)
 		device.Env = append(os.Environ(), config.HomeVariable+"="+cmd.Home)
 		device.Stdout, device.Stderr = log, log
 		device.WaitDelay = stopGrace

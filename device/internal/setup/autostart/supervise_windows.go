@@ -23,7 +23,7 @@ func (cmd SuperviseCommand) Run() error {
 		if err != nil {
 			return err
 		}
-		return detach(program, cmd.Home)
+		return detach(entry{program: program, home: cmd.Home, tunnel: cmd.Tunnel})
 	}
 	event, err := windows.CreateEvent(nil, 1, 0, windows.StringToUTF16Ptr(stopEvent))
 	if errors.Is(err, windows.ERROR_ALREADY_EXISTS) {
@@ -42,9 +42,9 @@ func (cmd SuperviseCommand) Run() error {
 }
 
 // detach starts a supervisor in a console that has no window. The device shares it.
-func detach(program, home string) error {
-	cmd := exec.CommandContext(context.Background(), program, "autostart", "supervise", home)
-	cmd.Dir = home // or the caller's folder could not be deleted
+func detach(e entry) error {
+	cmd := exec.CommandContext(context.Background(), e.program, e.superviseArguments()...)
+	cmd.Dir = e.home // or the caller's folder could not be deleted
 	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_NO_WINDOW}
 	if err := cmd.Start(); err != nil {
 		return err

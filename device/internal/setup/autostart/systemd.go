@@ -21,7 +21,7 @@ Description=Holdfast device
 StartLimitIntervalSec=0
 
 [Service]
-ExecStart=%s device
+ExecStart=%s %s
 Environment=%s
 Environment=%s
 Restart=on-failure
@@ -48,17 +48,17 @@ func (s systemd) control(args ...string) error {
 	return err
 }
 
-func unitText(j job) (string, error) {
-	if strings.ContainsAny(j.program, `"'\$*?[`) {
-		return "", fmt.Errorf("systemd cannot start %q, whose path has a special character; move Holdfast to another folder", j.program)
+func unitText(e entry) (string, error) {
+	if strings.ContainsAny(e.program, `"'\$*?[`) {
+		return "", fmt.Errorf("systemd cannot start %q, whose path has a special character; move Holdfast to another folder", e.program)
 	}
 	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "%", "%%")
 	quote := func(s string) string { return `"` + escape.Replace(s) + `"` }
-	return fmt.Sprintf(unitFormat, quote(j.program), quote(config.HomeVariable+"="+j.home), quote("PATH="+j.path), ExitDoNotRestart), nil
+	return fmt.Sprintf(unitFormat, quote(e.program), strings.Join(deviceArguments(e.tunnel), " "), quote(config.HomeVariable+"="+e.home), quote("PATH="+e.path), ExitDoNotRestart), nil
 }
 
-func (s systemd) register(j job) error {
-	text, err := unitText(j)
+func (s systemd) register(e entry) error {
+	text, err := unitText(e)
 	if err != nil {
 		return err
 	}
@@ -72,7 +72,7 @@ func (s systemd) register(j job) error {
 	return s.control("enable", unitName) // which also reloads the file
 }
 
-func (s systemd) start(job) error { return s.control("start", unitName) }
+func (s systemd) start(entry) error { return s.control("start", unitName) }
 
 // unregister removes the link that "enable" made itself, so that it also works
 // while no systemd answers.

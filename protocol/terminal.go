@@ -44,7 +44,7 @@ func terminalEntries() []Entry {
 
 	entries := []Entry{{
 		Name: TerminalRun, Action: "run", Title: "Run a command", Kind: Effect, Annotations: acts, Output: view,
-		Description: "Runs a command in a persistent shell on the user's machine and returns its output and exitCode. Variables and folder carry over. " +
+		Description: "Runs a command in a persistent shell on the user's machine and returns its output and exitCode. Variables and folder carry over, also inside ssh, sudo -i or docker exec. " +
 			"Give each task its own name: without name or sessionId it uses this client's or conversation's one shell. State idle means finished; running, not yet; " +
 			"input, a program waits for typing; secret, it waits for a password, which the user types on the machine as the hint says.",
 		Fields: slices.Concat([]Field{
@@ -55,7 +55,7 @@ func terminalEntries() []Entry {
 		}, waiting),
 	}, {
 		Name: TerminalInput, Action: "input", Title: "Type into a terminal", Kind: Effect, Annotations: acts, Output: view,
-		Description: "Types data, then keys, into a session (a prompt, REPL, ssh or full-screen program) and returns what followed, " +
+		Description: "Types data, then keys, into a session (a prompt, REPL or full-screen program) and returns what followed, " +
 			"with screen while a full-screen program is up. With waitMs it waits for the next prompt. The key ctrl-c stops a command.",
 		Fields: slices.Concat([]Field{
 			session,

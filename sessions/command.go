@@ -34,12 +34,12 @@ type command struct {
 	interrupted bool
 	restarted   bool // it ended the shell, and a new one took over
 	drainState
+	nestedState
 
 	start, end int64 // its output; end is valid once it is done
 	done       bool
 	killed     bool // it is done because the session is
 	exitCode   *int
-	cwd        string
 }
 
 // pending reports whether the command waits to be taken by the shell.
@@ -224,7 +224,9 @@ func (s *Session) promptLocked() {
 }
 
 func (s *Session) finishLocked(c *command, code *int) {
-	c.done, c.end, c.exitCode, c.cwd = true, s.log.End(), code, s.redactor.String(s.cwd)
+	c.done, c.end, c.exitCode = true, s.log.End(), code
+	c.place = s.placeLocked()
+	s.finishCutLocked(code)
 	if c != s.command {
 		s.changed.fire()
 		return

@@ -10,7 +10,7 @@ import (
 )
 
 // Discover returns a profile for each shell that is installed: windows-pwsh,
-// windows-powershell and wsl-<distribution> on Windows; bash, zsh and pwsh
+// windows-powershell and wsl-<distribution> on Windows; bash, zsh, fish and pwsh
 // elsewhere, or sh if there is none of those. Under WSL and on macOS they are login
 // shells. It starts no shell.
 func Discover() map[string]Profile { return discover() }

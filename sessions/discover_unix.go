@@ -10,7 +10,7 @@ import (
 
 func discover() map[string]Profile {
 	profiles := map[string]Profile{}
-	for _, name := range []string{"bash", "zsh", "pwsh"} {
+	for _, name := range []string{"bash", "zsh", "fish", "pwsh"} {
 		command := name
 		if login := os.Getenv("SHELL"); filepath.Base(login) == name && isProgram(login) {
 			command = login

@@ -15,6 +15,10 @@ func (s *Session) hideTriggerLocked(c *command) {
 		s.log.Show(s.display.console.wipedStart)
 		return
 	}
+	if c.inner {
+		s.hideNestedTriggerLocked(c)
+		return
+	}
 	echo := s.log.Bytes(from, s.log.End())
 	lines, most := bytes.Count(echo, []byte("\n")), 1
 	if s.link.Painted {

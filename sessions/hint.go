@@ -16,11 +16,12 @@ func (op *Operation) notesLocked(view *View, why waitResult, screenCut bool) []N
 	if state := op.stateNoteLocked(view, why); state.Fact != "" {
 		notes = append(notes, state)
 	}
+	notes = append(notes, op.nestedNotesLocked(view)...)
 	if !op.atPrompt && c.id != 0 && c.done && !c.started {
 		note("The command did not run: the shell never took it.")
 	}
 	if c.pending() && !s.prompt.seen && view.State.asks() {
-		note("The command has not started: it runs once the shell's start-up files are done. If they replace the shell, only typing works here.")
+		note("The command has not started: it runs at the shell's first prompt.")
 	}
 	if !op.atPrompt && c.restarted {
 		note("The error ended the shell, so it was restarted with its folder, variables and functions; its background jobs and options were not kept.")
@@ -79,6 +80,9 @@ func (op *Operation) stateNoteLocked(view *View, why waitResult) Note {
 	case StateSecret:
 		return Note{Fact: fmt.Sprintf("It seems to wait for a password, which the user must type on %s.", cmp.Or(s.machine, "this machine")), Next: StepSecret}
 	case StateInput:
+		if s.waitingShellLocked() != nil {
+			return Note{Fact: "A shell is at its prompt, and a run in this session goes to it."}
+		}
 		if view.Screen != "" {
 			return Note{Fact: "The program on the screen waits for keys.", Next: StepType}
 		}

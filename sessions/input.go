@@ -139,7 +139,9 @@ func (s *Session) typeLocked(strokes []*keystrokes) error {
 	s.inputs++
 	s.watch.typedAt, s.prompt.touched, s.prompt.replied = time.Now(), true, false
 	for _, k := range strokes {
+		data, atPrompt := k.data, s.state == StateIdle
 		s.strokeLocked(k)
+		s.followTypingLocked(data, atPrompt)
 	}
 	if s.state.asks() {
 		s.setStateLocked(StateRunning)

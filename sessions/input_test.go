@@ -181,14 +181,14 @@ func TestANestedShellHasNoExitCode(t *testing.T) {
 
 func TestAShellWithoutIntegration(t *testing.T) {
 	t.Parallel()
-	m, home := newManager(t, "sh", nil)
-	s, err := m.Open(t.Context(), "sh", OpenOptions{})
+	m, home := newManager(t, "sqlite3", nil)
+	s, err := m.Open(t.Context(), "sqlite3", OpenOptions{})
 	must(t, err)
 	r := rig{s, t, home}
 	r.until(StateInput)
 	_, err = s.Run(t.Context(), "echo hi", patient)
 	refused(t, err, ErrSessionBusy, "Type with Input")
-	r.send("echo $((6 * 7))\n")
+	r.sendFor("42", "select 6 * 7;\n")
 	r.shows(r.until(StateInput), StateInput, "42\n")
 }
 

@@ -30,6 +30,7 @@ const (
 	shellOther shellKind = iota
 	shellBash
 	shellZsh
+	shellFish
 	shellPwsh              // PowerShell 7
 	shellWindowsPowerShell // 5.1
 )
@@ -42,6 +43,8 @@ func kindOf(command string) shellKind {
 		return shellBash
 	case "zsh":
 		return shellZsh
+	case "fish":
+		return shellFish
 	case "pwsh":
 		return shellPwsh
 	case "powershell":
@@ -82,18 +85,20 @@ func (s shellInfo) getenv(name string) string { return lookupVariable(s.env, nam
 
 // installHook writes the shell's hook, and returns nil if it takes none. If the
 // caller chose the folder, a cd in the user's start-up files is undone.
-func (s shellInfo) installHook(channel *hook.Channel, chosenFolder bool) (*hook.Shell, error) {
-	l := hook.Launch{Dir: s.dir, Args: s.args, Exports: overrides(s.wsl || runtime.GOOS != "windows", s.env), Zdotdir: s.getenv("ZDOTDIR")}
+func (s *Session) installHook(info shellInfo, chosenFolder bool) (*hook.Shell, error) {
+	l := hook.Launch{Dir: info.dir, Args: info.args, Exports: overrides(info.wsl || runtime.GOOS != "windows", info.env), Zdotdir: info.getenv("ZDOTDIR")}
 	if chosenFolder {
-		l.Folder = s.folder
+		l.Folder = info.folder
 	}
-	switch s.kind {
+	switch info.kind {
 	case shellBash:
-		return channel.Bash(l)
+		return s.link.Bash(l)
 	case shellZsh:
-		return channel.Zsh(l)
+		return s.link.Zsh(l)
 	case shellPwsh, shellWindowsPowerShell:
-		return channel.PowerShell(l)
+		return s.link.PowerShell(l)
+	case shellFish:
+		return s.installFish(l)
 	case shellOther:
 	}
 	return nil, nil

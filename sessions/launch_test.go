@@ -30,7 +30,7 @@ func launchPlain(t *testing.T, req launchRequest) (*ptytest.Driver, error) {
 func TestShellKinds(t *testing.T) {
 	for command, want := range map[string]shellKind{
 		"/bin/bash": shellBash, "bash5": shellBash, "zsh-5.9": shellZsh, "pwsh-preview": shellPwsh,
-		`C:\Program Files\PowerShell\7\PWSH.EXE`: shellPwsh, "cmd.exe": shellOther, "/opt/bash/fish": shellOther,
+		`C:\Program Files\PowerShell\7\PWSH.EXE`: shellPwsh, "cmd.exe": shellOther, "/opt/bash/fish": shellFish,
 	} {
 		if got := kindOf(command); got != want {
 			t.Errorf("%s is of kind %d, want %d", command, got, want)

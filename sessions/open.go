@@ -200,11 +200,13 @@ func (s *Session) launch(ctx context.Context, req launchRequest) error {
 	}
 	req.dir, s.link, s.wsl = link.Dir, link, req.profile.WSL != nil
 	req.session, s.agentAdvice = s.id, req.profile.agentAdvice()
+	req.cwd = s.prepareNested(req.profile, req.cwd)
 	term, err := launch(ctx, req, func(info shellInfo) (args, env []string, err error) {
-		s.shell, err = info.installHook(link, req.cwd != "")
+		s.shell, err = s.installHook(info, req.cwd != "")
 		if s.shell == nil {
 			return info.args, nil, err
 		}
+		s.nest.args = s.shell.Args
 		return s.shell.Args, s.shell.Env, err
 	})
 	if err != nil {

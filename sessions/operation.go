@@ -54,7 +54,7 @@ func (op *Operation) Undelivered() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	// A console that paints its screen may drop the mark of a command's start.
-	return c.id != 0 && c.killed && !c.started && s.prompt.seen && !s.manager.painted
+	return c.id != 0 && !c.inner && c.killed && !c.started && s.prompt.seen && !s.manager.painted
 }
 
 // waitResult is why a wait ended.

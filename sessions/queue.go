@@ -35,6 +35,7 @@ type keystrokes struct {
 	data        string // what is still to be written
 	trigger     *command
 	cancelsLine bool // the shell answers it with a new prompt
+	forHook     bool // a nested hook is waiting for it
 	apart       bool // it must not follow the previous item closely
 }
 
@@ -86,7 +87,7 @@ func (s *Session) enqueueLocked(k *keystrokes) {
 }
 
 func (s *Session) replyLocked(reply string) {
-	if reply != "" && len(s.queue.replies) < maxReplies {
+	if reply != "" && len(s.queue.replies) < maxReplies && !s.skipsReplyLocked(reply) {
 		s.queue.replies += reply
 		s.prompt.touched, s.prompt.replied = true, true
 		s.wakeWriterLocked()
@@ -107,6 +108,9 @@ func (s *Session) wakeWriterLocked() {
 }
 
 func (s *Session) heldLocked() bool {
+	if held, decided := s.nestedHoldLocked(); decided {
+		return held
+	}
 	if s.startingQuietlyLocked() {
 		return time.Since(s.openedAt) < startTime
 	}

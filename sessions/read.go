@@ -142,6 +142,7 @@ func (op *Operation) statusLocked() (View, transcript.Range) {
 	view := View{SessionID: s.id, State: s.state, ExitCode: s.exitCodeLocked(), Cwd: s.redactor.String(s.cwd)}
 	from, known := op.startLocked()
 	to := s.log.End()
+	var ended *command
 	awaited := !op.atPrompt && !op.lines && !op.untilExit
 	switch {
 	case !known:
@@ -150,8 +151,9 @@ func (op *Operation) statusLocked() (View, transcript.Range) {
 		to = max(from, c.start) // the trigger's echo is not hidden yet
 	case awaited && c.done && !c.killed && s.prompt.seen && (c != s.command || s.state == StateIdle):
 		// The view is of how the command ended, though another may have begun since.
-		view.State, view.ExitCode, view.Cwd, to = StateIdle, copyOf(c.exitCode), c.cwd, max(from, c.end)
+		view.State, view.ExitCode, to, ended = StateIdle, copyOf(c.exitCode), max(from, c.end), c
 	}
+	s.tellPlaceLocked(&view, ended)
 	return view, transcript.Range{From: from, To: to}
 }
 

@@ -25,10 +25,11 @@ func (s *Session) receive(p []byte) {
 	before := s.log.End()
 	s.scanner.SetWidth(s.log.Current().Cols)
 	s.scanner.Write(p)
+	s.startUnmarkedLocked()
 	if s.state.asks() && !s.display.shown && s.log.End() > before {
 		s.setStateLocked(StateRunning)
 	}
-	if s.state != StateIdle || s.redactor.Holding() || s.scanner.Holding() || s.prompt.repainting {
+	if s.state != StateIdle || s.redactor.Holding() || s.scanner.Holding() || s.prompt.repainting || s.mayReturnLocked() {
 		s.armLocked(quietTime)
 	}
 	s.keepScreenLocked()
@@ -57,8 +58,8 @@ func (k *sink) Note(p []byte) { k.redactor.Note(p) }
 
 func (k *sink) Mark(body string) {
 	s := (*Session)(k)
-	mark, ok := hook.ParseMark(body)
-	if !ok || s.shell == nil || s.repaintedLocked(mark) {
+	mark, ok := s.routeMarkLocked(body)
+	if !ok || s.repaintedLocked(mark) {
 		return
 	}
 	if mark.Kind == hook.Done && !s.link.Painted {

@@ -1,7 +1,6 @@
 package sessions
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/holdfast/holdfast/deploy/need"
@@ -45,11 +44,11 @@ func TestAnRcFileThatStartsZsh(t *testing.T) {
 	r.check("echo $from; false", "zshenv\n", 1)
 }
 
-func TestAnRcFileThatStartsAnotherShellIsReported(t *testing.T) {
+func TestAnRcFileThatStartsAnotherShell(t *testing.T) {
 	t.Parallel()
 	m, _ := newManager(t, "bash", map[string]string{".bashrc": "exec sh"})
-	v, err := m.Run(t.Context(), "echo no", RunOptions{}, patient)
-	if must(t, err); v.State != StateInput || !strings.Contains(v.Hint, "has not started") {
+	v, err := m.Run(t.Context(), "echo $0", RunOptions{}, patient)
+	if must(t, err); v.State != StateIdle || v.Output != "sh\n" || v.Inside != "" {
 		t.Errorf("got %+v", v)
 	}
 }

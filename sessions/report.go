@@ -22,6 +22,8 @@ type CommandEvent struct {
 	Text string
 	// Cwd is the shell's folder at its latest prompt before the command.
 	Cwd string
+	// Inside names the nested shell that ran the command, as in a [View].
+	Inside string
 	// Cursor is where the command's output starts.
 	Cursor int64
 	// EndedAt is zero at the start. A run that never started has only an end,
@@ -122,7 +124,7 @@ func (s *Session) eventLocked(c *command, typed bool, text string) *CommandEvent
 		c.reported, c.whole = true, ""
 	}
 	return &CommandEvent{
-		SessionID: s.id, Profile: s.profile, Number: number, Typed: typed,
+		SessionID: s.id, Profile: s.profile, Number: number, Typed: typed, Inside: s.shellPlaceLocked().inside,
 		Text: s.redactor.String(strings.ToValidUTF8(text, "\uFFFD")), Cwd: s.redactor.String(s.cwd), Cursor: s.log.End(),
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/holdfast/holdfast/sessions/internal/hook"
 	"github.com/holdfast/holdfast/sessions/internal/keys"
 )
 
@@ -14,7 +13,10 @@ const maxRetries = 2
 
 // Run runs a command at the shell's top level, so that variables, functions and
 // the folder persist, and waits as asked. The view holds that command's output.
-// A session that is not idle refuses with [ErrSessionBusy].
+// At the prompt of a nested shell, such as one that ssh or su has started, the
+// command runs there. Any other session that is not idle refuses with
+// [ErrSessionBusy]. If a nested shell has ended and no view has said so, one run
+// is refused with [ErrSessionExited].
 func (s *Session) Run(ctx context.Context, command string, wait Wait) (View, error) {
 	return await(ctx)(s.StartRun(command, wait))
 }
@@ -27,24 +29,40 @@ func (s *Session) StartRun(command string, wait Wait) (*Operation, error) {
 // StartRunIn is StartRun after entering a folder. If the folder cannot be
 // entered, the command does not run.
 func (s *Session) StartRunIn(cwd, text string, wait Wait) (*Operation, error) {
+	return s.StartRunFrom(lastTold, cwd, text, wait)
+}
+
+// lastTold stands for the Shell of a session's latest view.
+const lastTold = -1
+
+// StartRunFrom is StartRunIn for one of several callers that share a session.
+// shell is the [View.Shell] that this caller last saw. If that nested shell has
+// ended, nothing runs and the error is [ErrSessionExited].
+func (s *Session) StartRunFrom(shell int, cwd, text string, wait Wait) (*Operation, error) {
 	t, err := checkRun(text, wait)
 	if err != nil {
 		return nil, err
 	}
-	if cwd, err = s.resolve(cwd); err != nil {
+	if cwd, err = s.resolve(cwd, shell); err != nil {
 		return nil, err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := s.checkIdleLocked(); err != nil {
+	if err := s.checkShellLocked(shell); err != nil {
 		return nil, err
 	}
-	if err := s.link.Hand(s.runs+1, cwd, text); err != nil {
+	waiting := s.waitingShellLocked()
+	if waiting == nil || s.command.pending() {
+		if err := s.checkIdleLocked(); err != nil {
+			return nil, err
+		}
+	}
+	c := &command{id: s.runs + 1, text: s.describeLocked(text), whole: text, nestedState: nestedState{folder: cwd}}
+	if err := s.handLocked(c, waiting); err != nil {
 		return nil, err
 	}
 	s.runs++
 	s.inputs++
-	c := &command{id: s.runs, text: s.describeLocked(text), whole: text}
 	s.enterLocked(c)
 	if s.prompt.seen {
 		if s.prompt.dirty {
@@ -71,17 +89,22 @@ func checkRun(command string, wait Wait) (terms, error) {
 	return wait.terms()
 }
 
-// resolve checks a folder before anything is typed. WSL's can only be tried.
-func (s *Session) resolve(cwd string) (string, error) {
+// resolve checks a folder before anything is typed. WSL's and a nested shell's
+// can only be tried.
+func (s *Session) resolve(cwd string, shell int) (string, error) {
 	if strings.ContainsRune(cwd, 0) {
 		return "", refuse(ErrInvalidArgument, "cwd contains a NUL character, which no folder's name can")
 	}
-	if cwd == "" || s.wsl {
-		return cwd, nil
+	if cwd == "" {
+		return "", nil
 	}
 	s.mu.Lock()
-	current := s.cwd
+	err := s.checkShellLocked(shell)
+	current, local := s.cwd, s.resolvesLocallyLocked()
 	s.mu.Unlock()
+	if err != nil || !local {
+		return cwd, err
+	}
 	folder, err := startFolder(current, cwd)
 	if err != nil {
 		return "", &Refusal{Kind: ErrInvalidArgument, Cause: err}
@@ -93,7 +116,7 @@ func (s *Session) checkIdleLocked() error {
 	switch err := s.checkLiveLocked(); {
 	case err != nil:
 		return err
-	case s.shell == nil:
+	case s.shell == nil && s.nest.route == nil:
 		return refuseWith(StepType, ErrSessionBusy, "session %s has no shell integration, so run cannot tell when a command ends; nothing was typed", s.id)
 	case s.state == StateIdle, s.command == s.startup && s.state == StateRunning:
 		return nil
@@ -118,7 +141,10 @@ func (s *Session) cancelLineLocked() {
 
 // triggerLocked queues the trigger at a position, ahead of typing that is for the command.
 func (s *Session) triggerLocked(c *command, position int) {
-	k := &keystrokes{data: " " + hook.Trigger + "\r", trigger: c}
+	k := &keystrokes{data: s.triggerTextLocked(c), trigger: c}
+	if k.data == "" {
+		return
+	}
 	if s.prompt.touched {
 		k.data = s.shell.Erase + k.data
 	}

@@ -23,7 +23,7 @@ const (
 // operator before they type.
 type Question struct {
 	SessionID string
-	// Command is what is running, and Prompt its last line of output.
+	// Command is what is running, after "(inside NAME)" in a nested shell, and Prompt its last line of output.
 	Command, Prompt string
 	// State is StateSecret if a password seems to be wanted. In any other,
 	// the operator should confirm.
@@ -62,7 +62,7 @@ func (s *Session) questionLocked(mode terminalMode) (Question, error) {
 	}
 	shown := strings.TrimSpace(s.log.Tail(c.start, 2<<10))
 	return Question{
-		SessionID: s.id, Command: s.summaryLocked(), Prompt: shown[strings.LastIndexByte(shown, '\n')+1:], State: s.state,
+		SessionID: s.id, Command: s.askerLocked(), Prompt: shown[strings.LastIndexByte(shown, '\n')+1:], State: s.state,
 		command: c, inputs: s.inputs, line: s.log.LineStart(s.log.End()), mode: mode,
 	}, nil
 }

@@ -46,6 +46,7 @@ type Session struct {
 	queue    writeQueue
 	watch    watchState
 	report   reportState
+	nest     nesting
 
 	state    State
 	stateAt  time.Time
@@ -89,7 +90,7 @@ func newSession(m *Manager, config *Config, profile string, opts OpenOptions) *S
 	s := &Session{
 		manager: m, id: newID(), name: opts.Name, profile: profile, machine: config.Machine, openedAt: time.Now(),
 		log:     transcript.New(KeptOutput, text.Options{Cols: opts.Cols, Rows: opts.Rows, HardWrap: pty.BreaksLines()}),
-		startup: &command{started: true}, done: make(chan struct{}), state: StateRunning,
+		startup: &command{started: true}, done: make(chan struct{}), state: StateRunning, nest: newNesting(),
 	}
 	s.command, s.watch.printedAt, s.watch.typedAt = s.startup, s.openedAt, s.openedAt
 	s.redactor = redact.New(s.log.Append)
@@ -100,7 +101,8 @@ func newSession(m *Manager, config *Config, profile string, opts OpenOptions) *S
 func (s *Session) begin() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.scanner = escape.NewScanner((*sink)(s), s.link.Nonce, s.link.Painted && s.shell != nil)
+	s.scanner = escape.NewScanner((*sink)(s), s.link.Nonce, s.link.Painted)
+	s.scanner.AcceptSecond(s.nest.nonce)
 	s.manager.events.publish(EventOpened, s.infoLocked)
 	s.armLocked(quietTime)
 	go s.read()
@@ -127,6 +129,7 @@ func (s *Session) end(code int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.scanner.Close()
+	s.endNestedLocked()
 	s.cwd, s.command.text = s.redactor.String(s.cwd), s.redactor.String(s.command.text)
 	s.redactor.Close()
 	s.log.Show(s.log.End())
@@ -202,8 +205,9 @@ func (s *Session) Info() Info {
 }
 
 func (s *Session) infoLocked() Info {
+	place := s.placeLocked()
 	return Info{
-		ID: s.id, Name: s.name, Profile: s.profile, State: s.state, Cwd: s.redactor.String(s.cwd),
+		ID: s.id, Name: s.name, Profile: s.profile, State: s.state, Cwd: place.cwd, Inside: place.inside, Shell: place.shell, Remote: place.remote,
 		Command: s.summaryLocked(), ExitCode: s.exitCodeLocked(),
 		OpenedAt: s.openedAt, CommandAt: s.command.at, StateAt: s.stateAt, ActiveAt: s.watch.activeAt(), ExitedAt: s.exitedAt,
 		Cursor: s.log.End(), Cols: s.log.Options.Cols, Rows: s.log.Options.Rows,

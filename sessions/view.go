@@ -53,6 +53,11 @@ type View struct {
 	// is nil when not known.
 	ExitCode *int   `json:"exitCode,omitempty"`
 	Cwd      string `json:"cwd,omitempty"`
+	// Inside names the nested shell that the session is in, such as deploy@web1.
+	// Cwd is then a folder there. It is empty in the session's own shell.
+	Inside string `json:"inside,omitempty"`
+	// Shell tells the session's nested shells apart; see [Session.StartRunFrom].
+	Shell int `json:"-"`
 	// Screen is set while a full-screen program is up, and by FormatScreen.
 	Screen string `json:"screen,omitempty"`
 	// Omitted is output that did not fit, or is no longer kept.
@@ -140,6 +145,11 @@ type Info struct {
 	Profile string `json:"profile"`
 	State   State  `json:"state"`
 	Cwd     string `json:"cwd,omitempty"`
+	// Inside and Shell are as in a [View].
+	Inside string `json:"inside,omitempty"`
+	Shell  int    `json:"-"`
+	// Remote says that the nested shell may be on another machine or in a container.
+	Remote bool `json:"-"`
 	// Command is the latest command, with its secrets masked, and cut short.
 	Command  string    `json:"command,omitempty"`
 	ExitCode *int      `json:"exitCode,omitempty"`

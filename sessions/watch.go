@@ -97,6 +97,7 @@ func (s *Session) recoverLocked(now time.Time) {
 		s.promptLocked()
 		p.guessed = true
 	}
+	s.watchNestedLocked(now.Sub(s.watch.activeAt()))
 	s.retriggerLocked(now)
 	s.wakeWriterLocked()
 }
@@ -141,6 +142,8 @@ func (s *Session) verdictLocked(probe pty.Probe) State {
 	switch {
 	case len(s.queue.items) > 0 && p.seen, c.pending() && p.seen && min(time.Since(c.at), time.Since(c.triggeredAt)) < takeTime:
 		return StateRunning
+	case s.waitingShellLocked() != nil:
+		return StateInput
 	case p.wants.asks():
 		return p.wants
 	case p.continued && !c.started:

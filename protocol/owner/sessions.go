@@ -45,12 +45,22 @@ type Session struct {
 	OpenedAt time.Time `json:"openedAt"`
 	ActiveAt time.Time `json:"activeAt"`
 	Cursor   int64     `json:"cursor"`
+	// Inside names the nested shell that the session is in, such as deploy@web1. Cwd is then a folder there.
+	Inside string `json:"inside,omitempty"`
 	// LastLine is the last that its latest command printed, masked. Only callers get it.
 	LastLine string `json:"lastLine,omitempty"`
 	// Lost means that the shell ended with an earlier run of Holdfast. Its state is exited.
 	Lost bool `json:"lost,omitempty"`
 	// OfOtherCaller marks a shell that is another caller's own, which only its id finds.
 	OfOtherCaller bool `json:"ofOtherCaller,omitempty"`
+}
+
+// Where puts the nested shell that the session is in, if any, before text.
+func (s Session) Where(text string) string {
+	if s.Inside == "" {
+		return text
+	}
+	return "(inside " + s.Inside + ") " + text
 }
 
 // SessionTarget names a session by id or name.

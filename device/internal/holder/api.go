@@ -155,6 +155,9 @@ type Inspection struct {
 	// Cwd is the session's folder, and Running its command unless it is idle.
 	Cwd     string `json:"cwd,omitempty"`
 	Running string `json:"running,omitempty"`
+	// Inside and Remote are as in sessions.Info.
+	Inside string `json:"inside,omitempty"`
+	Remote bool   `json:"remote,omitempty"`
 	// Refusal is set if the request needs a session that does not exist.
 	Refusal *Refusal `json:"refusal,omitempty"`
 }

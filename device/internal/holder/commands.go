@@ -44,7 +44,7 @@ func (l *commandLog) close() {
 func (h *Holder) observeCommand(event sessions.CommandEvent) {
 	command := h.origins.of(event)
 	command.Typed, command.Text, command.Cwd, command.Cursor = event.Typed, event.Text, event.Cwd, event.Cursor
-	command.SessionID, command.Profile, command.Number = event.SessionID, event.Profile, event.Number
+	command.SessionID, command.Profile, command.Number, command.Inside = event.SessionID, event.Profile, event.Number, event.Inside
 	command.StartedAt, command.EndedAt, command.ExitCode = event.StartedAt, event.EndedAt, event.ExitCode
 	h.mu.Lock()
 	command.Session = cmp.Or(command.Session, h.directory.byID[event.SessionID].Label(), event.SessionID)
@@ -109,7 +109,7 @@ var startsShell = sync.OnceValue(func() *regexp.Regexp {
 // hook, and so reports nothing. A line counts only once it has been echoed,
 // which a password never is.
 func (h *Holder) logNestedInput(request Request, session *sessions.Session, before sessions.Info) {
-	nested := before.Command == "" || startsShell().MatchString(before.Command)
+	nested := before.Command == "" || before.Inside != "" && before.Cwd == "" || startsShell().MatchString(before.Command)
 	lines := strings.FieldsFunc(request.Args.Data, func(r rune) bool { return r == '\r' || r == '\n' })
 	if !nested || len(lines) == 0 || before.State == sessions.StateIdle || before.State == sessions.StateSecret {
 		return
@@ -119,7 +119,7 @@ func (h *Holder) logNestedInput(request Request, session *sessions.Session, befo
 		if echoed := echoedLines(h.life, session, before.Cursor, lines); len(echoed) > 0 {
 			h.logCommand(action.Command{
 				Origin: request.Origin, Direct: true, Typed: true, Unreported: true, Text: strings.Join(echoed, "\n"),
-				SessionID: before.ID, Profile: before.Profile, Cursor: before.Cursor, StartedAt: at, EndedAt: at,
+				SessionID: before.ID, Profile: before.Profile, Inside: before.Inside, Cursor: before.Cursor, StartedAt: at, EndedAt: at,
 			})
 		}
 	})

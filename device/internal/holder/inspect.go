@@ -24,7 +24,8 @@ func (h *Holder) inspect(request Request) Inspection {
 	}
 	info := session.Info()
 	state := info.State
-	inspection := Inspection{Version: fmt.Sprint(session.ID(), " ", session.InputCount(), " ", state == sessions.StateExited), Cwd: info.Cwd}
+	inspection := Inspection{Version: fmt.Sprint(session.ID(), " ", session.InputCount(), " ", state == sessions.StateExited, " ", info.Inside), Cwd: info.Cwd}
+	inspection.Inside, inspection.Remote = info.Inside, info.Remote
 	if state == sessions.StateExited {
 		inspection.Cwd = h.nextFolder(entry, request)
 	} else if state != sessions.StateIdle {

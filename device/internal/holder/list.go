@@ -56,7 +56,11 @@ func (h *Holder) List(_ context.Context, caller CallerID) (owner.Listing, error)
 			listed.LastLine = mask.Short(r.session.LastLine(), maxLastLine)
 		}
 		if r := h.recordOfLocked(listed.ID); r != nil && r.Callers[caller] != nil && r.Callers[caller].Session == r.ID {
-			h.tellLocked(r, caller, sessions.State(listed.State), listed.Cwd)
+			local := listed.Cwd
+			if listed.Inside != "" {
+				local = ""
+			}
+			h.tellLocked(r, caller, sessions.State(listed.State), local)
 		}
 	}
 	if listing.Sessions == nil {
@@ -76,7 +80,7 @@ func (h *Holder) listedLocked(r *record, caller CallerID) owner.Session {
 	if r.session != nil {
 		info := r.session.Info()
 		listed.State, listed.Cwd, listed.Command = string(info.State), info.Cwd, info.Command
-		listed.ExitCode, listed.ActiveAt, listed.Cursor = info.ExitCode, info.ActiveAt, info.Cursor
+		listed.ExitCode, listed.ActiveAt, listed.Cursor, listed.Inside = info.ExitCode, info.ActiveAt, info.Cursor, info.Inside
 	}
 	return listed
 }

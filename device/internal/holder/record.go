@@ -59,6 +59,7 @@ type knowledge struct {
 	inputs uint64         // the session's count after the caller's own latest input
 	state  sessions.State // as it was last reported
 	at     time.Time
+	nested nestedKnowledge
 	input  *sessions.Operation // its latest
 	waits  int                 // its replies about this session that are still to come
 }
@@ -88,7 +89,7 @@ func bySignal(info sessions.Info) bool {
 // anything changed that is worth storing.
 func (r *record) update(info sessions.Info) bool {
 	before := [...]string{r.Cwd, r.Command, r.End}
-	if info.Cwd != "" {
+	if info.Cwd != "" && info.Inside == "" {
 		r.Cwd = info.Cwd
 	}
 	r.Command, r.ActiveAt = info.Command, info.ActiveAt

@@ -15,6 +15,7 @@ import (
 type destination struct {
 	Entry
 	session *sessions.Session
+	shell   int // the nested shell that the caller expects
 	// cwd is where the slot's last shell was, if the caller knew that shell.
 	cwd string
 }
@@ -35,7 +36,7 @@ func (h *Holder) run(ctx context.Context, request Request) (*sessions.Operation,
 		}
 	}
 	if to.session != nil {
-		operation, err := to.session.StartRunIn(args.Cwd, args.Command, args.wait())
+		operation, err := to.session.StartRunFrom(to.shell, args.Cwd, args.Command, args.wait())
 		return operation, to.Entry, h.tellIfEnded(err, to.ID, request)
 	}
 
@@ -77,7 +78,7 @@ func (h *Holder) destinationLocked(request Request) (destination, error) {
 		return destination{}, errEnded(word)
 	}
 	if r.End == "" {
-		return destination{Entry: r.Entry, session: r.session}, h.checkLiveLocked(r, state, request)
+		return destination{Entry: r.Entry, session: r.session, shell: r.knownShell(request.Caller)}, h.checkLiveLocked(r, state, request)
 	}
 	switch {
 	case known == nil:
@@ -131,8 +132,8 @@ func (h *Holder) checkDefaultLocked(target Entry, request Request) error {
 // the folder, that the caller was last told of. Callers can share a shell.
 func (h *Holder) checkLiveLocked(r *record, state sessions.State, request Request) error {
 	known := r.Callers[request.Caller]
-	if known == nil {
-		return nil
+	if err := h.checkNestedLocked(r, request); err != nil || known == nil {
+		return err
 	}
 	moved := known.Cwd != r.Cwd && !isAbsolute(request.Args.Cwd)
 	var refusal *Refusal
@@ -164,8 +165,11 @@ func (h *Holder) tellIfEnded(err error, id string, request Request) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	r := h.recordOfLocked(id)
-	if r == nil || h.refreshLocked(r) != sessions.StateExited {
+	if r == nil {
 		return err
+	}
+	if h.refreshLocked(r) != sessions.StateExited {
+		return cmp.Or(h.checkNestedLocked(r, request), err)
 	}
 	if known := r.Callers[request.Caller]; known != nil && known.Session == id && known.OnPurpose {
 		return errEnded(id)

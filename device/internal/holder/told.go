@@ -66,10 +66,11 @@ func (h *Holder) noteReply(reply *Reply, request Request, wasLive bool) {
 		return
 	}
 	if view.State != sessions.StateExited {
-		if view.Cwd != r.Cwd {
+		if view.Cwd != r.Cwd && view.Inside == "" {
 			h.refreshLocked(r) // so that the folder is stored before the caller hears of it
 		}
-		h.tellLocked(r, request.Caller, view.State, view.Cwd)
+		h.noteNestedEndLocked(r, reply, request.Caller)
+		h.tellPlaceLocked(r, request.Caller, *view)
 		return
 	}
 	h.refreshLocked(r)

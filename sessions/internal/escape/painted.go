@@ -40,6 +40,7 @@ type piece struct {
 type painted struct {
 	sink   Sink
 	prefix []byte
+	second []byte  // another prefix, of the same length
 	seen   []byte  // the visible part of a possible mark
 	held   []byte  // everything since that began
 	pieces []piece // held, piece by piece
@@ -137,12 +138,15 @@ func (m *painted) take(char []byte) bool {
 	case len(m.pieces) > 0 && m.pieces[len(m.pieces)-1].kind == gapChar && m.held[len(m.held)-1] == ' ':
 		return false // padding is followed by a move, not by text
 	case len(m.seen) < len(m.prefix):
-		if !bytes.HasPrefix(m.prefix[len(m.seen):], char) {
+		if next := append(m.seen, char...); !bytes.HasPrefix(m.prefix, next) && !bytes.HasPrefix(m.second, next) {
 			return false
 		}
 	case string(char) == fence:
 		m.hold(markChar, char)
 		body := string(m.seen[len(m.prefix):])
+		if !bytes.HasPrefix(m.seen, m.prefix) {
+			body = Second + body
+		}
 		m.deliver(true)
 		m.sink.Mark(body)
 		return true

@@ -30,6 +30,7 @@ type Sink interface {
 type Scanner struct {
 	sink    Sink
 	prefix  []byte   // how this session's OSC marks start
+	second  []byte   // how those of AcceptSecond do
 	painted *painted // nil unless marks arrive as visible text
 	repeats repeats
 	carry   []byte // an unfinished character or sequence
@@ -45,6 +46,20 @@ func NewScanner(sink Sink, nonce string, isPainted bool) *Scanner {
 		s.sink, s.prefix = s.painted, nil
 	}
 	return s
+}
+
+// Second starts the body of a mark that has the nonce given to AcceptSecond.
+const Second = "+"
+
+// AcceptSecond makes the scanner know marks with another nonce of the same
+// length too. Whoever has only that one cannot make marks of the first kind.
+func (s *Scanner) AcceptSecond(nonce string) {
+	open, _ := Envelope(nonce, s.painted != nil)
+	if s.painted != nil {
+		s.painted.second = []byte(open)
+	} else {
+		s.second = []byte(open)
+	}
 }
 
 // SetWidth tells the scanner where the margin is. Until then it finds no
@@ -168,6 +183,10 @@ func (s *Scanner) text(p []byte) {
 func (s *Scanner) sequence(seq []byte) {
 	if s.prefix != nil && bytes.HasPrefix(seq, s.prefix) && seq[len(seq)-1] == bel {
 		s.sink.Mark(string(seq[len(s.prefix) : len(seq)-1]))
+		return
+	}
+	if s.second != nil && bytes.HasPrefix(seq, s.second) && seq[len(seq)-1] == bel {
+		s.sink.Mark(Second + string(seq[len(s.second):len(seq)-1]))
 		return
 	}
 	if !utf8.Valid(seq) {

@@ -11,7 +11,7 @@ import (
 	"github.com/holdfast/holdfast/sessions/internal/escape"
 )
 
-//go:embed *.bash *.zsh *.ps1 *.sh
+//go:embed *.bash *.zsh *.ps1 *.sh *.fish
 var scripts embed.FS
 
 // script joins parts of a hook. It undoes the line ends of a checkout on

@@ -23,7 +23,7 @@ func All() []Process {
 
 // Inspect describes a process, if it is alive.
 func Inspect(pid int) (Process, bool) {
-	info, err := unix.SysctlKinfoProc("kern.proc.PID", pid)
+	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
 	if err != nil {
 		return Process{}, false
 	}

@@ -126,7 +126,7 @@ func (c *console) sessions(ctx context.Context, _ string) error {
 		const nameWidth = 24
 		rows = append(rows, []string{
 			each.client.String(), visible.Line(each.ID), ansi.Truncate(visible.Line(cmp.Or(each.Name, "-")), nameWidth, "…"),
-			visible.Line(each.Profile), c.state(each.State), brief(max(time.Second, time.Since(each.ActiveAt))), visible.Line(each.Command),
+			visible.Line(each.Profile), c.state(each.State), brief(max(time.Second, time.Since(each.ActiveAt))), visible.Line(each.Where(each.Command)),
 		})
 	}
 	if all[0].client == all[len(all)-1].client {

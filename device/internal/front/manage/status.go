@@ -175,7 +175,7 @@ func (r report) print(out io.Writer) error {
 		row("SESSION", "NAME", "PROFILE", "STATE", "FOLDER", "COMMAND")
 	}
 	for _, s := range r.Sessions {
-		row(s.ID, s.Name, s.Profile, s.State, s.Cwd, mask.Short(s.Command, shownCommand))
+		row(s.ID, s.Name, s.Profile, s.State, s.Where(s.Cwd), mask.Short(s.Command, shownCommand))
 	}
 	if r.Paused || len(r.Waiting) > 0 {
 		row()

@@ -23,6 +23,7 @@ func factsOf(args holder.Args) []owner.Fact {
 // observedFacts says where in its session a call would land.
 func observedFacts(seen holder.Inspection) []owner.Fact {
 	return setFacts(
+		owner.Fact{Name: "Inside", Value: seen.Inside, Observed: true},
 		owner.Fact{Name: "Now in", Value: seen.Cwd, Observed: true},
 		owner.Fact{Name: "Now running", Value: seen.Running, Observed: true},
 	)

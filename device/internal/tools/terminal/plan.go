@@ -14,18 +14,20 @@ import (
 	"github.com/holdfast/holdfast/sessions"
 )
 
-// plan turns a call into a request, without asking the holder anything. The
+// plan turns a call into a request, asking the holder only about a cwd in a root. The
 // holder looks the session up again at the start, and refuses if it is not as
 // expected.
 func (s *Service) plan(call action.Call, args holder.Args) (action.Plan, error) {
 	caller := s.callerID(call.Caller)
 	target := s.locate(call, caller, args)
-	var err error
-	if args.Cwd, err = s.hostFolder(args.Cwd, target.Profile); err != nil {
-		return action.Plan{}, err
-	}
 	request := holder.Request{Action: call.Action, Args: args, Caller: caller, Deadline: call.Deadline}
 	request.Expect = holder.Expect{Profile: target.Profile, Version: call.ApprovedVersion}
+	if folder, err := s.hostFolder(args.Cwd, target.Profile); folder != args.Cwd && !s.isRemote(request) {
+		if err != nil {
+			return action.Plan{}, err
+		}
+		args.Cwd, request.Args.Cwd = folder, folder
+	}
 	plan := action.Plan{
 		Lane: lane(target), Session: target.Label(), Profile: target.Profile, Summary: summary(call.Action, args),
 		Urgent:  call.Action == protocol.TerminalClose || call.Action == protocol.TerminalInput && args.OnlyInterrupts(),
@@ -122,6 +124,18 @@ func (s *Service) hostFolder(cwd, profile string) (string, error) {
 		return cwd, nil
 	}
 	return s.config.HostFolder(cwd)
+}
+
+// isRemote reports whether a request goes to a shell on another machine, where
+// this one's roots mean nothing.
+func (s *Service) isRemote(request holder.Request) bool {
+	s.mu.Lock()
+	profile := s.profiles[request.Expect.Profile]
+	s.mu.Unlock()
+	ctx, cancel := context.WithTimeout(context.Background(), lookTimeout)
+	defer cancel()
+	seen, _ := s.shells.Inspect(ctx, request) // a holder that does not answer will not start it either
+	return profile.IsRemote() || seen.Remote
 }
 
 // lane is the same for every way to address a session.

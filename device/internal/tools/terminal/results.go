@@ -30,7 +30,9 @@ func viewResult(reply holder.Reply, call action.Call, sent holder.Args, isNew fu
 	data.Hint = hint(reply.Notes, data.View, call.Caller, isNew)
 	result, err := protocol.NewResult(data, viewText(data, sent))
 	if err == nil {
-		result.Brief = brief(data.View, call.Action)
+		if result.Brief = brief(data.View, call.Action); data.Inside != "" {
+			result.Brief += ", inside " + data.Inside
+		}
 	}
 	return result, err
 }
@@ -49,7 +51,7 @@ func viewText(view viewData, sent holder.Args) string {
 	if view.Cwd == sent.Cwd {
 		view.Cwd = ""
 	}
-	fmt.Fprintf(&text, ": %s, cursor %d", describe(string(view.State), view.ExitCode, view.Cwd), view.Cursor)
+	fmt.Fprintf(&text, ": %s, cursor %d", describe(string(view.State), view.ExitCode, view.Inside, view.Cwd), view.Cursor)
 	if view.Matches != nil {
 		fmt.Fprintf(&text, ", matches %d", *view.Matches)
 	}
@@ -72,9 +74,12 @@ func viewText(view viewData, sent holder.Args) string {
 	return text.String()
 }
 
-func describe(state string, exitCode *int, cwd string) string {
+func describe(state string, exitCode *int, inside, cwd string) string {
 	if exitCode != nil {
 		state += fmt.Sprintf(", exitCode %d", *exitCode)
+	}
+	if inside != "" {
+		state += ", inside " + visible.Line(inside)
 	}
 	if cwd != "" {
 		state += ", cwd " + visible.Line(cwd)
@@ -117,7 +122,7 @@ func listResult(listing owner.Listing) (*protocol.Result, error) {
 		if session.Lost {
 			session.State = "lost in a restart"
 		}
-		fmt.Fprintf(&text, " (%s): %s, cursor %d, active %s", session.Profile, describe(session.State, session.ExitCode, session.Cwd),
+		fmt.Fprintf(&text, " (%s): %s, cursor %d, active %s", session.Profile, describe(session.State, session.ExitCode, session.Inside, session.Cwd),
 			session.Cursor, session.ActiveAt.Format(time.RFC3339))
 		if session.Command != "" {
 			fmt.Fprintf(&text, ", command %q", session.Command)
@@ -130,7 +135,7 @@ func listResult(listing owner.Listing) (*protocol.Result, error) {
 		fmt.Fprintf(&text, "\nand %d more idle shells of other conversations", listing.Unlisted)
 	}
 	for _, job := range listing.Jobs {
-		fmt.Fprintf(&text, "\n%s: %s, started %s", job.ID, describe(job.State, job.ExitCode, ""), job.StartedAt.Format(time.RFC3339))
+		fmt.Fprintf(&text, "\n%s: %s, started %s", job.ID, describe(job.State, job.ExitCode, "", ""), job.StartedAt.Format(time.RFC3339))
 	}
 	return protocol.NewResult(listing, text.String())
 }

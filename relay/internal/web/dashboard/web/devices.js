@@ -28,7 +28,7 @@ function sessionRow(device, session) {
       h("div.grow", {},
         h("p.clip", {}, h("strong", {}, visible(session.name || session.sessionId)),
           h("span.muted.small", {}, " · ", joined(session.name !== session.profile && session.profile, ago(session.activeAt)))),
-        h("p.clip.mono.muted", {}, visible(session.command || session.cwd || ""))),
+        h("p.clip.mono.muted", {}, visible((session.inside ? `(inside ${session.inside}) ` : "") + (session.command || session.cwd || "")))),
       sessionBadge(session)));
 }
 

@@ -159,7 +159,7 @@ function more(device, live) {
   const text = !screenOnly;
   const unwrapped = byId("output").classList.contains("unwrapped");
   const box = dialog(visible(session?.name || target.args.sessionId),
-    h("p.muted.small", {}, joined(device?.deviceId, session?.profile, session?.cwd)),
+    h("p.muted.small", {}, joined(device?.deviceId, session?.profile, session?.inside && `inside ${session.inside}`, session?.cwd)),
     h("div.menu", {},
       text && entry("copy-latest", "Copy the latest command and its output", () => copy(() => textFrom(blocks.status?.latest ?? 0))),
       text && entry("copy-all", "Copy all the output", () => copy(() => textFrom(0))),
@@ -232,7 +232,7 @@ start(() => {
     h("a.back", { href: "/", "aria-label": "Devices" }),
     h("div.grow", {},
       h("h1.clip", {}, visible(session?.name || sessionId)),
-      h("p.muted.small.clip", {}, joined(device?.deviceId, session?.cwd))),
+      h("p.muted.small.clip", {}, joined(device?.deviceId, session?.inside && `inside ${session.inside}`, session?.cwd))),
     blocks.status && !end?.problem && sessionBadge({ ...session, state: sessionState() }));
   fill(byId("notices"), notice(device));
   drawTools(device);

@@ -39,6 +39,7 @@ export interface Session {
   profile: string;
   state: string;
   cwd?: string;
+  inside?: string;
   command?: string;
   exitCode?: number;
   activeAt: string;

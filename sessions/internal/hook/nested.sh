@@ -1,0 +1,226 @@
+# shellcheck shell=bash disable=SC2016,SC2034,SC2059,SC2154,SC2317
+# Holdfast's hook for a bash, zsh or POSIX shell that it did not start. It comes
+# through the terminal and touches no file. Every shell must be able to parse all
+# of it, and whole-line comments are dropped before it is sent.
+
+stty echo
+__hfn_serial=0 __hfn_id=0 __hfn_status='' __hfn_cwd='' __hfn_handed='' __hfn_muted='' __hfn_trace='' __hfn_trapped='' __hfn_armed=- __hfn_kind=sh
+[ -z "${ZSH_VERSION-}" ] || __hfn_kind=zsh
+# A read-only PROMPT_COMMAND leaves only what any shell has.
+[ -z "${BASH_VERSION-}" ] || ! (unset PROMPT_COMMAND) || __hfn_kind=bash
+
+# Standard input is the terminal even where /dev/tty cannot be opened, as after su.
+__hfn_mark() { printf "$__hfn_open%s$__hfn_close${3-}" "$1;$__hfn_serial${2-}" >&0 || printf "$__hfn_open%s$__hfn_close${3-}" "$1;$__hfn_serial${2-}" >/dev/tty; }
+
+__hfn_return() { return "$1"; }
+
+__hfn_decode() { __hfn_text=$(printf %b. "$1") && __hfn_text=${__hfn_text%.}; }
+if [ "$(printf -v __hfn_text %b x 2>/dev/null && echo "${__hfn_text-}")" = x ]; then
+	__hfn_decode() { printf -v __hfn_text %b "$1"; }
+fi
+
+# Takes a command, given its id, 0 and its record; or its id, the number of lines
+# to read and the record's size. A record is the folder, a colon and the command.
+__hfn_NAME() {
+	{ __hfn_previous=$? && __hfn_take "$@"; } 2>/dev/null
+	return "$__hfn_previous"
+}
+
+__hfn_take() {
+	__hfn_NAME='' __hfn_record=$3 __hfn_status=''
+	[ "$1" -gt "$__hfn_id" ] || return 0
+	if [ "$2" != 0 ]; then
+		__hfn_muted=1
+		stty -echo
+		__hfn_mark G ";$1"
+		__hfn_record=$(command head -n "$2" | command tr -d ',\n')
+		stty echo
+		__hfn_muted=''
+		[ "${#__hfn_record}" = "$3" ] || __hfn_record=':echo "The command was damaged on its way, and did not run." >&2; __hfn_return 125'
+	fi
+	case $__hfn_record in
+	:*) __hfn_decode "${__hfn_record#?}" ;;
+	*) __hfn_enter || return 0 ;;
+	esac
+	__hfn_id=$1 __hfn_handed=1 __hfn_command=$__hfn_text
+	case $__hfn_kind:$__hfn_command in sh:*) ;; *set\ -* | *errexit* | *err_exit*) __hfn_watch_errors ;; esac
+	[ -z "$__hfn_trace" ] || __hfn_command="set -x; $__hfn_command"
+	__hfn_NAME='eval "$__hfn_command"; { __hfn_end && :; } 2>/dev/null'
+	__hfn_mark R ";$1" "$__hfn_after"
+}
+
+# Enters the record's folder. After a real move it fails, which puts the command
+# off until the user's prompt hooks have seen the new folder.
+__hfn_enter() {
+	__hfn_decode "${__hfn_record%%:*}"
+	__hfn_from=$PWD
+	case $__hfn_text in
+	\~ | \~/*) __hfn_folder=$HOME${__hfn_text#?} ;;
+	/*) __hfn_folder=$__hfn_text ;;
+	*) __hfn_folder=./$__hfn_text ;;
+	esac
+	if ! cd "$__hfn_folder"; then
+		__hfn_text='cd "$__hfn_folder"' # again, to show the error
+	elif [ "$PWD" = "$__hfn_from" ]; then
+		__hfn_decode "${__hfn_record#*:}"
+	else
+		__hfn_mark M
+		return 1
+	fi
+}
+
+# Follows a command that was handed over and has run to its end.
+__hfn_end() {
+	__hfn_status=$?
+	__hfn_settle
+	__hfn_mark E
+	__hfn_drain
+	__hfn_arm
+	set -- "$__hfn_status"
+	[ "$__hfn_kind" != sh ] || __hfn_status=''
+	return "$1"
+}
+
+# Undoes what would harm the next command.
+__hfn_settle() {
+	case $- in *e*) __hfn_trace='' ;; *x*) __hfn_trace=1 ;; *) [ -z "$__hfn_handed" ] || __hfn_trace='' ;; esac
+	set +eux
+	[ -z "$__hfn_trapped" ] || eval 'set +o pipefail; trap - ERR'
+	__hfn_handed='' __hfn_trapped='' __hfn_command=''
+}
+
+# Typing that the command left unread, a password above all, must not reach the
+# shell. Where it takes a program to look, that is done only after a failure.
+__hfn_drain() {
+	__hfn_unread=''
+	case $__hfn_kind:$__hfn_status in
+	bash:*) read -r -t 0 || return 0 ;;
+	zsh:*)
+		while read -r -t __hfn_text; do __hfn_unread=$__hfn_unread$__hfn_text.; done
+		[ -n "$__hfn_unread" ] || return 0
+		;;
+	*:0) return 0 ;;
+	esac
+	__hfn_modes=$(stty -g) || return 0
+	stty -icanon -echo min 0 time "$([ "$__hfn_kind" = sh ] && echo 0 || echo 2)" && __hfn_unread=$__hfn_unread$(command cat)
+	stty "$__hfn_modes"
+	[ -z "$__hfn_unread" ] || __hfn_mark U ";${#__hfn_unread}"
+}
+
+# What would end a script ends only the command: exit, and in bash and zsh a
+# failure under set -e. An interrupt takes any shell back to its prompt.
+__hfn_stop() {
+	__hfn_status=$1
+	__hfn_settle
+	__hfn_mark E
+	kill -INT $$
+	sleep 1
+}
+
+__hfn_in_shell() { [ "$(exec sh -c 'echo $PPID')" = $$ ]; }
+
+__hfn_exit() {
+	set -- "${1-$?}"
+	if [ -n "$__hfn_handed" ] && ! __hfn_only_exit && __hfn_in_shell; then
+		{ __hfn_stop $(($1 & 255)); } 2>/dev/null
+	else
+		\exit "$1"
+	fi
+}
+
+__hfn_only_exit() { printf '%s' "${__hfn_command#set -x; }" | tr '\n' ' ' | grep -Eq '^ *exit( +[0-9]+)? *;? *$'; }
+
+__hfn_failed() { case $- in *e*) ! __hfn_in_shell || __hfn_stop "$1" ;; esac; }
+
+__hfn_watch_errors() {
+	__hfn_trapped=1
+	[ "$__hfn_kind" != bash ] || set -E
+	trap '{ __hfn_failed $?; } 2>/dev/null' ERR
+}
+
+__hfn_before_prompt() {
+	__hfn_status=${__hfn_status:-$?}
+	__hfn_settle
+	__hfn_mark E
+	return "$__hfn_status"
+}
+
+# In a POSIX shell this runs in a subshell, and so remembers nothing.
+__hfn_prompt() {
+	__hfn_status=${__hfn_status:-$?} __hfn_place=''
+	[ -z "$__hfn_muted" ] || stty echo
+	if [ "$PWD" != "$__hfn_cwd" ]; then
+		case $PWD in *[!A-Za-z0-9/._-]*) __hfn_place=- ;; *) __hfn_place=$PWD ;; esac
+		[ "${#PWD}" -le "$__hfn_limit" ] || __hfn_place=-
+	fi
+	if [ "$__hfn_place" = - ]; then
+		[ "$__hfn_kind" != sh ] || __hfn_mark E
+		for __hfn_text in $(printf %s "$PWD" | od -An -v -tx1 | tr -d ' '); do __hfn_mark F ";$__hfn_text"; done
+	fi
+	__hfn_serial=$((__hfn_serial + 1))
+	__hfn_mark D ";$__hfn_status;$__hfn_id;$__hfn_place"
+	__hfn_cwd=$PWD __hfn_status='' __hfn_muted=''
+	__hfn_set_prompts
+}
+
+# The prompts are composed from these, so that a listing of variables holds no mark.
+__hfn_head=$(printf "$__hfn_open") __hfn_tail=$(printf "$__hfn_close")
+__hfn_first=${__hfn_head%????????} __hfn_second=${__hfn_head#"$__hfn_first"} __hfn_head=''
+
+case $__hfn_kind in
+bash)
+	eval '
+	__hfn_arm() {
+		local IFS=$'"'\n'"'
+		local steps="${PROMPT_COMMAND[*]-}" first="{ __hfn_before_prompt && :; } 2>/dev/null" last="{ __hfn_prompt; } 2>/dev/null"
+		HISTFILE=/dev/null
+		[[ $steps != "$__hfn_armed" ]] || return 0
+		steps=${steps//"$first"/:} && steps=${steps//"$last"/:}
+		unset PROMPT_COMMAND
+		PROMPT_COMMAND=$first$IFS$steps$IFS$last __hfn_armed=$PROMPT_COMMAND
+	}'
+	__hfn_set_prompts() {
+		set -- "${__hfn_unseen:+\\[}$__hfn_first\${__hfn_second}" ";$__hfn_serial$__hfn_tail${__hfn_unseen:+\\]}"
+		export -n PS1="${1}A$2\\u@\\h:\\w\\\$ ${1}B$2" PS2="${1}P$2> "
+		[ "${PS0-}" = "$__hfn_ps0" ] || export -n PS0="$__hfn_ps0"
+	}
+	__hfn_ps0=$__hfn_first'${__hfn_second}C;${__hfn_serial}'$__hfn_tail$__hfn_after
+	shopt -s expand_aliases promptvars
+	set +H
+	case $BASH_VERSION in [123].* | 4.[0123].*) ;; *) __hfn_mark I ';t' ;; esac
+	;;
+zsh)
+	eval '
+	__hfn_arm() {
+		HISTFILE= SAVEHIST=0
+		unsetopt prompt_sp prompt_cr correct correct_all bang_hist
+		setopt prompt_percent interactive_comments no_check_jobs
+		precmd_functions=(__hfn_first_step ${precmd_functions:#__hfn_*} __hfn_last_step)
+		preexec_functions=(${preexec_functions:#__hfn_*} __hfn_typed)
+	}'
+	__hfn_first_step() { { __hfn_before_prompt || :; } 2>/dev/null; }
+	__hfn_last_step() { { __hfn_prompt; } 2>/dev/null; }
+	__hfn_typed() { __hfn_mark C '' "$__hfn_after"; }
+	__hfn_set_prompts() {
+		__hfn_in='' __hfn_out=''
+		[ -z "$__hfn_unseen" ] || __hfn_in='%{' __hfn_out='%}'
+		set -- "$__hfn_in$__hfn_first%{%}$__hfn_second" ";$__hfn_serial$__hfn_tail$__hfn_out"
+		typeset -g +x PS1="${1}A$2%n@%m:%~%# ${1}B$2" PS2="${1}P$2> " RPS1='' RPS2=''
+	}
+	__hfn_mark I ';t'
+	;;
+*)
+	__hfn_arm() {
+		unset PS1 PS2
+		PS1='$({ __hfn_prompt; } 2>/dev/null)$ $__hfn_first${__hfn_second}B;$((__hfn_serial += 1))$__hfn_tail'
+		PS2='$__hfn_first${__hfn_second}P;$__hfn_serial$__hfn_tail> '
+	}
+	__hfn_set_prompts() { __hfn_mark A; }
+	;;
+esac
+alias exit=__hfn_exit
+(unset TMOUT) && unset TMOUT
+set +eu
+__hfn_mark I ";u$(printf %.40s "$(id -un 2>/dev/null || id -u)")"
+__hfn_mark I ";h$(printf %.40s "$(uname -n)")"
+__hfn_arm

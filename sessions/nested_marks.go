@@ -1,0 +1,245 @@
+package sessions
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/holdfast/holdfast/sessions/internal/escape"
+	"github.com/holdfast/holdfast/sessions/internal/hook"
+)
+
+const (
+	// greetTime is how long Ctrl-C is held while a shell takes the hook. It would
+	// leave the shell with half of one, and its echo off.
+	greetTime = 5 * time.Second
+	// maxUnread bounds the typed lines that wait for a POSIX shell to run them.
+	maxUnread = 1000
+)
+
+// routeMarkLocked reads a mark. It reports whether the mark is one for markLocked,
+// which it then is to take as the innermost shell's.
+func (s *Session) routeMarkLocked(body string) (hook.Mark, bool) {
+	body, isNested := strings.CutPrefix(body, escape.Second)
+	if !isNested {
+		m, ok := hook.ParseMark(body)
+		return m, ok && s.reachLocked(0, m) && s.shell != nil
+	}
+	for i, l := range slices.Backward(s.nest.levels) {
+		if m, ok := l.hook.Parse(body); ok {
+			if !s.reachLocked(i+1, m) {
+				break
+			}
+			return s.nestedMarkLocked(l, m)
+		}
+	}
+	return hook.Mark{}, false
+}
+
+// reachLocked ends the levels inside the shell that printed a mark, unless a
+// console has only painted the mark again. It reports whether none is left.
+func (s *Session) reachLocked(depth int, m hook.Mark) bool {
+	if depth == len(s.nest.levels) {
+		return true
+	}
+	outer := s.nest.levels[depth].outer
+	switch {
+	case m.Kind == hook.Done && m.Serial > outer.prompt.serial:
+	case m.Kind != hook.Ended && m.Kind != hook.Typed && m.Kind != hook.Restarted, m.Serial < outer.prompt.serial, slices.Contains(outer.marks, m):
+		return false
+	}
+	s.leaveLocked(depth)
+	s.command.trail.Shells, s.command.shellID = nil, 0
+	if m.Kind == hook.Typed { // the next line of a paste
+		s.finishCutLocked(nil)
+	}
+	s.setStateLocked(StateRunning)
+	return true
+}
+
+// nestedMarkLocked deals with what only the innermost nested hook has to say.
+func (s *Session) nestedMarkLocked(l *level, m hook.Mark) (hook.Mark, bool) {
+	c := s.command
+	if s.link.Painted && m.Serial < s.prompt.serial {
+		return m, false
+	}
+	switch m.Kind {
+	case hook.Hello:
+		if l.stage == hookGreeted {
+			l.stage, l.hook.Fish = hookLoading, m.Wants == "fish"
+			s.redactor.Flush()
+			s.log.Hide(s.log.Clamp(l.greetFrom))
+			s.typeForHookLocked(l.hook.Script())
+		}
+	case hook.Feed:
+		if c.pending() && l.rest != "" && !c.interrupted {
+			s.redactor.Flush()
+			s.log.Hide(s.log.Clamp(max(s.prompt.end, c.triggerFrom)))
+			s.typeForHookLocked(l.rest)
+			l.rest = ""
+		}
+	case hook.Identity:
+		if s.prompt.serial == 0 {
+			l.identify(m.Wants)
+		}
+	case hook.Place:
+		if !s.repaintedLocked(m) || !s.display.console.painting {
+			l.hook.Locate(m)
+		}
+	case hook.Typed:
+		return m, !c.pending() // that line is the trigger
+	case hook.Moved:
+		c.folder = ""
+		return m, true
+	case hook.Done:
+		if l.stage = hookReady; s.link.Painted && m.Serial == s.prompt.serial {
+			return m, false
+		}
+		s.reportUnreadLocked(l, &m.Status)
+		return l.hook.Locate(m), true
+	case hook.Continuation:
+		s.reportUnreadLocked(l, nil)
+		return m, true
+	default:
+		return m, l.stage == hookReady
+	}
+	return m, false
+}
+
+// typeForHookLocked queues text for the hook, ahead of all typing. If the
+// connection drops, the session's own shell discards what is left of it.
+func (s *Session) typeForHookLocked(data string) {
+	if s.nest.args != nil {
+		_ = s.link.Drain() // the text does nothing there anyway
+	}
+	q := &s.queue
+	q.items, q.size = slices.Insert(q.items, 0, &keystrokes{data: data, forHook: true}), q.size+len(data)
+	s.wakeWriterLocked()
+}
+
+// triggerTextLocked returns the line that makes the shell take a command. For a
+// shell that has no hook yet, it types the greeting and returns "".
+func (s *Session) triggerTextLocked(c *command) string {
+	l := s.nest.top()
+	switch {
+	case l == nil:
+		return " " + hook.Trigger + "\r"
+	case l.stage != hookReady:
+		c.moved = true // as after a move, the next prompt takes it
+		s.typeForHookLocked(l.hook.Greeting())
+		return ""
+	}
+	line, rest := l.hook.Trigger(c.id, c.folder, c.whole)
+	l.rest = rest
+	return line
+}
+
+// nestedHoldLocked says whether the queue is held, if a nested hook decides that.
+func (s *Session) nestedHoldLocked() (held, decided bool) {
+	l, q := s.nest.top(), &s.queue
+	switch {
+	case l == nil || len(q.items) == 0:
+		return false, false
+	case q.items[0].forHook:
+		return false, true
+	case l.stage != hookReady:
+		return !s.command.interrupted || time.Since(l.greetedAt) < greetTime, true
+	case s.command.pending() && s.prompt.seen && !s.command.interrupted && q.items[0].trigger == nil && !q.items[0].cancelsLine:
+		return true, true // however slow the link, typing is for the command
+	}
+	return false, false
+}
+
+// checkGreetingLocked gives up on a shell that has prompted again without taking
+// the hook, or that the caller has interrupted.
+func (s *Session) checkGreetingLocked(l *level, quiet time.Duration) {
+	c, host := s.command, l.outer.command
+	interrupted := c.interrupted && len(s.queue.items) == 0
+	prompted := l.stage == hookGreeted && s.log.LineStart(s.log.End()) > l.greetFrom && host.trail.Knows(s.beforeCursorLocked(l.greetFrom))
+	if quiet < holdTime || !interrupted && !prompted {
+		return
+	}
+	s.leaveLocked(len(s.nest.levels) - 1)
+	s.finishCutLocked(nil)
+	c.wasCut, host.refused = false, !interrupted
+	s.setStateLocked(StateInput)
+}
+
+// hideNestedTriggerLocked hides the echo of a nested trigger, which line editors
+// draw in too many ways to pick out.
+func (s *Session) hideNestedTriggerLocked(c *command) {
+	from := s.log.Clamp(max(s.prompt.end, c.triggerFrom))
+	echo := s.log.Bytes(max(from, s.log.End()-int64(s.log.Options.Cols)), s.log.End())
+	s.log.Hide(from)
+	s.showCommandLocked(s.log.End()-from < int64(s.log.Options.Cols)*3/4 && bytes.Count(echo, []byte("\n")) == 1)
+	s.log.Show(s.log.End())
+}
+
+// typedLine is a line that was typed while a command ran or was incomplete.
+type typedLine struct {
+	text string
+	from int64 // the end of the log at that time
+}
+
+// startUnmarkedLocked starts a typed command at the end of its echo, in a shell
+// that cannot mark that.
+func (s *Session) startUnmarkedLocked() {
+	l, c := s.nest.top(), s.command
+	if l == nil || l.marksTyped || c.id != 0 || c.started || c.done || c.bare || s.prompt.report != nil || s.log.LineStart(s.log.End()) <= c.start {
+		return
+	}
+	s.skipEchoLocked(c)
+	start, continued := c.start, s.prompt.continued
+	text := s.echoLocked(c.promptEnd, start)
+	s.startedLocked(c)
+	c.start, c.text, s.prompt.continued = start, s.describeLocked(text), continued
+	s.log.Pin(start)
+	event := s.eventLocked(c, true, text)
+	event.Cursor = start
+	s.reportStartLocked(event)
+}
+
+// noteUnreadLocked keeps the lines that such a shell may run later, which are
+// those that answer no program's question.
+func (s *Session) noteUnreadLocked(data string, atPrompt bool) {
+	l := s.nest.top()
+	if l == nil || l.marksTyped || s.state == StateSecret || s.state == StateInput && !s.prompt.continued {
+		return
+	}
+	if atPrompt {
+		l.unread = nil
+	}
+	for line := range strings.FieldsFuncSeq(data, func(r rune) bool { return r == '\r' || r == '\n' }) {
+		if len(l.unread) < maxUnread {
+			l.unread = append(l.unread, typedLine{strings.TrimSpace(line), s.log.End()})
+		}
+	}
+}
+
+// reportUnreadLocked reports the next such line, if the shell has just read one
+// that began no command of the session's. A line counts only if it was echoed.
+func (s *Session) reportUnreadLocked(l *level, code *int) {
+	if p := &s.prompt; len(l.unread) == 0 || p.cancelled || !s.command.done && !p.continued {
+		return
+	}
+	line := l.unread[0]
+	l.unread = l.unread[1:]
+	s.redactor.Flush()
+	if line.text == "" || !strings.Contains(s.echoLocked(s.log.Clamp(line.from), s.log.End()), line.text) {
+		return
+	}
+	event := s.eventLocked(&command{reported: true}, true, line.text)
+	event.StartedAt = time.Now()
+	s.manager.commands.publish(*event)
+	event.EndedAt, event.ExitCode = event.StartedAt, code
+	s.manager.commands.publish(*event)
+}
+
+// skipsReplyLocked reports whether to leave a query of the cursor's position
+// unanswered. BusyBox asks at each prompt and does not wait, so an answer that
+// follows the trigger would be typed into the command.
+func (s *Session) skipsReplyLocked(reply string) bool {
+	l := s.nest.top()
+	return l != nil && !l.marksTyped && !l.hook.Fish && s.command.pending() && strings.HasSuffix(reply, "R")
+}

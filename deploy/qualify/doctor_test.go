@@ -99,12 +99,12 @@ func TestDoctorTriesWSLAndOtherPrograms(t *testing.T) {
 		"kali":    rig.Args{"wsl": rig.Args{"distribution": "kali-linux"}},
 		"alpine":  rig.Args{"wsl": rig.Args{"distribution": "Alpine"}},
 		"sh":      rig.Args{"command": "sh"},
-		"other":   rig.Args{"command": "env", "args": []string{"sh"}},
+		"other":   rig.Args{"command": "sh", "args": []string{"-c", "printf 'ready> '; exec cat"}},
 		"quits":   rig.Args{"command": "sh", "args": []string{"-c", "exit 4"}},
 		"missing": rig.Args{"command": "no-such-shell"},
 	}})
 	wantChecks(t, machine.Command("doctor", "--timeout=90s"), append(allTrials("kali"), "alpine: start=fail is root",
-		"sh: start=note runs a typed command", "other: start=note nothing was typed", "quits: start=fail code 4", "missing: start=fail not found")...)
+		"sh: start=ok runs commands", "other: start=note nothing was typed", "quits: start=fail code 4", "missing: start=fail not found")...)
 }
 
 func TestDoctorFindsEachFaultOfAShell(t *testing.T) {

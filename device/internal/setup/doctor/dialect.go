@@ -77,6 +77,13 @@ func isPowerShell(program string) bool {
 	return strings.HasPrefix(program, "pwsh") || strings.HasPrefix(program, "powershell")
 }
 
+// isTried reports whether the trials suit a profile. They do not suit a plain sh,
+// nor a shell behind ssh or docker, where they would leave processes behind.
+func isTried(profile sessions.Profile) bool {
+	program := programOf(profile)
+	return program == "" || isPowerShell(program) || strings.HasPrefix(program, "bash") || strings.HasPrefix(program, "zsh") || program == "fish"
+}
+
 func dialectOf(profile sessions.Profile) dialect {
 	if isPowerShell(programOf(profile)) {
 		return powerShell(profile)
@@ -96,7 +103,7 @@ func greeting(profile sessions.Profile) string {
 	switch programOf(profile) {
 	case "cmd":
 		return "echo it-^works\n"
-	case "sh", "dash", "ash", "ksh", "mksh", "csh", "tcsh", "fish":
+	case "csh", "tcsh":
 		return "echo it-''works\n"
 	}
 	return ""

@@ -105,6 +105,9 @@ func (cmd Command) checkProfile(ctx context.Context, home, name string, profile 
 		return []checkup.Check{failure(name+": start", t.whyNoPrompt(ctx), "Start that shell yourself, and see that it reaches its prompt without asking anything "+
 			"or starting another shell. If it is only slow, raise --timeout."+t.repeatBare(ctx, trial{name: "start"}))}
 	}
+	if !isTried(profile) {
+		return []checkup.Check{checkup.Pass(name+": start", strings.TrimSuffix("it runs commands inside "+version.Inside, " inside "))}
+	}
 	described := describe(version)
 	if shell, _, _ := strings.Cut(described, " "); shell == "bash" || shell == "zsh" {
 		t.shellName = shell
@@ -125,6 +128,9 @@ func (cmd Command) checkProfile(ctx context.Context, home, name string, profile 
 // askVersion runs the first commands. A WSL user's own shell is not known until
 // it runs, so that is asked which it is, and the dialect is set to match.
 func (t *tester) askVersion(ctx context.Context) (sessions.View, error) {
+	if !isTried(t.profile) {
+		return t.run(ctx, whichShell)
+	}
 	if t.profile.Command == "" {
 		view, err := t.run(ctx, whichShell)
 		if err != nil {
@@ -238,7 +244,7 @@ func (t *tester) plain(ctx context.Context, name, greeting string) checkup.Check
 	if err != nil {
 		return failure(name, err, remedy)
 	}
-	return checkup.Remark(name, did, "It has no shell integration, so clients use input and read in it, and get no exit codes. bash, zsh and PowerShell have it.")
+	return checkup.Remark(name, did, "It has no shell integration, so clients use input and read in it, and get no exit codes. bash, zsh, fish, sh and PowerShell have it.")
 }
 
 // until types, and waits on through changes of state until done holds, the

@@ -3,6 +3,8 @@ package sessions
 import (
 	"fmt"
 	"strings"
+
+	"github.com/holdfast/holdfast/sessions/internal/pty"
 )
 
 // bulk is the size from which typing is taken to be for the running program
@@ -58,10 +60,12 @@ func (s *Session) noteTypedLocked() {
 }
 
 // protectAnswerLocked treats the first line of an answer to a password prompt as
-// a secret, since the program may have stopped reading it.
-func (s *Session) protectAnswerLocked(data string) {
+// a secret, since the program may have stopped reading it. The same goes for a
+// line that is typed with echo off before any prompt has been recognised.
+func (s *Session) protectAnswerLocked(data string, probe pty.Probe) {
+	unechoed := probe.EchoOff == pty.Yes && probe.Canonical == pty.Yes && s.command.started && !s.command.done && len(data) < bulk
 	answer, _, _ := strings.Cut(data, "\r")
-	if s.state == StateSecret && checkSecret([]byte(answer)) == nil && answer != "" {
+	if (s.state == StateSecret || unechoed) && checkSecret([]byte(answer)) == nil && answer != "" {
 		s.redactor.Add([]byte(answer))
 		s.command.secret = s.drainLocked(s.command) == nil
 	}

@@ -64,14 +64,14 @@ func (s *Session) StartInput(in Input, wait Wait) (*Operation, error) {
 	}
 	data := keys.Enters(in.Data)
 	var probe pty.Probe
-	if t.pattern != nil || len(data) >= bulk {
+	if t.pattern != nil || len(data) >= bulk || strings.Contains(data, "\r") {
 		probe = s.term.Probe()
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	op, wasClean := s.operationLocked(t), !s.prompt.dirty
 	strokes := s.encodeLocked(data, parsed, probe)
-	s.protectAnswerLocked(data)
+	s.protectAnswerLocked(data, probe)
 	if err := s.typeLocked(strokes); err != nil {
 		return nil, err
 	}

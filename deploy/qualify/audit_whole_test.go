@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/holdfast/holdfast/deploy/need"
 	"github.com/holdfast/holdfast/deploy/qualify/rig"
 )
 
@@ -48,6 +49,14 @@ func TestEveryCommandThatAShellRunsHasARow(t *testing.T) {
 		t.Errorf("a command has two rows:\n%s", table)
 	}
 
+	// The program turns echo off, and never reads what is typed.
+	client.View("run", rig.Args{"command": "stty -echo; echo quiet; until [ -e loud ]; do sleep 0.05; done; stty echo; (exit 8)", "waitFor": "quiet\n"})
+	client.View("input", rig.Args{"sessionId": "bash", "data": "unlogged-4\n", "waitMs": 0})
+	rig.Must(t, os.WriteFile(machine.UserHome+"/loud", nil, 0o600))
+	wantAuditRow(t, machine, `exit 8 +\S+ +stty -echo.*`)
+	for client.View("read", rig.Args{"sessionId": "bash", "waitMs": 50}).State != "idle" { // the prompt follows
+	}
+
 	client.View("run", rig.Args{"command": "PS1='inner> ' bash --norc", "waitFor": "inner> "})
 	input("B_TOKEN=unlogged-2 echo nested-$((1+1))\n", "nested-2")
 	wantAuditRow(t, machine, `Rig +input +bash .* B_TOKEN=\[masked\] echo nested-\$\(\(1\+1\)\)`)
@@ -59,6 +68,17 @@ func TestEveryCommandThatAShellRunsHasARow(t *testing.T) {
 	if lines := rig.Succeed(t, machine.Command("audit", "--json", "--limit", "0")); strings.Contains(lines, "unlogged") {
 		t.Errorf("the log has a secret:\n%s", lines)
 	}
+}
+
+func TestEachLineOfAnInputToPowerShellHasARow(t *testing.T) {
+	t.Parallel()
+	machine := rig.NewMachine(t)
+	machine.Configure(rig.Args{"profiles": rig.Args{"pwsh": rig.Args{"command": need.Program(t, "pwsh")}}})
+	client := machine.Stdio()
+	client.View("run", rig.Args{"command": "1", "waitMs": 50000})
+	client.View("input", rig.Args{"sessionId": "pwsh", "data": "sh -c 'exit 3'\n$env:A_TOKEN = 'unlogged'; sh -c 'exit 4'\n"})
+	wantAuditRow(t, machine, `Rig +input +pwsh +allowed +exit 3 +\S+ +sh -c 'exit 3'`)
+	wantAuditRow(t, machine, `Rig +input +pwsh +allowed +exit 4 +\S+ +\$env:A_TOKEN = \[masked\]; sh -c 'exit 4'`)
 }
 
 // machineOfFirstRelease has the audit log and job logs that commit 539b72b wrote.

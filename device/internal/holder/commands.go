@@ -99,10 +99,15 @@ func (h *Holder) begin(request Request, session *sessions.Session, start func() 
 	return operation, err
 }
 
-// startsShell matches a command that may give a prompt of another shell.
+// startsShell matches a command that may give a prompt of another shell. A shell
+// that is given a script gives none, and what is typed to the script is no command.
 var startsShell = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)(^|[\s;&|(/\\"'])((ba|z|da|k|a|c|tc|fi)?sh|nu|pwsh|powershell|cmd|wsl|ssh|mosh|su|chroot|nsenter|nix-shell|tmux|screen|shell|` +
-		`Enter-PSSession|nix develop|sudo( -\w+( \w+)?)* -\w*[is])(\.exe)?($|[\s;&|)"'])`)
+	const (
+		before  = `(^|[\s;&(/\\"'])`
+		shell   = `((ba|z|da|k|a|c|tc|fi)?sh|nu|pwsh|powershell|cmd|sudo( -u \S+)? -\w*[is])(\.exe)?( +--?[\w-]+)*(\s*($|[;&)])|["'])`
+		gateway = `(wsl|ssh|mosh|su|chroot|nsenter|nix-shell|nix develop|tmux|screen|shell|Enter-PSSession)(\.exe)?($|[\s;&)"'])`
+	)
+	return regexp.MustCompile(`(?i)` + before + `(` + shell + `|` + gateway + `)`)
 })
 
 // logNestedInput logs the lines that an input types into a shell that has no

@@ -77,7 +77,7 @@ func (o *origins) noteLocked(request *Request, operation *sessions.Operation, at
 func (o *origins) ownerTypes(sessionID, via string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.typedLocked(sessionID, typist{action.Origin{Client: OwnerClient, Via: via}, time.Now()})
+	o.typedLocked(sessionID, typist{action.Origin{Client: OwnerClient, Via: via, Remote: via == "dashboard"}, time.Now()})
 }
 
 func (o *origins) typedLocked(sessionID string, next typist) {

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/holdfast/holdfast/deploy/qualify/browser"
 	"github.com/holdfast/holdfast/deploy/qualify/rig"
@@ -296,4 +297,31 @@ func TestTheConsoleShowsEveryFieldAndTheOutcome(t *testing.T) {
 		}
 	}
 	unseen.wantWaiting(t)
+}
+
+func TestACardsApprovalDoesNothingLateAndItsOutcomeLasts(t *testing.T) {
+	t.Parallel()
+	relay, machine, _, network := rig.StartBashOnNetwork(t, rig.Args{"approval": "ask"})
+	remote := relay.Client()
+	hostCards(t, relay, remote, "")
+	held := holdIn(t, remote, "held", "touch never")
+	nonce := held.nonce()
+	network.Devices.Stall()
+	wantError(t, held.decide(nonce), protocol.DeviceOffline)
+	network.Devices.Resume()
+	heldUpByTheChat := rig.Args{"operationId": held.operation, "nonce": nonce, "decision": "approve", "madeAt": time.Now().Add(-time.Minute).UnixMilli()}
+	wantError(t, remote.Call("approval_decide", heldUpByTheChat), protocol.NotExecuted)
+	held.wantWaiting(t)
+
+	// On stdio there is no relay to keep a receipt.
+	local := machine.Stdio()
+	failed := holdIn(t, local, "local", "false")
+	tellConsole(t, machine, "approve "+failed.RequestID)
+	failed.result()
+	rig.Must(t, local.Session.Close())
+	card := machine.Stdio().Call("approval_view", rig.Args{"operationId": failed.operation}).MCP.Meta["holdfast/card"]
+	if shown := fmt.Sprint(card); !strings.Contains(shown, "It ran and failed: exit 1.") {
+		t.Errorf("after a restart the card has %s", shown)
+	}
+	wantError(t, remote.Call("approval_view", rig.Args{"operationId": failed.operation}), protocol.NotFound)
 }

@@ -241,6 +241,7 @@ func TestPhoneStepsIn(t *testing.T) {
 	device.Expect(rig.Connected)
 	tab.Counts("#notices .notice", 0)
 	tab.Tap(".keyboard")
+	tab.Counts("#keys.ready", 1)
 	tab.Type("echo stopped$((1+1))\r")
 	tab.Sees(".xterm-rows", "stopped2")
 
@@ -258,7 +259,7 @@ func TestPhoneStepsIn(t *testing.T) {
 	tab.Counts(".keyboard", 0)
 
 	log := rig.Succeed(t, machine.Command("audit", "--json", "--limit", "0", "--client", "owner"))
-	for _, want := range []string{`"action":"interrupt"`, `"action":"keyboard"`, `"action":"end-keyboard"`} {
+	for _, want := range []string{`"action":"interrupt"`, `"action":"keyboard"`, `"action":"end-keyboard"`, `"text":"echo typed$((1+1))"`} {
 		if !strings.Contains(log, want) || strings.Contains(log, "junk") {
 			t.Errorf("want %s, and nothing typed into vim:\n%s", want, log)
 		}

@@ -22,9 +22,9 @@ import (
 // patience bounds a whole test on a loaded machine.
 const patience = 3 * time.Minute
 
-// unneeded is what chromedp turns off, and the parts of the browser's own window
+// unneeded is what chromedp turns off, extra renderer processes, and the parts of the browser's own window
 // that are web pages. Those load even when headless, at the cost of a whole test.
-const unneeded = "Translate,BlinkGenPropertyTrees," +
+const unneeded = "Translate,BlinkGenPropertyTrees,BackForwardCache,SpareRendererForSitePerProcess," +
 	"WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,WebUIReloadButton,InitialWebUI,PreloadTopChromeWebUI"
 
 // Start returns the chromedp context of a tab in a new browser, which has an
@@ -104,9 +104,14 @@ func Get[T any](ctx context.Context, t testing.TB, action chromedp.Action[T]) T 
 	return result
 }
 
-// Phone gives the tab a small phone's touch screen.
+// Phone gives the tab a small phone's touch screen. It is sharp only for
+// screenshots, since drawing four times the pixels costs a test much of its time.
 func Phone() chromedp.Action[chromedp.Void] {
-	return chromedp.EmulateViewport(360, 740, chromedp.EmulateMobile, chromedp.EmulateTouch, chromedp.EmulateScale(2))
+	scale := 1.0
+	if os.Getenv("HOLDFAST_TEST_SCREENSHOTS") != "" {
+		scale = 2
+	}
+	return chromedp.EmulateViewport(360, 740, chromedp.EmulateMobile, chromedp.EmulateTouch, chromedp.EmulateScale(scale))
 }
 
 // Desktop gives the tab a laptop's screen.
@@ -116,7 +121,7 @@ func Desktop() chromedp.Action[chromedp.Void] { return chromedp.EmulateViewport(
 func Scheme(name string) chromedp.Action[chromedp.Void] {
 	return chromedp.Func(func(ctx context.Context, _ *chromedp.Target) error {
 		_, err := chromedp.Call(ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
-			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: name}},
+			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: name}, {Name: "prefers-reduced-motion", Value: "reduce"}},
 		})
 		return err
 	})

@@ -79,7 +79,7 @@ func (tab Tab) Text(expression string) string {
 func (tab Tab) Until(expression string) {
 	tab.t.Helper()
 	for deadline := time.Now().Add(waitLimit); time.Now().Before(deadline) && tab.Context.Err() == nil; time.Sleep(20 * time.Millisecond) {
-		wait := chromedp.Poll[bool]("!!("+expression+")", chromedp.WithPollingInterval(50*time.Millisecond), chromedp.WithPollingTimeout(time.Until(deadline)))
+		wait := chromedp.Poll[bool]("!!("+expression+")", chromedp.WithPollingInterval(80*time.Millisecond), chromedp.WithPollingTimeout(time.Until(deadline)))
 		if _, err := chromedp.Run(tab.Context, wait); err == nil {
 			return
 		}

@@ -86,7 +86,7 @@ func TestGitHubHabits(t *testing.T) {
 			answer := r.claude().authorize().answer()
 			equal(t, "error", answer.Get("error"), "access_denied")
 			equal(t, "has a code", answer.Has("code"), false)
-			r.agent().visit("/").is(http.StatusForbidden, "cancelled")
+			r.agent().visit("/").is(http.StatusForbidden, "cancelled", ">Try again<")
 		},
 		"errors with status 200 name their remedy": func(_ *testing.T, r *relay) {
 			browser := r.agent()

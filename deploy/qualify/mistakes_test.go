@@ -22,7 +22,7 @@ func TestHabitsAndMistakesGetUsefulAnswers(t *testing.T) {
 	want(machine.Command("--version"), 0, "(commit ")
 	want(machine.Command("help"), 0, "Usage: holdfast <command>")
 	want(machine.Command("help", "relay"), 0, "HOLDFAST_OWNER")
-	want(machine.Command("connect"), 80, "see `holdfast connect --help`")
+	want(machine.Command("connect", "--all"), 80, "see `holdfast connect --help`")
 	want(machine.Command("config", "add-root", "code"), 80, "see `holdfast config add-root --help`")
 	want(machine.Command("relay", "--port", "1"), 80, "see `holdfast relay --help`")
 	want(machine.Command("relay", "revoke-all"), 0, "No relay has run in "+machine.Home)

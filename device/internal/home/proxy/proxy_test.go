@@ -61,7 +61,7 @@ func TestAProxysRefusalIsNamed(t *testing.T) {
 			w.Header()["Proxy-Authenticate"] = c.schemes
 			w.WriteHeader(c.status)
 		}))
-		defer proxy.Close()
+		t.Cleanup(proxy.Close)
 		_, err := get(t, "http://"+c.credentials+proxy.Listener.Addr().String(), "https://relay.invalid")
 		if failure, ok := errors.AsType[*Error](err); !ok || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error()+failure.Remedy, "hunter2") {
 			t.Errorf("want %q, got %v", c.want, err)

@@ -53,7 +53,7 @@ func TestWindowsSettingsAreRead(t *testing.T) {
 	}
 	script := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/x-ns-proxy-autoconfig")
-		fmt.Fprint(w, `function FindProxyForURL(url, host) { return host == "inside.invalid" ? "DIRECT" : "PROXY 127.0.0.1:2"; }`)
+		fmt.Fprint(w, `function FindProxyForURL(url, host) { return host == "relay.invalid" ? "PROXY 127.0.0.1:2" : "DIRECT"; }`)
 	}))
 	defer script.Close()
 	for _, c := range []struct{ name, script, want string }{{"manual", "", "http://127.0.0.1:1"}, {"script", script.URL + "/proxy.pac", "http://127.0.0.1:2"}} {

@@ -15,8 +15,8 @@ const maxSummary = 200
 // command is one turn of the shell, from a prompt to the next. It is guarded by
 // its session's lock.
 type command struct {
-	text   string // its start, masked
-	whole  string // all of it, if known, until it has been reported
+	text   string // the beginning of its text, with secrets masked
+	whole  string // its whole text, if known; kept until it has been reported
 	at     time.Time
 	number int  // see CommandEvent; 0 for the shell's start
 	id     int  // of its hand-over, or 0 if it was typed
@@ -29,16 +29,16 @@ type command struct {
 	behind      int  // how many items were queued for the shell's first prompt before it
 	moved       bool // the shell has entered its folder, and takes it after the next prompt
 	startedAt   time.Time
-	started     bool // the shell has said so
+	started     bool // the shell has printed its start mark
 	reported    bool // its start has been given to those who watch commands
 	interrupted bool
 	restarted   bool // it ended the shell, and a new one took over
 	drainState
 	nestedState
 
-	start, end int64 // its output; end is valid once it is done
+	start, end int64 // where its output is in the log; end is valid once it is done
 	done       bool
-	killed     bool // it is done because the session is
+	killed     bool // the session ended while it ran
 	exitCode   *int
 }
 
@@ -66,7 +66,7 @@ type promptState struct {
 func (s *Session) markLocked(m hook.Mark) {
 	p := &s.prompt
 	if s.link.Painted && (m.Serial < p.serial || m.Kind == hook.Done && m.Serial == p.serial) {
-		return // painted before, and now again
+		return // the console has repainted a mark of an earlier prompt
 	}
 	s.redactor.Flush()
 	switch m.Kind {
@@ -136,7 +136,7 @@ func (s *Session) typedLocked(m hook.Mark) {
 		c.bare = c.id == 0 && !c.reported
 		return
 	}
-	s.reportEndLocked(&m.Status) // of the line before it in a paste
+	s.reportEndLocked(&m.Status) // in a paste, this mark has the status of the line before
 	s.reportStartLocked(s.eventLocked(c, true, text))
 }
 
@@ -149,11 +149,11 @@ func (s *Session) startedLocked(c *command) {
 	s.setStateLocked(StateRunning)
 }
 
-// outputEndedLocked undoes what the command did to the session.
+// outputEndedLocked resets the terminal modes and typing that a command leaves behind.
 func (s *Session) outputEndedLocked() {
 	s.prompt.hiding, s.prompt.wants = true, ""
 	s.dropUnreadLocked()
-	if s.display.modes.Alternate { // its program died
+	if s.display.modes.Alternate { // a full-screen program died without leaving that screen
 		s.display.modes.Alternate = false
 		s.switchScreenLocked([]byte("\x1b[?1049l"))
 	}
@@ -175,7 +175,7 @@ func (s *Session) doneLocked(m hook.Mark) {
 	s.armLocked(quietTime)
 }
 
-// promptLocked ends the command, now that the shell reads the next.
+// promptLocked finishes the current command, now that the shell has shown a prompt.
 func (s *Session) promptLocked() {
 	p, c := &s.prompt, s.command
 	if p.repainting && p.report == nil {
@@ -185,7 +185,7 @@ func (s *Session) promptLocked() {
 	p.end = s.log.End()
 	report := p.report
 	if report == nil && (!c.interrupted || !c.started || c.done) {
-		return // only drawn again, unless Ctrl-C cut the hook short
+		return // with no Done mark this is a redraw, unless Ctrl-C stopped the hook before that mark
 	}
 	first, cancelled := !p.seen, p.cancelled
 	*p = promptState{serial: p.serial, seen: true, start: p.start, end: p.end, touched: p.touched, replied: p.replied}
@@ -199,8 +199,9 @@ func (s *Session) promptLocked() {
 	switch {
 	case c.done, cancelled && !c.started:
 	case c.pending() && (first || c.moved && !c.interrupted):
-		s.triggerLocked(c, c.behind)
+		position := c.behind
 		c.moved, c.behind = false, 0
+		s.triggerLocked(c, position)
 	case c.pending() && report != nil && report.ID == c.id: // its start mark was wiped off the screen
 		s.link.Withdraw()
 		s.skipEchoLocked(c)
@@ -232,7 +233,7 @@ func (s *Session) finishLocked(c *command, code *int) {
 		return
 	}
 	s.reportFinishedLocked(c)
-	c.text = s.redactor.String(c.text) // brief secrets are about to be forgotten
+	c.text = s.redactor.String(c.text) // EndCommand makes the redactor forget short secrets
 	s.redactor.EndCommand()
 	s.queue.dropInterrupts()
 	s.exitCode = code

@@ -26,11 +26,19 @@ func (s *Session) drainLocked(c *command) error {
 	if s.shell == nil {
 		return nil
 	}
-	if err := s.link.Drain(); err != nil {
-		return fmt.Errorf("tell the shell to discard unread input: %w", err)
+	// If a prompt comes before the command, triggerLocked tells the shell after that.
+	if !s.promptsFirstLocked(c) {
+		if err := s.link.Drain(); err != nil {
+			return fmt.Errorf("tell the shell to discard unread input: %w", err)
+		}
 	}
 	c.draining = true
 	return nil
+}
+
+// promptsFirstLocked reports whether the shell will prompt before it takes a command.
+func (s *Session) promptsFirstLocked(c *command) bool {
+	return c.pending() && (c.moved || s.startingQuietlyLocked())
 }
 
 // startingQuietlyLocked reports whether the shell reads its start-up files, and
@@ -44,7 +52,7 @@ func (s *Session) startingQuietlyLocked() bool {
 func (s *Session) dropUnreadLocked() {
 	c := s.command
 	switch {
-	case c.pending() && (c.moved || s.startingQuietlyLocked()):
+	case s.promptsFirstLocked(c):
 		s.link.Typed() // the command is still to come, and its typing waits in the queue
 	case c.draining && !c.done, s.startup.draining && !s.startup.done:
 		c.discarded += s.queue.clear()

@@ -60,10 +60,20 @@ func TestExitInALongerPowerShellCommandEndsOnlyThatCommand(t *testing.T) {
 	})
 }
 
+func TestATrapThatExitsIsNotSetOffByAPromptHook(t *testing.T) {
+	rc := func(*testing.T, string) string {
+		return "trap : DEBUG; failing() { false; }; PROMPT_COMMAND=failing; precmd_functions+=(failing)"
+	}
+	eachShellWith(t, "bash zsh", rc, func(_ *testing.T, r rig) {
+		r.check("trap 'echo failed; exit 9' ERR; false; echo no", "failed\n", 9)
+		r.check("echo ok", "ok\n", 0)
+	})
+}
+
 func TestExitAloneEndsTheSession(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct{ shell, before, exit string }{
-		{"bash", "sh -c 'kill -STOP $$'", "exit 7"}, {"bash", "(exit 7)", " exit; # done\n"}, {"bash", "trap 'echo bye; exit 7' EXIT", "exit 7"},
+		{"bash", "sh -c 'kill -STOP $$'", "exit 7"}, {"bash", "(exit 7)", " exit; # done\n"}, {"bash", "trap 'echo bye; exit 7' EXIT", "exit"},
 		{"zsh", "sleep 100 &", "exit 7"}, {"zsh", "(exit 7)", "exit $?"}, {"pwsh", "$code = 7", "exit $code"},
 	} {
 		for _, typed := range []bool{false, true} {

@@ -88,7 +88,7 @@ func (p *plainShell) read() result {
 		if m := plainPrompt.FindStringSubmatch(text); m != nil {
 			code, _ := strconv.Atoi(m[1])
 			native, _ := strconv.Atoi(m[2])
-			return result{output: text[:strings.Index(text, m[0])], cwd: m[3], code: code, native: native}
+			return result{output: strings.Split(text, m[0])[0], cwd: m[3], code: code, native: native}
 		}
 		if err != nil {
 			return result{output: text, code: p.term.Wait(), exited: true}

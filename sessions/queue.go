@@ -14,14 +14,15 @@ const (
 	maxReplies     = 4 << 10
 	writeSize      = 1 << 10
 	// takeTime is how long typing is held for the shell to take a command or to
-	// prompt again. Typed sooner, it would meet the line editor's terminal modes.
+	// prompt again. Anything typed sooner would arrive while the terminal is still
+	// in the line editor's raw mode.
 	takeTime = 2 * time.Second
-	// cancelTime is that hold after Ctrl-C at the prompt. If one comes just as
-	// bash prompts, it is not acted on until the next key.
+	// cancelTime is how long typing is held after Ctrl-C at the prompt. It is short
+	// because bash may not act on that Ctrl-C until it gets the next key.
 	cancelTime = 500 * time.Millisecond
 	// startTime is how long typing is held for a shell's first prompt.
 	startTime = 10 * time.Second
-	// overtakeTime is how long Ctrl-C keeps its place in the queue.
+	// overtakeTime is how long Ctrl-C waits in the queue before it is sent ahead of stuck typing.
 	overtakeTime = 100 * time.Millisecond
 	// launchTime is how long after a command's start Ctrl-C is held. A shell
 	// loses one that comes while it starts a program.
@@ -46,10 +47,10 @@ func (k *keystrokes) interrupts() bool { return k.data == keys.Interrupt && !k.c
 type writeQueue struct {
 	items     []*keystrokes
 	size      int
-	replies   string // to the program's queries; they go first
+	replies   string // answers to the program's terminal queries, which are written first
 	writing   bool   // the writer goroutine exists
 	heldUntil time.Time
-	secrets   int // how many are about to be queued
+	secrets   int // how many secrets are about to be queued
 }
 
 func (q *writeQueue) fits(size, items int) bool {
@@ -161,7 +162,7 @@ func (s *Session) nextWrite() (data string, pause time.Duration) {
 		k.trigger.triggeredAt, k.trigger.triggerFrom = now, s.log.End()
 	}
 	if s.shell != nil && k.data == s.shell.Cancel {
-		s.log.Hide(s.log.End()) // its echo, until the next prompt
+		s.log.Hide(s.log.End()) // hide the cancel word's echo, until the next prompt
 	}
 	if k.trigger != nil || k.cancelsLine {
 		s.prompt.cancelled, q.heldUntil = k.cancelsLine, now.Add(takeTime)

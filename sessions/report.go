@@ -159,6 +159,7 @@ func (s *Session) reportFinishedLocked(c *command) {
 			text = s.echoLocked(c.promptEnd, c.start)
 		}
 		if text != hook.Trigger {
+			c.text = s.describeLocked(text)
 			s.reportLateLocked(c, text)
 		}
 	}

@@ -89,8 +89,8 @@ func checkRun(command string, wait Wait) (terms, error) {
 	return wait.terms()
 }
 
-// resolve checks a folder before anything is typed. WSL's and a nested shell's
-// can only be tried.
+// resolve checks a folder before anything is typed. One inside WSL or a nested
+// shell cannot be checked from here, so the shell finds out when it enters it.
 func (s *Session) resolve(cwd string, shell int) (string, error) {
 	if strings.ContainsRune(cwd, 0) {
 		return "", refuse(ErrInvalidArgument, "cwd contains a NUL character, which no folder's name can")
@@ -149,7 +149,7 @@ func (s *Session) triggerLocked(c *command, position int) {
 		k.data = s.shell.Erase + k.data
 	}
 	s.prompt.touched, s.prompt.replied = false, false
-	if c.draining { // an earlier prompt has ended that
+	if c.draining { // the prompt before it has ended any discarding
 		c.draining = s.drainLocked(c) == nil
 	}
 	q := &s.queue

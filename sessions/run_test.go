@@ -115,6 +115,9 @@ func TestIntegrationSurvivesTheUsersShell(t *testing.T) {
 			t.Run(shell+" "+change, func(t *testing.T) {
 				t.Parallel()
 				need.UnixProgram(t, "sh")
+				if *startupFiles && strings.Contains(change, "readonly PROMPT_COMMAND") {
+					t.Skip("the theme would complain after each typed line that PS1 is read-only")
+				}
 				r := open(t, shell, map[string]string{rc: change + "\n"})
 				for range 2 { // first from the rc file, then as a command
 					r.check(fails, "", 1)
@@ -145,7 +148,7 @@ func TestTheUsersFilesAreLoadedAndHistoryIsLeftAlone(t *testing.T) {
 			r.is(r.send("hi\n"), "hello\n", 0)
 			r.run("exit")
 			for name, want := range files {
-				if got, err := os.ReadFile(filepath.Join(r.home, name)); err != nil || string(got) != want {
+				if got, err := os.ReadFile(filepath.Join(r.home, name)); err != nil || !strings.HasSuffix(string(got), want) { // see withStartupFiles
 					t.Errorf("%s has %d bytes, not %d: %v", name, len(got), len(want), err)
 				}
 			}

@@ -13,8 +13,8 @@ import (
 const (
 	// maxSecret is what a terminal takes on one line.
 	maxSecret = 4095
-	// endTime is long enough to hear of a command that has just ended, and
-	// slowEndTime even on a busy machine.
+	// endTime is how long the marks of a command that has just ended take to
+	// arrive. slowEndTime allows for a busy machine.
 	endTime     = 30 * time.Millisecond
 	slowEndTime = 2 * time.Second
 )
@@ -104,9 +104,9 @@ func checkSecret(secret []byte) error {
 	return nil
 }
 
-// awaitLateEndLocked gives a command that ended just before the shell was told
-// to discard typing the time to say so. It waits longer while the shell may be
-// on its way to the prompt, or its marks on their way here.
+// awaitLateEndLocked guards against a command that ended just before the shell
+// was told to discard typing, so that the secret would run as a command. It waits
+// for such a command's marks, and for longer while the shell is busy or output is unread.
 func (s *Session) awaitLateEndLocked(q Question) error {
 	for deadline := time.Now().Add(slowEndTime); ; {
 		s.mu.Unlock()

@@ -14,8 +14,8 @@ const (
 	// A silent program can start to read at any time, and no event tells of it.
 	// It is looked at this often, and seldom once nobody has waited for a while.
 	lookTime, lazyLookTime = 400 * time.Millisecond, 5 * time.Second
-	// busyScreenTime is how long after typing a screen that never rests is taken
-	// to wait for more.
+	// busyScreenTime is how long after the last typing a full-screen program that
+	// keeps drawing, such as top, is taken to wait for keys.
 	busyScreenTime = 600 * time.Millisecond
 	// glanceTime is how long a program must stay in a read for that to count.
 	glanceTime = 25 * time.Millisecond
@@ -54,7 +54,8 @@ func (s *Session) armLocked(d time.Duration) {
 	w.due = due
 }
 
-// look does what is due after a silence.
+// look is the timer's function. It handles timeouts, judges whether the command
+// waits for typing, and sets the timer again if there is more to watch.
 func (s *Session) look() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -79,7 +80,7 @@ func (s *Session) look() {
 	}
 }
 
-// recoverLocked gives up on what should have followed by now.
+// recoverLocked stops waiting for marks and output that are overdue.
 func (s *Session) recoverLocked(now time.Time) {
 	silence := now.Sub(s.watch.printedAt)
 	if silence >= holdTime && (s.scanner.Holding() || s.redactor.Holding()) {
@@ -126,8 +127,8 @@ func (s *Session) judgeLocked(quiet bool) {
 		return
 	}
 	s.noticeScreenLocked(probe)
-	// What waits may be the shell's own prompt, whose marks have not come in yet,
-	// or a query whose reply has not gone out.
+	// No verdict is given while output or a reply is in transit: the reader may be
+	// the shell at a prompt whose marks are unread, or a program that sent a query.
 	if (!quiet || replying || !active.Equal(s.watch.activeAt()) || probe.Unread == pty.Yes) && !s.display.shown {
 		return
 	}

@@ -32,6 +32,7 @@ var parts = []part{
 	{"echo", (*bench).echo},
 	{"relay", (*bench).relay},
 	{"pwsh", (*bench).pwsh},
+	{"shells", (*bench).shells},
 	{"flood", (*bench).flood},
 	{"streams", (*bench).streams},
 	{"start", (*bench).start},

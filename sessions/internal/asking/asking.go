@@ -52,8 +52,8 @@ func Judge(e Evidence) Verdict {
 	case busy:
 		return verdict(shape == question)
 	case e.Polling == pty.Yes && e.Canonical == pty.Yes:
-		// The shell's own read -t waits so. But so does ssh while it runs a command,
-		// whose heading or progress message is no question.
+		// The shell's own read -t polls like this. So does ssh while it runs a remote
+		// command, whose headings and progress messages are not questions.
 		own := e.ShellInFront == pty.Yes && (line != "" && !trailsOff(line) || shapeOf(e.Previous) >= label)
 		return verdict(own || shape >= label || instructs(line) || line == "" && (shapeOf(e.Previous) == question || instructs(e.Previous)))
 	case e.Polling == pty.Yes && e.RawOutput == pty.No && line != "" && !trailsOff(line):

@@ -7,7 +7,7 @@
 # files are read, so that no alias of theirs is expanded in them.
 
 # __hf_status is the command's status once that is known, and otherwise -1.
-__hf_serial=0 __hf_id=0 __hf_moved=0 __hf_previous=0 __hf_status=-1 __hf_hidden=0 __hf_handed=0 __hf_typed=0 __hf_entry=0
+__hf_serial=0 __hf_id=0 __hf_moved=0 __hf_previous=0 __hf_status=-1 __hf_hidden=0 __hf_prompting=0 __hf_handed=0 __hf_typed=0 __hf_entry=0
 __hf_cwd='' __hf_armed=- __hf_restored='' __hf_trace='' __hf_wrapped='' __hf_stale='' __hf_in_ps1=''
 __hf_first='{ __hf_before_prompt && :; } 2>/dev/null'
 # Descriptor 3 shows where prompts go. The second call is for a closed stderr.
@@ -124,20 +124,23 @@ __hf_settle() {
 __hf_end() {
 	__hf_status=$?
 	builtin shopt -s expand_aliases promptvars
-	[[ $-:${HISTFILE-}:${PROMPT_COMMAND[*]-} == "$__hf_restored" && ! -o pipefail ]] || __hf_restore || :
+	[[ $-:${HISTFILE-}:${PROMPT_COMMAND[*]-} == "$__hf_restored" && ! -o pipefail ]] || __hf_finish || :
 }
 
 __hf_restore() {
 	__hf_settle "$__hf_status"
 	[[ $- != *x* ]] || { builtin set +x && __hf_trace=1; }
 	[[ ${PROMPT_COMMAND[*]-} == "$__hf_armed" ]] || __hf_arm
-	if [[ $__hf_in_ps1 ]]; then
-		__hf_hide
-		__hf_tidy
-		builtin alias __hf="$__hf_run"
-	elif [[ ! -o pipefail ]]; then
-		__hf_restored=$-:$__hf_history:$__hf_armed
-	fi
+	[[ -o pipefail || $__hf_in_ps1 ]] || __hf_restored=$-:$__hf_history:$__hf_armed
+}
+
+__hf_finish() {
+	__hf_restore
+	__hf_prompting=1
+	[[ $__hf_in_ps1 ]] || return 0
+	__hf_hide
+	__hf_tidy
+	builtin alias __hf="$__hf_run"
 }
 
 # Stands in for the alias of that name while aliases are switched off.
@@ -145,6 +148,7 @@ __hf() { builtin eval "$__hf_run"; }
 
 __hf_before_prompt() {
 	__hf_settle $((__hf_status < 0 ? $? : __hf_status))
+	__hf_prompting=1
 	__hf_hide
 	return "$__hf_status"
 }
@@ -173,7 +177,7 @@ __hf_arm() {
 # repeats its bookkeeping in the shell itself.
 __hf_prompt_from_ps1() {
 	local before='${__hf_if[__hf_previous = __hf_status = __hf_status < 0 ? $? : __hf_status, 1]-}'
-	local after='${__hf_if[++__hf_serial, __hf_status = -1, __hf_hidden = __hf_handed = __hf_typed = 0, 1]-}'
+	local after='${__hf_if[++__hf_serial, __hf_status = -1, __hf_hidden = __hf_prompting = __hf_handed = __hf_typed = 0, 1]-}'
 	local ps0=$__hf_ps0
 	__hf_in_ps1=1
 	__hf_records_lines || ps0=$__hf_ps0_without_history
@@ -183,9 +187,9 @@ __hf_prompt_from_ps1() {
 
 __hf_prompt() {
 	__hf_previous=$((__hf_status < 0 ? $? : __hf_status)) __hf_place=''
-	((__hf_status >= 0)) || __hf_settle "$__hf_previous"
+	((__hf_status >= 0 && __hf_status != 130)) || __hf_settle "$__hf_previous"
 	[[ ! -e $__hf_dir/drain && ${PWD-} == "$__hf_cwd" && $__hf_typed == 0 && -z $__hf_wrapped$__hf_stale && ${PROMPT_COMMAND[*]-} == "$__hf_armed" ]] || __hf_catch_up
-	__hf_serial=$((__hf_serial + 1)) __hf_status=-1 __hf_hidden=0 __hf_handed=0 __hf_typed=0 __hf_command=''
+	__hf_serial=$((__hf_serial + 1)) __hf_status=-1 __hf_hidden=0 __hf_prompting=0 __hf_handed=0 __hf_typed=0 __hf_command=''
 	builtin alias __hf="$__hf_run"
 	builtin printf "$__hf_format" "D;$__hf_serial;$__hf_previous;$__hf_id;$__hf_place" >/dev/tty
 	builtin export -n PS0 PS1 PS2 PROMPT_COMMAND

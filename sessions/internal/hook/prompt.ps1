@@ -13,7 +13,7 @@ $open, $close = $settings.open, $settings.close
 $break = if ($settings.painted) { "`r`n" } else { '' }
 # There, Console.ReadLine loses what is not ASCII, and in 5.1 stops at 254 characters.
 $windows = [IO.Path]::DirectorySeparatorChar -eq '\'
-$serial = 0; $id = $moved = '0'; $cwd = $lastSpot = ''; $status = 0
+$serial = 0; $id = $moved = '0'; $cwd = $lastSpot = $target = ''; $status = 0
 $ran = $failed = $unmarked = $nested = $entering = $cannotNest = $false
 $ast = $lastError = $outerText = $knownPrompt = $userPrompt = $suspended = $null
 
@@ -170,11 +170,12 @@ function __hf_read {
             if (-not [IO.File]::Exists($handover)) { return '' }
             $parts = [IO.File]::ReadAllText($handover).Split([char]0)
             if ($parts.Length -lt 4 -or -not $parts[0] -or $parts[0] -eq $script:id) { return '' }
+            if ($parts[0] -eq $script:moved) { $parts[1] = $script:target }
             $moves = $parts[1] -and $parts[1] -cne $script:cwd
             $problem = if ($moves) { Enter-Folder $parts[1] }
             # After a move, the command waits until the user's hooks have seen the new folder.
             if ($moves -and -not $problem -and $parts[0] -ne $script:moved) {
-                $script:moved = $parts[0]
+                $script:moved, $script:target = $parts[0], $ExecutionContext.SessionState.Path.CurrentLocation.Path
                 $Host.UI.Write((Get-Mark M))
                 Invoke-UserCd
                 return ''

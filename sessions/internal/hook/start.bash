@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC1090,SC1091,SC2016,SC2034,SC2154,SC2317
+# shellcheck shell=bash disable=SC1090,SC1091,SC2016,SC2034,SC2139,SC2154,SC2317
 # Reads the user's files, and then puts the hook in place.
 
 # Those who cannot change their login shell start zsh from an rc file.

@@ -1,6 +1,9 @@
 # shellcheck shell=bash disable=SC2016,SC2043,SC2034,SC2154,SC2317
 # What ends a script ends only the command here: exit, and a failure under
 # set -e. The hook's ERR and EXIT traps are wrapped around the user's own.
+#
+# Every return here names its status: in a trap, a bare one gives the status
+# from before the trap.
 
 # __hf_on_exit is the user's EXIT trap, and __hf_kept is the one that was there
 # before this command. __hf_errtrace stands for the user's set -E, since the
@@ -13,6 +16,8 @@ __hf_in_shell() { [[ $BASH_SUBSHELL == 0 && ${BASHPID-$$} == "$$" ]]; }
 
 exit() {
 	if { __hf_ends_command "$?"; } 2>/dev/null; then
+		# A trap that a script has left behind can go off in one of the user's prompt hooks.
+		((__hf_prompting == 0)) || return 0
 		(($# == 0)) || { __hf_code=0 && (builtin exit "$1"); } || __hf_code=$?
 		__hf_stop
 	fi
@@ -25,16 +30,17 @@ exit() {
 __hf_ends_command() {
 	local only=$'^[[:space:]]*exit([[:blank:]]+[^;&|\n]*)?;?[[:blank:]]*(#[^\n]*)?[[:space:]]*$' __hf_line=${__hf_command-}
 	__hf_code=$1
-	[[ ${__hf_handed-0}${__hf_typed-0} != 00 && -z $__hf_leaving ]] && __hf_in_shell || return
+	[[ ${__hf_handed-0}${__hf_typed-0} != 00 && -z $__hf_leaving ]] && __hf_in_shell || return 1
 	((__hf_handed)) || __hf_latest_line
-	[[ ! ${__hf_line#builtin set -x; } =~ $only ]] || return
+	[[ ! ${__hf_line#builtin set -x; } =~ $only ]] || return 1
+	((__hf_prompting == 0)) || return 0
 	__hf_status=$1
 	__hf_restore
 }
 
 # Succeeds if set -e ends the command at this failure.
 __hf_failed() {
-	[[ $- == *e* && -z $__hf_leaving ]] && __hf_in_shell || return
+	[[ $- == *e* && $__hf_prompting == 0 && -z $__hf_leaving ]] && __hf_in_shell || return 1
 	__hf_status=$__hf_code
 	__hf_restore
 }
@@ -52,12 +58,16 @@ __hf_stop() {
 		__hf_return "$__hf_status" && :
 		builtin eval -- "$__hf_action"
 	fi
+	__hf_finish 2>/dev/null
 	if ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] < 501)); then
 		# These versions run the INT trap on the way out, so it is muted. And if a
 		# trap called this, they take it to be running until another one has run.
-		__hf_unmute=$(builtin trap -p INT) __hf_stale=${__hf_stale:-traps}
-		[[ -z $__hf_unmute ]] || builtin trap : INT
-		__hf_unmute="builtin ${__hf_unmute:-:}; builtin trap : URG; builtin kill -URG $$; :; builtin trap - URG"
+		__hf_read_trap INT
+		__hf_unmute="builtin trap : URG; builtin kill -URG $$; :; builtin trap - URG" __hf_stale=${__hf_stale:-traps}
+		if [[ $__hf_found ]]; then
+			builtin printf -v __hf_unmute '%s; builtin trap -- %q INT' "$__hf_unmute" "$__hf_found"
+			builtin trap : INT
+		fi
 	fi
 	# After this error, bash leaves every function, eval, sourced file and trap,
 	# and returns to its prompt, as after Ctrl-C. No trap can prevent that.
@@ -77,24 +87,38 @@ __hf_count_calls() {
 # ERR trap here, and 0 if not. The last argument only keeps $_ as it was.
 __hf_note_error() {
 	__hf_code=$1
-	[[ ${FUNCNAME[1]-} != __hf* && ${FUNCNAME[1]-} != exit ]] || return 0
+	[[ $__hf_prompting == 0 && ${FUNCNAME[1]-} != __hf* && ${FUNCNAME[1]-} != exit ]] || return 0
 	__hf_count_calls
 	[[ $__hf_errtrace ]] || { __hf_in_shell && ((__hf_depth <= __hf_err_depth)); } || return 0
 	return "$1"
 }
 
+# Sets __hf_found to a signal's trap. A file is quicker than a subshell, which in
+# bash 3.2 would show no traps. The subshell is for when the folder is gone.
+__hf_read_trap() {
+	local listing=''
+	if { builtin trap -p "$1" >|"$__hf_dir/traps"; } 2>/dev/null; then
+		IFS='' builtin read -r -d '' listing <"$__hf_dir/traps" || :
+		: >|"$__hf_dir/traps"
+	else
+		listing=$(builtin trap -p "$1")
+	fi
+	builtin eval "builtin set -- $listing"
+	__hf_found=${3-}
+}
+
 # Wraps the hook's traps around whatever the user has set since the last call.
 __hf_guard() {
 	local action
-	builtin eval "builtin set -- $(builtin trap -p ERR)"
-	if [[ ${3-} != *"$__hf_err_tail" ]]; then
-		builtin printf -v action %q "${3:-:}"
-		builtin trap -- 'if { __hf_note_error "$?" "$_"; } 2>/dev/null; then { : "$_"; } 2>/dev/null; '"${3:+else builtin eval -- $action; }fi; $__hf_err_tail" ERR
+	__hf_read_trap ERR
+	if [[ $__hf_found != *"$__hf_err_tail" ]]; then
+		builtin printf -v action %q "${__hf_found:-:}"
+		builtin trap -- 'if { __hf_note_error "$?" "$_"; } 2>/dev/null; then { : "$_"; } 2>/dev/null; '"${__hf_found:+else builtin eval -- $action; }fi; $__hf_err_tail" ERR
 		__hf_count_calls
 		__hf_err_depth=$__hf_depth
 	fi
-	builtin eval "builtin set -- $(builtin trap -p EXIT)"
-	action=${3-} && action=${action#"$__hf_exit_head"} && __hf_on_exit=${action%"$__hf_exit_tail"}
+	__hf_read_trap EXIT
+	action=${__hf_found#"$__hf_exit_head"} && __hf_on_exit=${action%"$__hf_exit_tail"}
 	builtin trap -- "$__hf_exit_head$__hf_on_exit$__hf_exit_tail" EXIT
 }
 
@@ -129,7 +153,7 @@ __hf_watch_traps() {
 		return 0
 	fi
 	__hf_wrapped=1
-	builtin eval 'trap() { builtin trap "$@" || return; { __hf_after_trap "$@"; } 2>/dev/null; }'
+	builtin eval 'trap() { builtin trap "$@" || return 1; { __hf_after_trap "$@"; } 2>/dev/null; }'
 }
 
 # From here on, the traps that are set belong to the shell, not to one command.
@@ -140,7 +164,7 @@ __hf_keep_traps() {
 }
 
 __hf_note_exit() {
-	__hf_exiting=$1 __hf_leaving=1
+	__hf_exiting=$(($1 ? $1 : 1)) __hf_leaving=1 # bash 3.2 gives 0 for an unset variable
 	[[ $- == *e* ]] && __hf_in_shell || __hf_exiting=''
 	[[ -z $__hf_exiting ]] || builtin set +e
 	return "$1"

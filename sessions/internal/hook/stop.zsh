@@ -22,6 +22,8 @@ exit() {
 		if __hf_ends_command $? "$@"; then
 			if [[ -n $__hf_cleaning ]]; then
 				__hf_status=$__hf_code && : $((1 / 0)) # an error ends the eval in __hf_clean_up
+			elif [[ -n $__hf_hidden ]]; then
+				return 0 # a trap that a script has left behind, gone off in one of the user's prompt hooks
 			elif __hf_in_trap; then
 				__hf_stopping
 				__hf_abort

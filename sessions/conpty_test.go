@@ -56,6 +56,9 @@ func eachConsole(t *testing.T, shells string, opts OpenOptions, test func(t *tes
 	}
 	for _, console := range consoles {
 		for shell := range strings.FieldsSeq(shells) {
+			if console == passThroughConsole && shell != "bash" && *suiteConsole == plainConsole && !*fullSweep {
+				continue // it changes little, and the other shells are slow to start
+			}
 			t.Run(console+"/"+shell, func(t *testing.T) {
 				t.Parallel()
 				m, home := newManager(t, shell, nil)
@@ -137,7 +140,7 @@ func TestOutputOfEveryLengthBehindAConsole(t *testing.T) {
 							r.scroll()
 						}
 						want := sample(alphabet, n) + end
-						v := r.run(fmt.Sprintf(`sh -c 'printf "%s"; exit 1'`, strings.ReplaceAll(want, "\n", `\n`)))
+						v := r.run(fmt.Sprintf(`sh -c 'printf %q; exit 1'`, want))
 						if end == "" && r.profile == "pwsh" { // it may end the line before it prompts
 							v.Output = strings.TrimSuffix(v.Output, "\n")
 						}

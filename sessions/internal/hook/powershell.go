@@ -20,8 +20,8 @@ func (c *Channel) PowerShell(l Launch) (*Shell, error) {
 	}
 	open, end := escape.Envelope(c.Nonce, c.Painted)
 	// The first character is kept apart, so that the script holds no mark.
-	settings := fmt.Sprintf("$settings = @{ dir = %s; start = %s; exports = @{ %s}; painted = $%t; open = [char]%d + '%s'; close = [char]%d }\n",
-		quotePowerShell(l.Dir), quotePowerShell(l.Folder), &exports, c.Painted, []rune(open)[0], string([]rune(open)[1:]), []rune(end)[0])
+	settings := fmt.Sprintf("$settings = @{ dir = %s; start = %s; exports = @{ %s}; painted = $%t; open = [char]%d + '%s'; close = '%s' }\n",
+		quotePowerShell(l.Dir), quotePowerShell(l.Folder), &exports, c.Painted, []rune(open)[0], string([]rune(open)[1:]), end)
 	// Without a byte order mark, 5.1 would misread a path that is not ASCII.
 	hook := "\uFEFF" + settings +
 		"$module = {\n" + script("prompt.ps1", "status.ps1", "output.ps1") + "Export-ModuleMember -Function __hf_prompt, __hf_read, Read-Host, Out-Default\n}\n" +

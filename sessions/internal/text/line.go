@@ -133,7 +133,7 @@ func (j *joiner) addCells(w *row, from, to, cols int, since int64) {
 		for ; len(rest) > 0 && rest[0].col <= col; rest = rest[1:] {
 			if a := rest[0]; a.at >= since || a.col > from && a.col < to {
 				blanks = j.putBlanks(blanks, a.at)
-				j.put(a.r, a.at, false)
+				j.put(a.r, a.at, a.at < since)
 			}
 		}
 		if col >= to {
@@ -199,6 +199,9 @@ func (j *joiner) put(r rune, at int64, invented bool) {
 	l := &j.line
 	n := len(l.text)
 	if invented || at != j.next || n == 0 {
+		if !invented {
+			l.Start = min(l.Start, at)
+		}
 		l.origins = append(l.origins, origin{n, max(at, l.Start), invented})
 	}
 	l.text = utf8.AppendRune(l.text, r)

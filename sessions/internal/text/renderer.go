@@ -230,7 +230,7 @@ func (r *Renderer) join(j *joiner, last, cursor int) {
 	begun := false
 	for y, w := range r.rows[:last+1] {
 		switch {
-		case y == r.y && y == last:
+		case y == last && last == r.y:
 			j.add(w, &r.opts, r.since, cursor)
 		case y > r.y+1 && r.opts.Painted && w.empty() && r.rows[y-1].empty():
 			// Below the cursor, such a gap is the way to a status bar.

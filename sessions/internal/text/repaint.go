@@ -93,6 +93,10 @@ func (r *Renderer) jump(at int64, toCorner bool) {
 // of a mark that was partly overwritten. It is new unless a later line matches.
 func (r *Renderer) matchRepainted(c rune) {
 	p := &r.repaint
+	if r.y < max(p.y, p.doubt) { // a paint only goes down
+		p.stop()
+		return
+	}
 	if c == secretCell {
 		c = secretRune
 	}

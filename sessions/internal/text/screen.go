@@ -122,6 +122,7 @@ func (r *Renderer) resize(cols, rows int) {
 	if r.alternate != nil {
 		r.alternate.resize(cols, rows)
 	}
+	r.repaint.stop()
 	r.repaint.expected = true
 	for n := len(r.rows); n > rows; n-- {
 		if r.y < n-1 && (r.y == 0 || r.rows[n-1].empty()) {

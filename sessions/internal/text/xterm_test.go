@@ -1,14 +1,17 @@
 package text_test
 
 import (
+	"math/rand/v2"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"pgregory.net/rapid"
 
 	"github.com/holdfast/holdfast/sessions/internal/conptytest"
+	"github.com/holdfast/holdfast/sessions/internal/escape"
 	"github.com/holdfast/holdfast/sessions/internal/streamtest"
 	"github.com/holdfast/holdfast/sessions/internal/text"
 )
@@ -29,7 +32,7 @@ var (
 	erasing = []string{"\x1b[K", "\x1b[1K", "\x1b[2K", "\x1b[2G\x1b[J", "\x1b[3;3H\x1b[1J", "\x1b[3X"}
 	editing = []string{
 		"\x1b[2P", "\x1b[2@", "\x1b[L", "\x1b[2M", "\x1b[S", "\x1b[T", "\x1bM", "-\x1b[4b", "\x1b[1;4r", "\x1b[2;4r", "\x1b[r",
-		"\x1b[?7lunwrapped text\x1b[?7h", "\x1b[4hin\x1b[4l", "\x1b(0lqk\x1b(B", "\x1b[?6h\x1b[2;2Ho\x1b[?6l", "\x1b[?1049hdrawn\r\n\x1b[?1049l",
+		"\r\x1b[?7lunwrapped text\x1b[?7h", "\x1b[4hin\x1b[4l", "\x1b(0lqk\x1b(B", "\x1b[?6h\x1b[2;2Ho\x1b[?6l", "\x1b[?1049hdrawn\r\n\x1b[?1049l",
 	}
 )
 
@@ -82,4 +85,33 @@ func TestPaintedTextIsThatOfTheProgram(t *testing.T) {
 			t.Fatalf("%q\n got %q\nwant %q\nxterm.js shows %q (%v)", stream, got, want, shown.Text, err)
 		}
 	})
+}
+
+// Any program's output reaches the renderer, and a panic there would end every session.
+func TestNoStreamBreaksTheRenderer(t *testing.T) {
+	pieces := slices.Concat(writing, writing, moving, erasing, editing, []string{
+		"\t", "\u0301", "\x1b[H", "\x1b[H", "\x1b[2J", "\x1bc", "\x1b[4h", "\x1b[?6h", "\x1b[?7l", "\x1b[?1049h", "\x1b[?1049l", "\x1b[?1049l\x1b[H", "¤¦",
+		note(escape.NoteSize, 2, 1, "") + "\x1b[H", note(escape.NoteSize, 9, 7, "") + "\x1b[H", note(escape.NoteSize, 5, 3, ""),
+		note(escape.NoteRow, 0, 0, ""), note(escape.NoteRow, 0, 4, ""), note(escape.NoteMark, 5, 0, ""), note(escape.NoteSecret, 5, 2, text.Redacted), note(escape.NoteRepeat, 0, 0, "a"),
+	})
+	random := rand.New(rand.NewPCG(1, 2))
+	for round := range 4000 {
+		o := newOutput(text.Options{Cols: 7, Rows: 5, Painted: round%4 > 0, HardWrap: round%7 == 0})
+		for range 100 {
+			switch o.write(pieces[random.IntN(len(pieces))]); random.IntN(60) {
+			case 0:
+				o.Flush()
+			case 1:
+				o.Hide()
+				o.Show(o.end)
+			case 2:
+				o.OffScreen()
+			}
+		}
+		for _, line := range o.Pending() {
+			if index, at := line.Cut(random.IntN(20)); at < line.Start || at > o.end || !utf8.Valid(line.Append(nil)[:index]) {
+				t.Fatalf("in round %d, %q at %d is cut at %d, offset %d", round, line.Append(nil), line.Start, index, at)
+			}
+		}
+	}
 }

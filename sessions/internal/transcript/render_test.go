@@ -117,7 +117,7 @@ func BenchmarkBlocks(b *testing.B) {
 			}
 			b.SetBytes(l.End())
 			for b.Loop() {
-				for range l.Blocks(0, l.End()) { //nolint:revive // the walk is what is measured
+				for range l.Blocks(0, l.End()) {
 				}
 			}
 		})

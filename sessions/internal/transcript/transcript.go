@@ -99,7 +99,7 @@ func (l *Log) Chunks(from, to int64) iter.Seq2[int64, []byte] { return l.chunksO
 
 func (l *Log) chunksOf(size, from, to int64) iter.Seq2[int64, []byte] {
 	return func(yield func(int64, []byte) bool) {
-		scratch := chunks.Get().(*[longChunk]byte) //nolint:errcheck // the pool holds nothing else
+		scratch := chunks.Get().(*[longChunk]byte)
 		defer chunks.Put(scratch)
 		var buf []byte
 		for at := from; at < to; at += int64(len(buf)) {

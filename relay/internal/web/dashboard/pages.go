@@ -31,6 +31,8 @@ type frameData struct {
 	View, URL, TokenCommand string
 	// Device and Session are those that the watch page shows.
 	Device, Session string
+	// Passkeys says that the owner signs in with them.
+	Passkeys bool
 }
 
 // template puts the view's own markup inside the frame that all pages share.
@@ -58,9 +60,6 @@ func (d *Dashboard) page(v view) http.HandlerFunc {
 		if v == notificationsPage {
 			p.Styles = append(p.Styles, asset("notifications.css"))
 		}
-		if d.config.Owner.HasPasskeys() {
-			p.Nav = append(p.Nav, page.Link{Label: "Passkeys", Href: "/passkeys"})
-		}
 		device := r.PathValue("device")
 		if v == watchPage {
 			p.InlineStyles, p.Styles = true, append(p.Styles, asset("third_party/xterm/xterm.css"), asset("watch.css"))
@@ -68,6 +67,6 @@ func (d *Dashboard) page(v view) http.HandlerFunc {
 				device = broker.KeyAddress(key) // so that the page outlasts a rename
 			}
 		}
-		frame.Render(w, p, frameData{v.name, d.config.URL, d.config.TokenCommand, device, r.PathValue("session")})
+		frame.Render(w, p, frameData{v.name, d.config.URL, d.config.TokenCommand, device, r.PathValue("session"), d.config.Owner.HasPasskeys()})
 	}
 }

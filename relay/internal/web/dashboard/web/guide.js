@@ -12,7 +12,7 @@ let invitedWith = -1;
 
 /** @param {number} devices how many are paired, since each uses an invitation up */
 export function guide(devices) {
-  if (!byId("step-client").checkVisibility()) return;
+  if (!byId("step-client").checkVisibility()) return; // on the home page, once all is set up
   if (!following) {
     following = true;
     follow("refusals", () => ({}), { event: showRefusal, lost() {} });

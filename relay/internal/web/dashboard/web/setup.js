@@ -1,4 +1,8 @@
+import { byId } from "./dom.js";
 import { start } from "./frame.js";
 import { drawSteps } from "./steps.js";
 
-start(drawSteps);
+// A step that is done folds away until all are. Then the page serves for adding another machine or client.
+start(() => {
+  byId("setup").classList.toggle("open", drawSteps() === 0);
+});

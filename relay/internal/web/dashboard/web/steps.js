@@ -21,8 +21,8 @@ export function drawSteps() {
     byId(id).classList.toggle("done", done);
     byId(`${id}-note`).textContent = done ? ifDone : ifNot;
   }
-  guide(devices.length);
   const remaining = steps.filter(([, done]) => !done).length;
   byId("steps-title").textContent = ["You are all set", "One step to go", "Two steps to go"][remaining] ?? "";
+  guide(devices.length);
   return remaining;
 }

@@ -11,11 +11,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/holdfast/holdfast/deploy/xtermtest"
 	"github.com/holdfast/holdfast/sessions/internal/conptytest"
 	"github.com/holdfast/holdfast/sessions/internal/escape"
 	"github.com/holdfast/holdfast/sessions/internal/hook"
 	"github.com/holdfast/holdfast/sessions/internal/pty"
-	"github.com/holdfast/holdfast/sessions/internal/streamtest"
 )
 
 var castFile = flag.String("cast", "", "replay this asciicast file, such as doctor saves, in place of those in testdata")
@@ -99,7 +99,7 @@ func (c *cast) checkCapture(t *testing.T) {
 
 // checkProgram checks a recording of one program, as it is and as Windows's
 // console would paint it, against xterm.js.
-func (c *cast) checkProgram(t *testing.T, xterm *streamtest.Xterm) {
+func (c *cast) checkProgram(t *testing.T, xterm *xtermtest.Xterm) {
 	t.Helper()
 	shown, err := xterm.Show(c.Width, c.Height, []byte(strings.Join(c.reads, "")))
 	must(t, err)
@@ -128,7 +128,7 @@ func TestReplay(t *testing.T) {
 	if *castFile != "" {
 		files = []string{*castFile}
 	}
-	var xterm *streamtest.Xterm
+	var xterm *xtermtest.Xterm
 	for _, file := range files {
 		data, err := os.ReadFile(file)
 		must(t, err)
@@ -138,7 +138,7 @@ func TestReplay(t *testing.T) {
 			continue
 		}
 		if xterm == nil {
-			xterm = streamtest.StartXterm(t)
+			xterm = xtermtest.Start(t)
 		}
 		t.Run(filepath.Base(file), func(t *testing.T) { c.checkProgram(t, xterm) })
 	}

@@ -10,6 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/holdfast/holdfast/deploy/xtermtest"
 	"github.com/holdfast/holdfast/sessions/internal/conptytest"
 	"github.com/holdfast/holdfast/sessions/internal/escape"
 	"github.com/holdfast/holdfast/sessions/internal/streamtest"
@@ -37,7 +38,7 @@ var (
 )
 
 func TestTheTextIsThatOfXterm(t *testing.T) {
-	xterm := streamtest.StartXterm(t)
+	xterm := xtermtest.Start(t)
 	for name, pieces := range map[string][]string{
 		"moving":  slices.Concat(writing, moving),
 		"erasing": slices.Concat(writing, writing, moving, erasing, erasing),
@@ -50,7 +51,7 @@ func TestTheTextIsThatOfXterm(t *testing.T) {
 				want, err := xterm.Show(opts.Cols, opts.Rows, stream)
 				o := newOutput(opts).write(string(stream))
 				o.Hide()
-				got := streamtest.Shown{Text: trim(o.all())}
+				got := xtermtest.Shown{Text: trim(o.all())}
 				if got.Col, got.Row = o.Cursor(); got != want || err != nil {
 					t.Fatalf("%q\n got %#v\nwant %#v (%v)", stream, got, want, err)
 				}
@@ -63,7 +64,7 @@ func TestTheTextIsThatOfXterm(t *testing.T) {
 // frames that fall anywhere but at the margin. xterm.js confirms that the painter's
 // stream means what the renderer takes it for.
 func TestPaintedTextIsThatOfTheProgram(t *testing.T) {
-	xterm := streamtest.StartXterm(t)
+	xterm := xtermtest.Start(t)
 	line := rapid.StringMatching(`(\x1b\[3[12]m|\x1b\[m|[a-z]{1,12}|[a-z] {1,12}[a-z]|日本x)*`)
 	streamtest.Check(t, func(t *rapid.T) {
 		opts := text.Options{Cols: rapid.IntRange(12, 24).Draw(t, "cols"), Rows: 4, Painted: true}

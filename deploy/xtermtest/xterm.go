@@ -1,4 +1,6 @@
-package streamtest
+// Package xtermtest shows a stream in xterm.js, as the reference for rendered text.
+// Only tests import it.
+package xtermtest
 
 import (
 	"bufio"
@@ -28,8 +30,8 @@ type Shown struct {
 	Col, Row int
 }
 
-// StartXterm runs xterm.js until the test ends.
-func StartXterm(t *testing.T) *Xterm {
+// Start runs xterm.js until the test ends.
+func Start(t *testing.T) *Xterm {
 	t.Helper()
 	node := exec.Command(need.UnixProgram(t, "node"), "-e", xtermScript)
 	node.Env, node.Stderr = append(os.Environ(), "NODE_PATH="+need.Path(t, "HOLDFAST_TEST_NODE_MODULES")), t.Output()

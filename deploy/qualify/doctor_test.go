@@ -30,7 +30,7 @@ const plantedSecret = "planted-secret-1234"
 func wantChecks(t *testing.T, cmd *exec.Cmd, want ...string) {
 	t.Helper()
 	cmd.Args = append(cmd.Args, "--json")
-	stdout, stderr, code := rig.Output(t, cmd)
+	stdout, stderr, code := rig.OutputWithin(t, cmd, 3*rig.Patience) // it starts several shells in turn
 	var report struct {
 		OK     bool
 		Checks []checkup.Check
@@ -75,7 +75,7 @@ func allTrials(profile string, except ...string) (want []string) {
 
 func TestDoctorPassesSoundShells(t *testing.T) {
 	t.Parallel()
-	for _, shell := range []string{"bash", "zsh", "pwsh"} {
+	for _, shell := range []string{"bash", "zsh", "fish", "pwsh"} {
 		t.Run(shell, func(t *testing.T) {
 			t.Parallel()
 			need.Program(t, shell)
@@ -228,7 +228,6 @@ func TestDoctorUnderWine(t *testing.T) {
 		"pwsh": rig.Args{"command": rig.WinePath(need.Path(t, "HOLDFAST_TEST_WINE_PWSH"))},
 		"cmd":  rig.Args{"command": "cmd.exe"},
 	}})
-	// A Ctrl-C that Wine loses takes the whole timeout, which must fit in the rig's patience.
 	wantChecks(t, machine.Command("doctor", "--timeout=45s"), append(allTrials("pwsh", "wide table", "resize", "Ctrl-C"),
 		"pwsh: wide table=fail", "pwsh: resize=fail", "pwsh: Ctrl-C=fail after Ctrl-C", "elevation=fail", "cmd: start=note runs a typed command")...)
 }

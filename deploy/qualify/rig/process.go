@@ -174,11 +174,17 @@ func (p *Process) Stop() {
 // Output runs a command to its end, and returns what it printed and its exit code.
 func Output(t testing.TB, cmd *exec.Cmd) (stdout, stderr string, code int) {
 	t.Helper()
+	return OutputWithin(t, cmd, Patience)
+}
+
+// OutputWithin is Output for a command that may take longer than Patience.
+func OutputWithin(t testing.TB, cmd *exec.Cmd, limit time.Duration) (stdout, stderr string, code int) {
+	t.Helper()
 	var out, diagnostics bytes.Buffer
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &out, &diagnostics, time.Second
 	Must(t, cmd.Start())
 	if cmd.Args[0] != "go" { // a build with an empty cache takes minutes, and does not hang
-		defer time.AfterFunc(Patience, func() { _ = cmd.Process.Kill() }).Stop()
+		defer time.AfterFunc(limit, func() { _ = cmd.Process.Kill() }).Stop()
 	}
 	_ = cmd.Wait() // the exit code says how it went
 	return out.String(), diagnostics.String(), cmd.ProcessState.ExitCode()

@@ -6,14 +6,10 @@ import (
 	"errors"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/holdfast/holdfast/device/internal/visible"
 	"github.com/holdfast/holdfast/sessions"
 )
-
-// repeatTimeout is the most that a step may take when a failed trial is repeated.
-const repeatTimeout = 10 * time.Second
 
 // repeatBare repeats a failed trial in a shell that reads no start-up file and
 // has none of the profile's variables. Such a shell prints no secret, so if the
@@ -34,7 +30,6 @@ func (t *tester) repeatBare(ctx context.Context, failed trial) string {
 		return ""
 	}
 	if _, err = bare.run(ctx, bare.version); err == nil && failed.try != nil {
-		bare.timeout = min(bare.timeout, repeatTimeout)
 		err = failed.try(bare, ctx)
 	}
 	if err == nil || ctx.Err() != nil {

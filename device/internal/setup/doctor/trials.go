@@ -84,6 +84,9 @@ func (t *tester) interrupt(ctx context.Context) error {
 	if !printed(view, "started") || view.State != sessions.StateRunning {
 		return fault{"the command to be stopped did not start", view}
 	}
+	// A lost Ctrl-C shows only by silence, and acting on one takes far less time than a start.
+	defer func(whole time.Duration) { t.timeout = whole }(t.timeout)
+	t.timeout /= 3
 	view, err = t.until(ctx, sessions.Input{Keys: []string{"ctrl-c"}}, func(view sessions.View) bool { return view.State == sessions.StateIdle }, "")
 	if err != nil {
 		return err

@@ -79,7 +79,26 @@ func (s *Session) skipEchoLocked(c *command) {
 		return
 	}
 	from := s.log.Clamp(c.start)
-	if i := bytes.IndexByte(s.log.Bytes(from, min(from+4<<10, s.log.End())), '\n'); i >= 0 {
-		c.start = from + int64(i) + 1
+	echo, end := s.log.Bytes(from, min(from+4<<10, s.log.End())), 0
+	for line := range bytes.Lines(echo) {
+		if end += len(line); line[len(line)-1] == '\n' && !goesOnWrapping(echo[end:]) {
+			c.start = from + int64(end)
+			return
+		}
 	}
+}
+
+// goesOnWrapping reports whether the line feed before p only scrolled Windows's
+// console, in the middle of a line that wraps.
+func goesOnWrapping(p []byte) bool {
+	for token := range escape.Tokens(p) {
+		if token[0] != escape.Esc {
+			break
+		}
+		c, _ := escape.ParseCSI(token)
+		if note, _, ok := c.Note(); ok && note.Kind == escape.NoteRepeat {
+			return true
+		}
+	}
+	return false
 }

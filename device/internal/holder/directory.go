@@ -124,3 +124,19 @@ func (d *Directory) inSlot(place Entry) Entry {
 	}
 	return place
 }
+
+// Apply makes the change that an event describes, if any.
+func (d *Directory) Apply(event Event) {
+	if event.Kind == EventSnapshot {
+		*d = Directory{}
+	}
+	for _, entry := range event.Sessions {
+		switch event.Kind {
+		case EventSnapshot, EventAdded:
+			d.Add(entry)
+		case EventRemoved:
+			d.Remove(entry.ID)
+		default:
+		}
+	}
+}

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"reflect"
 	"sync"
 	"time"
 
@@ -25,7 +24,7 @@ type ClientOptions struct {
 	Device bool
 }
 
-// Client is the holder.Shells of a home's holder process. It takes one subscriber.
+// Client is the holder.Shells of a home's holder process.
 type Client struct {
 	options  ClientOptions
 	life     context.Context // ends at Close
@@ -42,9 +41,11 @@ type Client struct {
 	local      *holder.Holder // set for good if no holder's process could be started
 	closeLocal func(context.Context) error
 
-	publishing sync.Mutex
-	notify     func(holder.Event)
-	snapshot   *holder.Event // the latest event, if that was a snapshot
+	watchHome   sync.Once
+	publishing  sync.Mutex
+	subscribers []*func(holder.Event)
+	directory   holder.Directory // as the events so far describe it
+	snapshot    *holder.Event    // the latest event, if that was a snapshot
 }
 
 var _ holder.Shells = (*Client)(nil)
@@ -64,39 +65,6 @@ func NewClient(options ClientOptions) *Client {
 	c := &Client{options: options, changing: make(chan struct{}, 1)}
 	c.life, c.stop = context.WithCancel(context.Background())
 	return c
-}
-
-// Subscribe implements holder.Shells. Call it before anything else.
-func (c *Client) Subscribe(notify func(holder.Event)) (cancel func()) {
-	set := func(notify func(holder.Event)) {
-		c.publishing.Lock()
-		defer c.publishing.Unlock()
-		c.notify = notify
-	}
-	set(notify)
-	// Another process may start the holder. Without the watch, the next call finds it.
-	_ = control.Watch(c.life, c.options.Home, func() {
-		if len(control.Holders(c.options.Home)) > 0 {
-			c.refresh()
-		}
-	})
-	return func() { set(nil) }
-}
-
-// publish drops a snapshot that says nothing new, or else a subscriber that
-// lists the sessions on every snapshot would cause another.
-func (c *Client) publish(event holder.Event) {
-	c.publishing.Lock()
-	defer c.publishing.Unlock()
-	if c.snapshot != nil && reflect.DeepEqual(event, *c.snapshot) {
-		return
-	}
-	if c.snapshot = nil; event.Kind == holder.EventSnapshot {
-		c.snapshot = &event
-	}
-	if c.notify != nil {
-		c.notify(event)
-	}
 }
 
 // use calls do on the shells, and again if the holder exits before it answers.

@@ -160,3 +160,35 @@ func TestShellsWorkWhereNoHolderCanStart(t *testing.T) {
 		t.Errorf("got %+v", view)
 	}
 }
+
+func TestEverySubscriberHearsOfEverySession(t *testing.T) {
+	t.Parallel()
+	client, _ := newClient(t, t.TempDir(), self(t))
+	subscribe := func() <-chan string {
+		names := make(chan string, 1000)
+		client.Subscribe(func(event holder.Event) {
+			for _, entry := range event.Sessions {
+				names <- entry.Name
+			}
+		})
+		return names
+	}
+	await := func(who string, names <-chan string) {
+		for timeout := time.After(30 * time.Second); ; {
+			select {
+			case name := <-names:
+				if name == "work" {
+					return
+				}
+			case <-timeout:
+				t.Fatalf("the %s subscriber has not heard of the session", who)
+			}
+		}
+	}
+	first, second := subscribe(), subscribe()
+	_, err := do(t.Context(), client, protocol.TerminalOpen, holder.Args{Name: "work"})
+	must(t, err)
+	await("first", first)
+	await("second", second)
+	await("late", subscribe())
+}

@@ -177,14 +177,5 @@ func (s *Service) observe(event holder.Event) {
 func (s *Service) updateDirectory(event holder.Event) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if event.Kind == holder.EventSnapshot {
-		s.directory = holder.Directory{}
-	}
-	for _, entry := range event.Sessions {
-		if event.Kind == holder.EventRemoved {
-			s.directory.Remove(entry.ID)
-		} else {
-			s.directory.Add(entry)
-		}
-	}
+	s.directory.Apply(event)
 }

@@ -31,7 +31,7 @@ func (m *Manager) Capture() {
 // and exit code that the last command should have given, and what a replay needs
 // to find the shell's marks.
 func (s *Session) WriteCapture(w io.Writer, title, want string, exitCode int) error {
-	term, captured := s.term.(*capturingTerminal)
+	term, captured := s.terminal().(*capturingTerminal)
 	if !captured {
 		return errors.New("the session's manager does not capture")
 	}

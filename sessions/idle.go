@@ -12,7 +12,7 @@ const quickStart = 50 * time.Millisecond
 // processes returns the ids of the shell and its descendants, which for WSL are
 // those inside Linux. It reports false if they cannot be known just now.
 func (s *Session) processes() ([]int, bool) {
-	if linux, ok := s.term.(interface{ LinuxProcesses() ([]int, bool) }); ok {
+	if linux, ok := s.terminal().(interface{ LinuxProcesses() ([]int, bool) }); ok {
 		return linux.LinuxProcesses()
 	}
 	return s.term.Processes(), true

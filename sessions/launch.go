@@ -85,9 +85,9 @@ func (s shellInfo) getenv(name string) string { return lookupVariable(s.env, nam
 
 // installHook writes the shell's hook, and returns nil if it takes none. If the
 // caller chose the folder, a cd in the user's start-up files is undone.
-func (s *Session) installHook(info shellInfo, chosenFolder bool) (*hook.Shell, error) {
+func (s *Session) installHook(info shellInfo, restore []string, chosenFolder bool) (*hook.Shell, error) {
 	l := hook.Launch{Dir: info.dir, Args: info.args, Exports: overrides(info.wsl || runtime.GOOS != "windows", info.env), Zdotdir: info.getenv("ZDOTDIR")}
-	if chosenFolder {
+	if l.Restore = restore; chosenFolder {
 		l.Folder = info.folder
 	}
 	switch info.kind {

@@ -88,7 +88,7 @@ type nestedState struct {
 
 	// The rest is about the shells that the command leads to.
 	trail     nested.Trail
-	enteredAt int64 // the end of the log when a line was last typed into it
+	enteredAt int64 // the end of the log when a line was last entered at one's prompt
 	shellID   int   // for the first of them, from when a caller may expect one
 	held      bool  // it has led to one
 	refused   bool  // one did not take the hook
@@ -132,11 +132,11 @@ func (s *Session) prepareNested(p Profile, cwd string) string {
 
 // installFish gives fish the nested hook from its start, since it has no other.
 func (s *Session) installFish(l hook.Launch) (*hook.Shell, error) {
-	own := &level{hook: s.newNestedHook(l.Exports), shellFacts: shellFacts{own: true}}
+	own := &level{hook: s.newNestedHook(append(l.Exports, l.Restore...)), shellFacts: shellFacts{own: true}}
 	shell, err := s.link.Fish(l, own.hook)
 	if shell != nil {
 		own.outer = outerState{command: s.startup, shell: shell}
-		s.nest.levels = append(s.nest.levels, own)
+		s.nest.levels = []*level{own}
 	}
 	return shell, err
 }

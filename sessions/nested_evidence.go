@@ -56,7 +56,8 @@ func (s *Session) nameShellsLocked(c *command, own bool) {
 // lookLocked describes the terminal to a command's trail. What holds the terminal
 // is put in facts, if the trail asks.
 func (s *Session) lookLocked(c *command, facts *shellFacts) nested.Look {
-	look := nested.Look{Editing: s.display.modes.Paste, Started: func() (nested.Route, bool) { return s.holderLocked(c, facts) }}
+	look := nested.Look{Editing: s.display.modes.Paste, Screen: s.display.modes.Alternate}
+	look.Started = func() (nested.Route, bool) { return s.holderLocked(c, facts) }
 	// Until a typed line has been answered, the prompt on the screen is the old one.
 	if c.enteredAt == 0 || s.log.LineStart(s.log.End()) > c.enteredAt {
 		look.Line = s.beforeCursorLocked(c.start)

@@ -215,6 +215,9 @@ func (op *Operation) nestedNotesLocked(view *View) (notes []Note) {
 	if host := s.hostCommandLocked(); host != nil && host.refused {
 		notes = append(notes, Note{Fact: "The shell here did not take the hook, which needs bash, zsh, fish or a POSIX sh, with head and tr."})
 	}
+	if fact := s.multiplexerNoteLocked(); fact != "" {
+		notes = append(notes, Note{Fact: fact})
+	}
 	s.nest.told = view.Shell
 	return notes
 }

@@ -218,3 +218,59 @@ func TestFishProfile(t *testing.T) {
 		t.Fatalf("exit gave %+v", v)
 	}
 }
+
+func TestTwoLevelsDeep(t *testing.T) {
+	t.Parallel()
+	first, second, r := startSSH(t, sshtest.Options{Shell: "bash"}), startSSH(t, sshtest.Options{Shell: "dash"}), open(t, "zsh", map[string]string{".zshrc": ""})
+	r.enter(first.Command())
+	r.enter(second.Command())
+	r.check("pwd", second.Home+"\n", 0)
+	r.has(r.run("exit 2"), "", 2)
+	r.check("pwd", first.Home+"\n", 0)
+	r.enter(second.Command())
+	r.check("pwd", second.Home+"\n", 0)
+	first.Cut()
+	r.eventually("both to end", func() bool { return r.state == StateIdle && len(r.nest.levels) == 0 })
+	if v := r.until(StateIdle); !strings.Contains(v.Hint, "has ended") {
+		t.Fatalf("a read did not tell of the end: %+v", v)
+	}
+	r.check("pwd", r.home+"\n", 0)
+
+	// The shell in the middle has no hook to say that the inner one has ended.
+	r.enter(first.Command())
+	r.send(second.Command() + "\n")
+	r.untilShell()
+	r.check("pwd", second.Home+"\n", 0)
+	second.Cut()
+	r.eventually("the middle prompt", func() bool { return len(r.nest.levels) == 0 })
+	_, err := r.Run(t.Context(), "pwd", patient)
+	refused(t, err, ErrSessionExited, "The next run happens inside "+whoami(t))
+	r.check("pwd", first.Home+"\n", 0)
+}
+
+func TestRunInsideSSHFromPowerShell(t *testing.T) {
+	t.Parallel()
+	far, r := startSSH(t, sshtest.Options{Shell: "bash"}), open(t, "pwsh", nil)
+	r.enter(far.Command())
+	r.check("echo ${BASH_VERSION:+bash}; (exit 9)", "bash\n", 9)
+	r.has(r.run("exit 4"), "", 4)
+	r.check("$PSEdition", "Core\n", 0)
+}
+
+func TestAShellThatAnAliasOrAnRcFileStarts(t *testing.T) {
+	t.Parallel()
+	m, home := newManager(t, "bash", map[string]string{".bashrc": "alias other=dash; dash"})
+	v, err := m.Run(t.Context(), "echo $0", RunOptions{}, patient)
+	must(t, err)
+	s, err := m.Get(v.SessionID)
+	must(t, err)
+	r := rig{s, t, home}
+	r.is(v, "dash\n", 0)
+	r.isInside(v, whoami(t))
+	r.isInside(r.run("exit"), "")
+	r.check("echo ${BASH_VERSION:+bash}", "bash\n", 0)
+	if !r.link.Painted { // where processes cannot be seen, an alias is no evidence
+		r.enter("other")
+		r.check("echo $0", "dash\n", 0)
+	}
+}

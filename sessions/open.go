@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"github.com/holdfast/holdfast/sessions/internal/hook"
+	"github.com/holdfast/holdfast/sessions/internal/pty"
 )
 
 const maxName = 64
@@ -201,14 +202,8 @@ func (s *Session) launch(ctx context.Context, req launchRequest) error {
 	req.dir, s.link, s.wsl = link.Dir, link, req.profile.WSL != nil
 	req.session, s.agentAdvice = s.id, req.profile.agentAdvice()
 	req.cwd = s.prepareNested(req.profile, req.cwd)
-	term, err := launch(ctx, req, func(info shellInfo) (args, env []string, err error) {
-		s.shell, err = s.installHook(info, req.cwd != "")
-		if s.shell == nil {
-			return info.args, nil, err
-		}
-		s.nest.args = s.shell.Args
-		return s.shell.Args, s.shell.Env, err
-	})
+	s.start.request = req
+	term, err := s.startShell(ctx)
 	if err != nil {
 		_ = link.Close() // the start's error is the one to tell
 		if errors.Is(err, ErrNoFolder) {
@@ -216,6 +211,26 @@ func (s *Session) launch(ctx context.Context, req launchRequest) error {
 		}
 		return err
 	}
-	s.term = s.manager.wrap(term, req.cols, req.rows)
+	s.start.terminal.set(term)
+	s.term = &s.start.terminal
 	return nil
+}
+
+// startShell makes one attempt at starting the session's shell.
+func (s *Session) startShell(ctx context.Context) (pty.Terminal, error) {
+	req := s.start.request
+	term, err := launch(ctx, req, func(info shellInfo) (args, env []string, err error) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		guard, restore := s.guardStart(&info)
+		if s.shell, err = s.installHook(info, restore, req.cwd != ""); s.shell == nil {
+			return info.args, nil, err
+		}
+		s.nest.args = s.shell.Args
+		return s.shell.Args, slices.Concat(s.shell.Env, guard), err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s.manager.wrap(term, req.cols, req.rows), nil
 }

@@ -47,6 +47,7 @@ type Session struct {
 	watch    watchState
 	report   reportState
 	nest     nesting
+	start    startState
 
 	state    State
 	stateAt  time.Time
@@ -116,11 +117,14 @@ func (s *Session) read() {
 		s.awaitMatchers()
 		n, err := s.term.Read(buf)
 		s.receive(buf[:n])
-		if err != nil {
+		if err == nil {
+			continue
+		}
+		_ = s.term.Close() // nobody could act on a failure
+		if !s.startAgain(s.term.Wait()) {
 			break
 		}
 	}
-	_ = s.term.Close() // nobody could act on a failure
 	s.end(s.term.Wait())
 	s.manager.prune()
 }

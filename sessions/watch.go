@@ -98,6 +98,7 @@ func (s *Session) recoverLocked(now time.Time) {
 		s.promptLocked()
 		p.guessed = true
 	}
+	s.noticeMultiplexerLocked()
 	s.watchNestedLocked(now.Sub(s.watch.activeAt()))
 	s.retriggerLocked(now)
 	s.wakeWriterLocked()

@@ -26,7 +26,8 @@ func multiplexer(p proc.Process) string {
 // startedInMultiplexer tells a daemon that was started in one of a server's
 // windows, and no longer has the server as an ancestor.
 func startedInMultiplexer(pid int) bool {
-	variables := append([]byte{0}, environment(pid)...)
+	// A shell is given values in /dev/null to keep its start-up files out of a server.
+	variables := bytes.ReplaceAll(append([]byte{0}, environment(pid)...), []byte("=/dev/null/"), nil)
 	return bytes.Contains(variables, []byte("\x00TMUX=/")) || bytes.Contains(variables, []byte("\x00STY="))
 }
 

@@ -37,7 +37,7 @@ describe() {
 }
 
 started_in_server() {
-	{ tr '\0' '\n' <"/proc/$1/environ" || ps -Eww -o command= -p "$1" | tr ' ' '\n'; } 2>/dev/null | grep -qE '^(TMUX=/|STY=)' && return
+	{ tr '\0' '\n' <"/proc/$1/environ" || ps -Eww -o command= -p "$1" | tr ' ' '\n'; } 2>/dev/null | grep -v =/dev/null/ | grep -qE '^(TMUX=/|STY=)' && return
 	parent=$1
 	while case $everyone in *" $parent "*) describe "$parent" ;; *) false ;; esac do
 		[ -z "$server" ] || return 0

@@ -73,7 +73,7 @@ func (n *Nested) Greeting() string {
 	read := fmt.Sprintf(`head -n %d|tr -d ",\n"`, scriptLines)
 	posix := `HISTFILE=/dev/null;stty -echo;printf "` + hello("sh") + `";eval "$(printf %b "$(` + read + `)")";:`
 	fish := `printf %b (sh -c "stty -echo;printf \"` + hello("fish") + `\" >&2;` + strings.ReplaceAll(read, `"`, `\"`) + `")|source`
-	return " eval '" + posix + "'||eval '" + fish + "'\r"
+	return eraseLine + " eval '" + posix + "'||eval '" + fish + "'\r"
 }
 
 // Script returns the hook, to be typed after Hello.
@@ -101,6 +101,7 @@ func (n *Nested) source() string {
 			b.WriteString(line)
 		}
 	}
+	b.WriteString(unguard(n.Fish))
 	for _, entry := range n.exports {
 		name, value, _ := strings.Cut(entry, "=")
 		fmt.Fprintf(&b, export, name, quoted(value))

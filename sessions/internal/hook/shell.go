@@ -39,6 +39,8 @@ type Launch struct {
 	Folder string
 	// Exports are NAME=value entries that are set again after the user's files.
 	Exports []string
+	// Restore are the user's own values of the variables in NoMultiplexer.
+	Restore []string
 	// Zdotdir is the user's own ZDOTDIR, if any.
 	Zdotdir string
 }
@@ -143,7 +145,7 @@ func (c *Channel) header(l Launch, in, out string) string {
 	}
 	return "__hf_settings=(" + strings.Join(exports, " ") + ")\n" +
 		assign("dir", l.Dir) + assign("start_in", l.Folder) + assign("painted", flag(c.Painted)) +
-		assign("open", octal(open)) + assign("close", octal(end)) + assign("in", in) + assign("out", out)
+		assign("open", octal(open)) + assign("close", octal(end)) + assign("unguard", unguard(false)+exportAll(l.Restore)) + assign("in", in) + assign("out", out)
 }
 
 // octal escapes what is not printable ASCII, as printf and prompts read it. A

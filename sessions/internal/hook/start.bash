@@ -11,6 +11,7 @@ __hf_will_read() {
 
 # Overrides what the user's files set for a person at the keyboard.
 __hf_override() {
+	builtin eval "$__hf_unguard"
 	builtin export "${__hf_settings[@]}" HISTFILE="$__hf_history"
 	builtin unset TMOUT MAILCHECK
 	builtin shopt -s expand_aliases promptvars cmdhist lithist

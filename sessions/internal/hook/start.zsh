@@ -3,6 +3,7 @@
 # Overrides what the user's files set for a person at the keyboard.
 __hf_override() {
 	local setting
+	builtin eval "$__hf_unguard"
 	# Any of them may be read-only, which is an error that only eval contains.
 	for setting in "${__hf_settings[@]}"; do builtin eval 'builtin export "$setting"' || :; done
 	builtin eval 'unset MAILCHECK TMOUT' || :

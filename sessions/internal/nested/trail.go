@@ -46,6 +46,8 @@ type Look struct {
 	Line string
 	// Editing says that a line editor is active, which would have shown typing that waited.
 	Editing bool
+	// Screen says that a program draws on the whole screen.
+	Screen bool
 	// Started returns how the command, or what now holds the terminal, leads to a
 	// shell. It is called only if Line may be a prompt.
 	Started func() (Route, bool)
@@ -53,7 +55,7 @@ type Look struct {
 
 // Observe returns the shell that waits at an empty prompt, or nil.
 func (t *Trail) Observe(look Look) *Shell {
-	if t.line != "" || t.ahead && !look.Editing || !mayBePrompt(look.Line) {
+	if t.atShell && t.line != "" || t.ahead && !look.Editing || !mayBePrompt(look.Line) {
 		return nil
 	}
 	route, ok := look.Started()
@@ -78,7 +80,7 @@ func (t *Trail) Observe(look Look) *Shell {
 	default:
 		return nil
 	}
-	t.moved = false
+	t.moved, t.line = false, "" // any keys were for a program that has ended
 	return t.Shells[len(t.Shells)-1]
 }
 
@@ -107,11 +109,14 @@ func (t *Trail) Returned(line string) bool {
 }
 
 // Typed follows typing, given what the terminal showed just before. It reports
-// whether a line was ended, after which the old prompt says nothing.
+// whether a line was ended at a shell's prompt, which then says nothing more.
 func (t *Trail) Typed(data string, look Look) (ended bool) {
 	if t.line == "" {
+		t.asked = look.Screen || strings.TrimSpace(look.Line) != ""
+	}
+	if t.line == "" || !t.atShell {
 		look.Editing = true // a wrong yes here types nothing
-		t.atShell, t.asked = t.Observe(look) != nil, strings.TrimSpace(look.Line) != ""
+		t.atShell = t.Observe(look) != nil
 	}
 	for data != "" {
 		i := strings.IndexAny(data, "\r\n\x03\x04")
@@ -122,8 +127,8 @@ func (t *Trail) Typed(data string, look Look) (ended bool) {
 		if t.line += data[:i]; data[i] == '\x03' {
 			t.line = ""
 		}
+		data, ended = data[i+1:], ended || t.atShell
 		t.enter()
-		data, ended = data[i+1:], true
 	}
 	return ended
 }

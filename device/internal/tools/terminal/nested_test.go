@@ -1,0 +1,71 @@
+//go:build unix
+
+package terminal
+
+import (
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/holdfast/holdfast/protocol"
+	"github.com/holdfast/holdfast/protocol/owner"
+)
+
+// nest starts a shell inside the session "work", and returns its process.
+func (r *rig) nest() int {
+	r.t.Helper()
+	r.do("run", `{"name":"work","command":"PS1='$ ' sh"}`)
+	view := r.do("run", `{"name":"work","command":"cd / && echo $$"}`)
+	if !strings.Contains(view.Inside, "@") || view.Cwd != "/" {
+		r.t.Fatalf("got %+v", view)
+	}
+	return must(strconv.Atoi(strings.TrimSpace(view.Output)))
+}
+
+func TestEveryCallerIsToldOnceOfANestedShellsEnd(t *testing.T) {
+	r := newRig(t)
+	other := r.as("other")
+	r.enter(`"name":"work",`, "outer")
+	other.runsIn(`"name":"work",`, "outer")
+	inner := r.nest()
+	other.refused("run", `{"name":"work","command":"pwd"}`, protocol.SessionBusy, "has moved", "a shell inside")
+	r.as("new").refused("run", `{"name":"work","command":"pwd"}`, protocol.SessionBusy, "has been left in a shell inside")
+	inside := other.do("run", `{"name":"work","command":"true"}`).Inside
+
+	facts := r.planned("run", `{"name":"work","command":"pwd"}`, time.Minute).Inspect().Facts
+	if !slices.Contains(facts, owner.Fact{Name: "Inside", Value: inside, Observed: true}) {
+		t.Errorf("an approval would show %+v", facts)
+	}
+	if text := r.submit("list", `{}`)().Result.Content[0].Text; !strings.Contains(text, "inside "+inside+", cwd /,") {
+		t.Errorf("the list is %q", text)
+	}
+
+	r.kill(inner)
+	for session := (owner.Session{Inside: inside}); session.Inside != "" || session.State != "idle"; time.Sleep(5 * time.Millisecond) {
+		session = must(r.Listing()).Sessions[0]
+	}
+	r.refused("run", `{"name":"work","command":"pwd"}`, protocol.SessionExited, "inside "+inside+" has ended", `last folder was "/"`, filepath.Join(r.home, "outer"))
+	r.runsIn(`"name":"work",`, "outer")
+	other.refused("input", `{"sessionId":"work","data":"pwd\n"}`, protocol.SessionExited, "has ended")
+	other.runsIn(`"name":"work",`, "outer")
+
+	// A reply that reports the end counts as telling.
+	r.nest()
+	if left := r.do("run", `{"name":"work","command":"exit"}`); left.Inside != "" || strings.Count(left.Hint, "has ended") != 1 {
+		t.Errorf("exit gave %+v", left)
+	}
+	r.runsIn(`"name":"work",`, "outer")
+}
+
+func TestANestedShellsFolderIsNotANewShells(t *testing.T) {
+	r := newRig(t)
+	id, outer := r.enter(`"name":"work",`, "outer")
+	r.nest()
+	r.kill(outer)
+	r.awaitEnd(id)
+	r.refused("run", `{"name":"work","command":"pwd"}`, protocol.SessionExited, filepath.Join(r.home, "outer"))
+	r.runsIn(`"name":"work",`, "outer")
+}

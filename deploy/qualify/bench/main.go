@@ -32,6 +32,7 @@ var parts = []part{
 	{"echo", (*bench).echo},
 	{"relay", (*bench).relay},
 	{"pwsh", (*bench).pwsh},
+	{"ssh", (*bench).ssh},
 	{"shells", (*bench).shells},
 	{"flood", (*bench).flood},
 	{"streams", (*bench).streams},

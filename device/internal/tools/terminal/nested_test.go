@@ -27,13 +27,12 @@ func (r *rig) nest() int {
 
 func TestEveryCallerIsToldOnceOfANestedShellsEnd(t *testing.T) {
 	r := newRig(t)
-	other := r.as("other")
-	r.enter(`"name":"work",`, "outer")
-	other.runsIn(`"name":"work",`, "outer")
-	inner := r.nest()
-	other.refused("run", `{"name":"work","command":"pwd"}`, protocol.SessionBusy, "has moved", "a shell inside")
+	r.as("first").enter(`"name":"work",`, "outer")
+	r.as("other").runsIn(`"name":"work",`, "outer")
+	inner := r.as("first").nest()
+	r.as("other").refused("run", `{"name":"work","command":"pwd"}`, protocol.SessionBusy, "has moved", "a shell inside")
 	r.as("new").refused("run", `{"name":"work","command":"pwd"}`, protocol.SessionBusy, "has been left in a shell inside")
-	inside := other.do("run", `{"name":"work","command":"true"}`).Inside
+	inside := r.as("other").do("run", `{"name":"work","command":"true"}`).Inside
 
 	facts := r.planned("run", `{"name":"work","command":"pwd"}`, time.Minute).Inspect().Facts
 	if !slices.Contains(facts, owner.Fact{Name: "Inside", Value: inside, Observed: true}) {
@@ -47,10 +46,10 @@ func TestEveryCallerIsToldOnceOfANestedShellsEnd(t *testing.T) {
 	for session := (owner.Session{Inside: inside}); session.Inside != "" || session.State != "idle"; time.Sleep(5 * time.Millisecond) {
 		session = must(r.Listing()).Sessions[0]
 	}
-	r.refused("run", `{"name":"work","command":"pwd"}`, protocol.SessionExited, "inside "+inside+" has ended", `last folder was "/"`, filepath.Join(r.home, "outer"))
+	r.as("first").refused("run", `{"name":"work","command":"pwd"}`, protocol.SessionExited, "inside "+inside+" has ended", `last folder was "/"`, filepath.Join(r.home, "outer"))
 	r.runsIn(`"name":"work",`, "outer")
-	other.refused("input", `{"sessionId":"work","data":"pwd\n"}`, protocol.SessionExited, "has ended")
-	other.runsIn(`"name":"work",`, "outer")
+	r.as("other").refused("input", `{"sessionId":"work","data":"pwd\n"}`, protocol.SessionExited, "has ended")
+	r.as("other").runsIn(`"name":"work",`, "outer")
 
 	// A reply that reports the end counts as telling.
 	r.nest()

@@ -16,6 +16,7 @@ import (
 // tools. It fails the run if it does not reach the right answer.
 type player interface {
 	// Each task's cost is that of the calls which the player makes through its meter.
+	useSSH(w workshop)
 	findError(w workshop)
 	followBuild(w workshop)
 	firstFailure(w workshop)
@@ -32,8 +33,9 @@ type task struct {
 }
 
 var tasks = []task{
+	{"Log in by ssh and run 20 commands, with exit codes", player.useSSH, "21 calls", func(c cost) bool { return c.calls == 21 }},
 	{"Find the one error in a finished build", player.findError, "1 call, 1 KB", func(c cost) bool { return c.calls == 1 && c.bytes < 1000 }},
-	{"Follow a noisy build: eight polls, then its result", player.followBuild, "2.5 KB a poll", func(c cost) bool { return c.largest <= 2500 }},
+	{"Follow a noisy build: its polls, then its result", player.followBuild, "2.5 KB a poll", func(c cost) bool { return c.largest <= 2500 }},
 	{"Learn which of three jobs failed first", player.firstFailure, "1 call", func(c cost) bool { return c.calls == 1 }},
 	{"Five slow statements in a Python REPL", player.useREPL, "5 calls", func(c cost) bool { return c.calls == 5 }},
 	{"Fix a failing test in a small repository", player.fixTest, "", func(cost) bool { return false }},
@@ -70,10 +72,14 @@ func (m *meter) setUp(tool string, args rig.Args) string {
 
 func (m *meter) ask(tool string, args rig.Args) string {
 	text := m.setUp(tool, args)
+	m.count(text)
+	return text
+}
+
+func (m *meter) count(text string) {
 	if m.cost = m.cost.plus(cost{1, len(text), len(text)}); m.cost.calls > 2000 {
 		m.Fatalf("the player is getting nowhere: %s", text)
 	}
-	return text
 }
 
 func (m *meter) expect(text, part string) {
@@ -171,7 +177,10 @@ func (b *bench) work() {
 		b.report(row{what: task.what, floor: floor(earlier[i]), peer: peer[i].String(), ours: ours[i].String(), target: task.target, met: task.met(ours[i])})
 		allOurs, allEarlier, allPeer = allOurs.plus(ours[i]), allEarlier.plus(earlier[i]), allPeer.plus(peer[i])
 	}
-	all := row{what: "All of these", floor: floor(allEarlier), peer: allPeer.String(), ours: allOurs.String()}
+	all := row{what: "All of these", floor: floor(allEarlier), ours: allOurs.String()}
+	if b.peerFolder != "" {
+		all.peer = allPeer.String() + " (without ssh)"
+	}
 	if b.baseline != "" {
 		all.target, all.met = "½ the calls, ⅓ the bytes", 2*allOurs.calls <= allEarlier.calls && 3*allOurs.bytes <= allEarlier.bytes
 	}

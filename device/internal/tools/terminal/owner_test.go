@@ -20,7 +20,8 @@ import (
 func TestTheRelayGetsNothingThatTypes(t *testing.T) {
 	r := newRig(t)
 	names := slices.Concat(slices.Sorted(maps.Keys(r.Controls())), slices.Sorted(maps.Keys(r.Streams())))
-	if !slices.Equal(names, []string{owner.ControlClose, owner.ControlSessions, owner.StreamWatch}) {
+	want := []string{owner.ControlClose, owner.ControlOutputBlocks, owner.ControlOutputFind, owner.ControlSessions, owner.StreamOutput, owner.StreamWatch}
+	if !slices.Equal(names, want) {
 		t.Errorf("offered to the relay: %q", names)
 	}
 }

@@ -22,6 +22,8 @@ import (
 
 	"github.com/chromedp/chromedp"
 
+	"slices"
+
 	"github.com/holdfast/holdfast/deploy/need"
 	"github.com/holdfast/holdfast/deploy/qualify/browser"
 	"github.com/holdfast/holdfast/deploy/qualify/rig"
@@ -216,7 +218,7 @@ func TestFromAClaimLinkToAConnectorThroughTheLauncher(t *testing.T) {
 	command := phone.Text(`document.querySelector("#invite-sh code").textContent`)
 	launch := func(machine *rig.Machine) *rig.Process {
 		cmd := exec.Command("sh", "-c", command)
-		cmd.Dir, cmd.Env = machine.UserHome, append(machine.Env, "TMPDIR="+t.TempDir())
+		cmd.Dir, cmd.Env = machine.UserHome, slices.Concat(machine.Env, []string{"TMPDIR=" + t.TempDir()})
 		return rig.StartOnTerminal(t, cmd)
 	}
 	window := launch(machine)

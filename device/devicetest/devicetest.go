@@ -12,22 +12,32 @@ import (
 	"github.com/holdfast/holdfast/device/internal/front/uplink"
 )
 
-// The interface between the executor and a tool.
-type (
-	Call    = action.Call
-	Handler = action.Handler
-	Plan    = action.Plan
-	Wait    = action.Wait
-)
+// Call is [action.Call].
+type Call = action.Call
 
-// The executor, the link to the relay and the event feed.
-type (
-	ExecutorConfig = executor.Config
-	UplinkConfig   = uplink.Config
-	Relay          = uplink.Relay
-	Feed           = control.Feed
-	Event          = control.Event
-)
+// Handler is [action.Handler].
+type Handler = action.Handler
+
+// Plan is [action.Plan].
+type Plan = action.Plan
+
+// Wait is [action.Wait].
+type Wait = action.Wait
+
+// ExecutorConfig is [executor.Config].
+type ExecutorConfig = executor.Config
+
+// UplinkConfig is [uplink.Config].
+type UplinkConfig = uplink.Config
+
+// Relay is [uplink.Relay].
+type Relay = uplink.Relay
+
+// Feed is [control.Feed].
+type Feed = control.Feed
+
+// Event is [control.Event].
+type Event = control.Event
 
 // AuditEntry is one line of the audit log.
 type AuditEntry = audit.Entry

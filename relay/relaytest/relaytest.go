@@ -10,19 +10,23 @@ import (
 	"github.com/holdfast/holdfast/relay/internal/store"
 )
 
-// The database.
-type (
-	Store  = store.Store
-	Device = store.Device
-)
+// Store is [store.Store].
+type Store = store.Store
 
-// The broker.
-type (
-	Broker       = broker.Broker
-	BrokerConfig = broker.Config
-	Address      = broker.Address
-	Submission   = broker.Submission
-)
+// Device is [store.Device].
+type Device = store.Device
+
+// Broker is [broker.Broker].
+type Broker = broker.Broker
+
+// BrokerConfig is [broker.Config].
+type BrokerConfig = broker.Config
+
+// Address is [broker.Address].
+type Address = broker.Address
+
+// Submission is [broker.Submission].
+type Submission = broker.Submission
 
 // OAuthConfig configures the OAuth server.
 type OAuthConfig = oauth.Config

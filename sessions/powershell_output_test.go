@@ -40,6 +40,25 @@ func TestPowerShellShowsEveryValue(t *testing.T) {
 	})
 }
 
+func TestAPowerShellTranscriptHasTheOutput(t *testing.T) {
+	eachShell(t, powerShells(), func(t *testing.T, r rig) {
+		r.has(r.run("$null = Start-Transcript -Path log -Force; 'a' * 3"), "", 0)
+		r.has(r.run("Write-Host ('b' * 3); [pscustomobject]@{ C = 'c' * 3 }"), "", 0)
+		r.check("$null = Stop-Transcript", "", 0)
+		for _, text := range []string{"aaa", "bbb", "ccc"} {
+			r.check("Select-String -Quiet ^"+text+" log", "True\n", 0)
+		}
+	})
+}
+
+func TestAPowerShellTranscriptThatTheProfileStartsHasTheOutput(t *testing.T) {
+	rc := func(*testing.T, string) string { return "Start-Transcript ~/log" }
+	eachShellWith(t, "pwsh", rc, func(_ *testing.T, r rig) {
+		r.check("'a' * 3; $null = Stop-Transcript", "aaa\n", 0)
+		r.check("Select-String -Quiet ^aaa log", "True\n", 0)
+	})
+}
+
 func TestPowerShellCallsTheUsersPrompt(t *testing.T) {
 	rc := func(*testing.T, string) string {
 		return `function prompt { $global:seen = Split-Path -Leaf $pwd; Write-Host noise; sh -c 'exit 4'; 'unused> ' }`

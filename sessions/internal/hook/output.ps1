@@ -16,11 +16,26 @@ $formatterScope = [psmoduleinfo]::new($true)
 # layout of their own, their properties and the longest value of each.
 $formatter = $typeName = $columns = $widths = $null
 
+# A transcript misses what $Host.UI.WriteLine writes. And in a nested prompt it
+# ignores a command's output until the real Out-Default has run. Both cures are
+# slow, so they wait for a transcript: that of a policy or profile, or a later one.
+$transcribing = try { [Management.Automation.Host.PSHostUserInterface].GetProperty('IsTranscribing', [Reflection.BindingFlags]'Instance, NonPublic').GetValue($Host.UI) } catch { $true }
+
+function Start-Transcript {
+    <#
+    .ForwardHelpTargetName Microsoft.PowerShell.Host\Start-Transcript
+    .ForwardHelpCategory Cmdlet
+    #>
+    $script:transcribing = $true
+    Microsoft.PowerShell.Core\Out-Default
+    Microsoft.PowerShell.Host\Start-Transcript @args
+}
+
 # Calling a function costs more than formatting a row, so the usual cases are inline.
 function Out-Default {
     param($InputObject, [switch]$Transcript)
     process {
-        if (-not $script:formatter -and ($_ -is [string] -or $_ -is [int])) { return $Host.UI.WriteLine($_) }
+        if (-not ($script:formatter -or $script:transcribing) -and ($_ -is [string] -or $_ -is [int])) { return $Host.UI.WriteLine($_) }
         $succeeded = $?
         $value = $_
         if ($null -eq $value) { $value = $InputObject }

@@ -24,7 +24,7 @@ func (c *Channel) PowerShell(l Launch) (*Shell, error) {
 		quotePowerShell(l.Dir), quotePowerShell(l.Folder), &exports, c.Painted, []rune(open)[0], string([]rune(open)[1:]), end)
 	// Without a byte order mark, 5.1 would misread a path that is not ASCII.
 	hook := "\uFEFF" + settings +
-		"$module = {\n" + script("prompt.ps1", "status.ps1", "output.ps1") + "Export-ModuleMember -Function __hf_prompt, __hf_read, Read-Host, Out-Default\n}\n" +
+		"$module = {\n" + script("prompt.ps1", "status.ps1", "output.ps1") + "Export-ModuleMember -Function __hf_prompt, __hf_read, Read-Host, Out-Default, Start-Transcript\n}\n" +
 		"$utf8 = {\n" + script("utf8.ps1") + "}\n" + script("start.ps1")
 	// The hook is run as a script. Where the execution policy allows no script
 	// files, it is defined as a function, which leaves that policy in force.

@@ -1,5 +1,5 @@
-# Takes commands and prints marks. It calls no cmdlet or other function on the way
-# to a successful prompt, which would be slow.
+# Takes commands and prints marks. It calls as few cmdlets and functions as it can
+# on the way to a successful prompt, since each is slow.
 #
 # Commands run in a nested prompt, where exit leaves only that prompt. The outer
 # one then notes the code, shows nothing, and enters a nested prompt again.
@@ -79,7 +79,7 @@ function __hf_prompt {
     # The codes of a program that Ctrl-C has ended, on Unix and on Windows.
     if ($ended -and $script:status -in 130, -1073741510) { Wait-Break }
     $current = $function:prompt
-    if (-not [object]::ReferenceEquals($current, $script:knownPrompt)) {
+    if ($current -ne $script:knownPrompt) {
         $script:knownPrompt = $current
         # PowerShell's own has this link to its help, and does nothing.
         $script:userPrompt = if ("$current" -notlike '*LinkID=225750*') { $current }
@@ -199,9 +199,11 @@ function __hf_read {
     if ($null -ne $native) { $global:LASTEXITCODE = $native = [psobject]$native }
     $script:lastError = if ($global:Error.Count) { $global:Error[0] }
     $script:ran = $script:unmarked = $true
-    if (-not $windows -and $text -match '\b(tmux|screen)\b') { Suspend-Settings }
+    if ($script:transcribing) { Microsoft.PowerShell.Core\Out-Default }
+    if ($text -notmatch 'exit|Enter-PS|etsn|tmux|screen') { return $text }
+    if (-not $windows) { Suspend-Settings }
     # An exit by itself ends the shell, and Enter-PSSession refuses a nested prompt.
-    if ($text -match 'exit|Enter-PS|etsn' -and $global:NestedPromptLevel -eq 1 -and
+    if ($global:NestedPromptLevel -eq 1 -and
         ($text -match 'Enter-PS|\betsn\b' -or ($statements.Count -eq 1 -and $statements[0] -is [Management.Automation.Language.ExitStatementAst]))) {
         $script:outerText, $script:outerCode = $text, $native
         return 'exit'

@@ -2,6 +2,7 @@ package escape
 
 import (
 	"bytes"
+	"slices"
 	"unicode/utf8"
 )
 
@@ -138,7 +139,7 @@ func (m *painted) take(char []byte) bool {
 	case len(m.pieces) > 0 && m.pieces[len(m.pieces)-1].kind == gapChar && m.held[len(m.held)-1] == ' ':
 		return false // padding is followed by a move, not by text
 	case len(m.seen) < len(m.prefix):
-		if next := append(m.seen, char...); !bytes.HasPrefix(m.prefix, next) && !bytes.HasPrefix(m.second, next) {
+		if next := slices.Concat(m.seen, char); !bytes.HasPrefix(m.prefix, next) && !bytes.HasPrefix(m.second, next) {
 			return false
 		}
 	case string(char) == fence:

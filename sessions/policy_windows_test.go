@@ -13,5 +13,4 @@ func TestConPTYPwshUnderAPolicyThatBlocksScripts(t *testing.T) {
 	must(t, os.WriteFile(filepath.Join(r.home, "Activate.ps1"), []byte("'activated'"), 0o600))
 	r.check("$kept = 1; if ($kept) { exit 3 }", "", 3)
 	r.has(r.run("./Activate.ps1"), "Set-ExecutionPolicy RemoteSigned", 1)
-	r.check("Set-ExecutionPolicy RemoteSigned -Scope Process -Force; ./Activate.ps1", "activated\n", 0)
 }

@@ -1,5 +1,5 @@
 # The relay behind Caddy, which gets the certificate. Settings come from .env in
-# this folder; docs/deploy.md has the commands.
+# this folder; docs/relay.md has the commands.
 name: holdfast
 
 services:

@@ -3,7 +3,7 @@
 //
 //	go run ./deploy/qualify/bench [--peer FOLDER] [PART ...]
 //
-// docs/performance.md gives the method and the latest figures.
+// docs/testing.md gives the method and the latest figures.
 package main
 
 import (

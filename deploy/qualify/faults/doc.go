@@ -4,5 +4,5 @@
 // counted in a file that the shells append to, which also shows any shell that
 // was lost, and every history is checked against a model.
 //
-// It holds only tests, which need Linux. docs/reliability.md has the commands.
+// It holds only tests, which need Linux. docs/testing.md has the commands.
 package faults

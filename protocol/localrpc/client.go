@@ -3,16 +3,16 @@ package localrpc
 import (
 	"bytes"
 	"context"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"strings"
-
-	"encoding/base64"
 
 	"github.com/holdfast/holdfast/protocol"
 )
@@ -39,9 +39,23 @@ func NewClient(dial func(context.Context) (net.Conn, error), idle int) *Client {
 			if err != nil {
 				return nil, DialError{err}
 			}
-			return conn, nil
+			watched := &watchedConn{Conn: conn}
+			watched.open, watched.noteClosed = context.WithCancel(context.Background())
+			return watched, nil
 		},
 	}}
+}
+
+// watchedConn has a context that ends when the transport closes it.
+type watchedConn struct {
+	net.Conn
+	open       context.Context
+	noteClosed context.CancelFunc
+}
+
+func (c *watchedConn) Close() error {
+	c.noteClosed()
+	return c.Conn.Close()
 }
 
 // Close closes the connections that are not in use.
@@ -89,8 +103,13 @@ func Open[A any](ctx context.Context, client *Client, name string, args A) (*Str
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	input, writer := io.Pipe()
-	// The transport waits for its read of the input before it reports a failure.
-	context.AfterFunc(ctx, func() { input.Close() })
+	// The transport waits for its read of the input before it reports a failure,
+	// so the input must end with the request or with its connection.
+	endInput := func() { input.Close() }
+	context.AfterFunc(ctx, endInput)
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) {
+		context.AfterFunc(got.Conn.(*watchedConn).open, endInput)
+	}})
 	reply, err := client.send(ctx, name, io.MultiReader(bytes.NewReader(line), input))
 	if err != nil {
 		cancel()

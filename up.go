@@ -62,7 +62,8 @@ func (cmd upCommand) Run(ctx context.Context) (err error) {
 		return "", errors.New("the relay is still starting. Try again")
 	}
 
-	parts, ctx := errgroup.WithContext(ctx)
+	ctx, stopDevice := context.WithCancel(ctx)
+	defer stopDevice() // only after Close, which would take it for the owner's wish
 	local, err := device.Open(ctx, device.Options{Role: "up", Home: home, DashboardLink: newLink})
 	if err != nil {
 		return err
@@ -94,7 +95,14 @@ func (cmd upCommand) Run(ctx context.Context) (err error) {
 
 	// The relay outlasts the device, to record its last results.
 	serving, stopRelay := context.WithCancel(context.Background())
-	parts.Go(func() error { return server.Serve(serving) })
+	var parts errgroup.Group
+	parts.Go(func() error {
+		err := server.Serve(serving)
+		if err != nil && serving.Err() == nil {
+			stopDevice()
+		}
+		return err
+	})
 	parts.Go(func() error {
 		defer stopRelay()
 		defer closeTunnel() // before the port is free for another program to take

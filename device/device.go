@@ -74,7 +74,7 @@ type Device struct {
 	events    *control.Feed
 	log       *slog.Logger
 
-	shells      shellKeeper
+	shells      holder.Shells
 	closeShells func(context.Context) error
 	leaveSeat   func()
 	terminals   *terminal.Service
@@ -88,7 +88,10 @@ type Device struct {
 	gate   *approval.Gate
 	audit  *audit.Log
 
-	// life ends when the process should stop; quit ends it.
+	// wanted ends when the owner stops the device, which overrules a restart.
+	wanted  context.Context
+	dismiss context.CancelFunc
+	// life ends with it, or when the process should stop for another reason; quit ends it.
 	life       context.Context
 	quit       context.CancelFunc
 	stopReason atomic.Int32
@@ -130,15 +133,16 @@ func Open(ctx context.Context, options Options) (*Device, error) {
 	}
 	exitWithParent()
 	d.stepIn = stepin.New(stepin.Config{Shells: d.shells, Gate: d.gate, Audit: d.audit, Events: d.events, RemoteSecrets: d.remoteSecrets})
-	d.life, d.quit = context.WithCancel(ctx)
+	d.wanted, d.dismiss = context.WithCancel(ctx)
+	d.life, d.quit = context.WithCancel(d.wanted)
 	d.integrations = integrations.New(func() map[string]config.Integration { return d.config.Load().Integrations }, vault.Open(options.Home), d.log)
 	d.executor = executor.New(executor.Config{
 		Catalogue: d.catalogue, Handlers: d.handlers(), Capabilities: d.capabilities, Gate: d.gate, Audit: d.audit, Events: d.events, Log: d.log,
 	})
-	d.control = control.NewServer(control.Config{
-		Role: options.Role, Events: d.events, Refuse: d.shells.OwnsProcess,
+	d.control = control.NewServer(d.refuseOwnShells(control.Config{
+		Role: options.Role, Events: d.events,
 		Controls: d.localControls(), Streams: d.terminals.Streams(), Duplexes: d.terminals.Duplexes(),
-	})
+	}))
 	if err := d.control.Listen(options.Home); err != nil {
 		d.events.Warn("`holdfast console` cannot reach this process: %v", err)
 	}
@@ -162,7 +166,7 @@ func (d *Device) Close() error {
 	d.leaveSeat()
 	d.audit.Close()
 	if stopReason(d.stopReason.Load()) == stoppedToRestart {
-		return errors.Join(err, ErrRestart)
+		return errors.Join(err, d.restartIfWanted())
 	}
 	return err
 }
@@ -229,7 +233,7 @@ func (d *Device) localControls() map[string]action.Control {
 	maps.Copy(controls, d.upgradeControls(approval.ViaConsole))
 	controls[control.Reload] = control.Typed(d.reload)
 	controls[control.Quit] = control.Typed(func(context.Context, control.None) (control.None, error) {
-		d.quit()
+		d.dismiss()
 		return control.None{}, nil
 	})
 	return controls

@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"github.com/holdfast/holdfast/device/internal/control"
+	"github.com/holdfast/holdfast/device/internal/holder/detached"
 )
 
 // ErrRestart comes from Close when the device was told to restart. Its command
@@ -26,6 +27,9 @@ func (d *Device) restart(context.Context, control.None) (control.None, error) {
 }
 
 func (d *Device) checkRestart() error {
+	if client, shared := d.shells.(*detached.Client); shared && client.HasOwnShells() {
+		return errors.New("not restarted, because that would end its shells: no holder could be started, so they are in this process. Close them first")
+	}
 	_, _, err := d.load()
 	if err == nil {
 		err = errExecutable
@@ -42,6 +46,18 @@ func (d *Device) checkRestart() error {
 func (d *Device) stopToRestart() {
 	if d.life.Err() == nil { // an earlier quit stands
 		d.stopReason.Store(int32(stoppedToRestart))
+		d.events.Notice("restarting; the shells go on")
 	}
 	d.quit()
+}
+
+// restartIfWanted returns ErrRestart, unless the owner has stopped the device
+// while it was closing for a restart. The shells that it kept then end.
+func (d *Device) restartIfWanted() error {
+	if d.wanted.Err() == nil {
+		return ErrRestart
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), shutdownTimeout)
+	defer cancel()
+	return detached.EndShells(ctx, d.options.Home, detached.EndUnlessShared)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/holdfast/holdfast/device/internal/control"
 	"github.com/holdfast/holdfast/device/internal/executor/audit"
 	"github.com/holdfast/holdfast/device/internal/holder"
 	"github.com/holdfast/holdfast/device/internal/holder/detached"
@@ -32,10 +33,15 @@ func (d *Device) noteRefusal(err error) {
 	}
 }
 
-// shellKeeper is where a device's shells are: in the holder's process, or its own.
-type shellKeeper interface {
-	holder.Shells
-	OwnsProcess(pid int) bool
+// refuseOwnShells keeps the device's shells from using its local control.
+func (d *Device) refuseOwnShells(config control.Config) control.Config {
+	switch shells := d.shells.(type) {
+	case *holder.Holder:
+		config.Refuse = shells.OwnsProcess
+	case *detached.Client:
+		config.AskHolder = shells.OwnsProcess
+	}
+	return config
 }
 
 // openHolder makes a Holder in this process, and the function that closes it.
@@ -90,6 +96,7 @@ type holderCommand struct {
 
 // Run keeps the home's shells for as long as they are wanted.
 func (cmd holderCommand) Run(ctx context.Context) error {
+	detached.RecordCrashes(cmd.Home)
 	ready := false
 	err := detached.Serve(ctx, detached.Options{Home: cmd.Home, Open: sharedHolder(cmd.Home), Ready: func() {
 		ready = true

@@ -9,6 +9,6 @@ func (d *Device) showTray(relayURL string) {
 		dashboard = func() (string, error) { return relayURL, nil }
 	}
 	tray.Run(d.life, tray.Config{
-		Device: d.control.Client(), Home: d.options.Home, Program: executable, Dashboard: dashboard, Quit: d.quit, Warn: d.events.Warn,
+		Device: d.control.Client(), Home: d.options.Home, Program: executable, Dashboard: dashboard, Quit: d.dismiss, Warn: d.events.Warn,
 	})
 }

@@ -155,6 +155,27 @@ func TestEveryWayOfEndingLeavesNoProcess(t *testing.T) {
 			device.Kill()
 			rig.Succeed(t, machine.Command("stop"))
 		},
+		"stop with a suspended holder": func(t *testing.T, _ *rig.Relay, machine *rig.Machine, _ *rig.Process) {
+			rig.Must(t, syscall.Kill(machine.HolderPID(), syscall.SIGSTOP))
+			rig.Succeed(t, machine.Command("stop"))
+		},
+		"SIGTERM during a restart": func(t *testing.T, relay *rig.Relay, machine *rig.Machine, device *rig.Process) {
+			// The device waits two seconds for a relay that does not answer its farewell.
+			relay.Signal(syscall.SIGSTOP)
+			defer relay.Signal(syscall.SIGCONT)
+			rig.Start(t, machine.Command("restart"))
+			device.Expect("restarting")
+			device.Signal(syscall.SIGTERM)
+		},
+		"a crash of the holder": func(t *testing.T, _ *rig.Relay, machine *rig.Machine, device *rig.Process) {
+			holder := machine.HolderPID()
+			device.Kill()
+			rig.Must(t, syscall.Kill(holder, syscall.SIGABRT))
+			awaitEnd(t, "the holder", holder)
+			if trace, err := os.ReadFile(filepath.Join(machine.Home, "run", "holder.crash")); !strings.Contains(string(trace), "goroutine") {
+				t.Errorf("it left no trace: %v", err)
+			}
+		},
 		"both killed": func(t *testing.T, _ *rig.Relay, machine *rig.Machine, device *rig.Process) {
 			device.Kill()
 			rig.Must(t, syscall.Kill(machine.HolderPID(), syscall.SIGKILL))

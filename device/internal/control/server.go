@@ -57,6 +57,9 @@ type Config struct {
 	Events   *Feed
 	// Refuse reports whether a process belongs to one of this process's shells.
 	Refuse func(pid int) bool
+	// AskHolder does the same for shells that another process holds. If it fails,
+	// the caller is refused with its error.
+	AskHolder func(pid int) (bool, error)
 }
 
 // Server answers the owner's requests.
@@ -108,7 +111,13 @@ func (s *Server) admit(conn net.Conn) error {
 	if err != nil {
 		return protocol.Errorf(protocol.Forbidden, "%v.", err)
 	}
-	if s.config.Refuse != nil && s.config.Refuse(pid) {
+	own := s.config.Refuse != nil && s.config.Refuse(pid)
+	if s.config.AskHolder != nil && !own {
+		if own, err = s.config.AskHolder(pid); err != nil {
+			return protocol.Errorf(protocol.Forbidden, "%s", Message(err))
+		}
+	}
+	if own {
 		return protocol.Errorf(protocol.Forbidden,
 			"a Holdfast process takes no controls from its own shells. Use a terminal of your own.")
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/holdfast/holdfast/device/internal/control"
@@ -132,36 +133,49 @@ func (StopCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, changeTimeout)
-	defer cancel()
 	clients, err := control.ListAll(ctx, home)
 	if len(clients) == 0 && err == nil {
 		fmt.Println("Nothing is running.")
 		return nil
 	}
-	var stopping []*control.Client
 	for _, client := range clients {
 		if client.Role == control.RoleHolder {
-			stopping = append(stopping, client)
-		} else if _, failure := control.Call[control.None](ctx, client, control.Quit, control.None{}); failure == nil || errors.Is(failure, control.ErrGone) {
-			stopping = append(stopping, client)
-		} else {
-			err = errors.Join(err, fmt.Errorf("%s: %s", client, control.Message(failure)))
+			err = errors.Join(err, detached.KillIfSilent(ctx, client.Process))
 		}
 	}
+	// Together, so that one that is suspended does not use up the others' time.
+	failures := make([]error, len(clients))
+	var stopping sync.WaitGroup
+	for i, client := range clients {
+		if client.Role != control.RoleHolder {
+			stopping.Go(func() { failures[i] = quit(ctx, client) })
+		}
+	}
+	stopping.Wait()
 	// The holder goes last, so that no client starts another.
-	for _, client := range stopping {
-		if client.Role != control.RoleHolder && !client.AwaitExit(ctx) {
-			err = errors.Join(err, fmt.Errorf("%s is still running. It may be suspended: resume it, or kill it", client))
-		}
-	}
+	ctx, cancel := context.WithTimeout(ctx, changeTimeout)
+	defer cancel()
 	if failure := detached.EndShells(ctx, home, detached.End); failure != nil {
 		err = errors.Join(err, fmt.Errorf("the holder: %s", control.Message(failure)))
 	}
-	if err == nil {
-		for _, client := range stopping {
+	for i, client := range clients {
+		if failures[i] == nil && (client.Role != control.RoleHolder || err == nil) {
 			fmt.Printf("Stopped %s.\n", visible.Line(client.String()))
 		}
 	}
-	return err
+	return errors.Join(err, errors.Join(failures...))
+}
+
+// quit returns when a process has gone.
+func quit(ctx context.Context, client *control.Client) error {
+	ctx, cancel := context.WithTimeout(ctx, changeTimeout)
+	defer cancel()
+	_, err := control.Call[control.None](ctx, client, control.Quit, control.None{})
+	if err != nil && !errors.Is(err, control.ErrGone) && ctx.Err() == nil {
+		return fmt.Errorf("%s: %s", client, control.Message(err))
+	}
+	if !client.AwaitExit(ctx) {
+		return fmt.Errorf("%s is still running. It may be suspended: resume it, or kill it", client)
+	}
+	return nil
 }

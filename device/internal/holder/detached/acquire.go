@@ -11,8 +11,12 @@ import (
 	"github.com/holdfast/holdfast/protocol"
 )
 
-// attachTimeout bounds the wait for a holder that is starting, exiting or suspended.
-const attachTimeout = 30 * time.Second
+const (
+	// attachTimeout bounds the wait for a holder that is starting, exiting or suspended.
+	attachTimeout = 30 * time.Second
+	// reattachPause is the time between attempts to get back to a holder.
+	reattachPause = time.Second
+)
 
 var errClosed = protocol.Errorf(protocol.NotExecuted, "the device is stopping, so nothing was done.")
 
@@ -41,7 +45,7 @@ func (c *Client) acquire(ctx context.Context, mayOpen bool) (shells backend, rel
 		if _, temporary := shells.(temporaryHolder); !temporary {
 			c.endChange()
 		}
-		if shells != nil || err != nil {
+		if shells != nil || err != nil && ctx.Err() == nil {
 			return shells, release, err
 		}
 		select {
@@ -179,14 +183,24 @@ func (c *Client) follow(current *connection) {
 		c.publish(n.Event)
 	}
 	c.drop(current)
-	c.refresh()
+	// If the holder is still there, it ends its shells unless a client comes back.
+	for !c.refresh() {
+		select {
+		case <-c.life.Done():
+			return
+		case <-time.After(reattachPause):
+		}
+	}
 }
 
-// refresh brings the subscriber up to date after a holder has come or gone.
-func (c *Client) refresh() {
-	if _, release, err := c.acquire(c.life, false); err == nil {
+// refresh brings the subscriber up to date after a holder has come or gone, and
+// reports whether it could.
+func (c *Client) refresh() bool {
+	_, release, err := c.acquire(c.life, false)
+	if err == nil {
 		release()
 	}
+	return err == nil
 }
 
 // dropIfLeft reports whether an error says that the holder has left, and if so

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"sync"
-	"time"
 
 	"github.com/holdfast/holdfast/device/internal/control"
 	"github.com/holdfast/holdfast/device/internal/holder"
@@ -91,10 +90,24 @@ func (c *Client) Configure(ctx context.Context, config holder.Config) error {
 	before := c.config
 	c.config = config
 	c.endChange()
-	_, err := use(ctx, c, func(shells backend) (control.None, error) { return control.None{}, shells.Configure(ctx, config) })
+	var silent *connection
+	_, err := use(ctx, c, func(shells backend) (control.None, error) {
+		ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+		defer cancel()
+		err := shells.Configure(ctx, config)
+		if current, attached := shells.(*connection); attached && isSilence(err) {
+			silent, err = current, errSilent(current.client.Process)
+		}
+		return control.None{}, err
+	})
 	if err != nil && c.beginChange(c.life) == nil {
 		c.config = before
 		c.endChange()
+	}
+	if silent != nil {
+		// It may yet take the new configuration. The next attachment gives it the old one.
+		silent.stream.Close()
+		c.drop(silent)
 	}
 	return err
 }
@@ -142,106 +155,55 @@ func (c *Client) Stream(ctx context.Context, name string, args json.RawMessage, 
 	if err != nil {
 		return err
 	}
-	if _, attached := shells.(*connection); attached {
-		release() // a stream has its own socket, and must not keep a retiring holder
-	} else {
-		defer release()
-	}
+	// A stream may last for days, so it must keep neither a retiring holder nor the
+	// home's lock. It has a socket of its own, or else only reads a job's log.
+	release()
 	return shells.Stream(ctx, name, args, in, out)
 }
 
-// OwnsProcess reports whether a process belongs to any session. If the holder
-// does not answer, it has to assume so.
-func (c *Client) OwnsProcess(pid int) bool {
-	ctx, cancel := context.WithTimeout(c.life, attachTimeout)
-	defer cancel()
+// OwnsProcess reports whether a process belongs to any session.
+func (c *Client) OwnsProcess(pid int) (bool, error) {
 	c.mu.Lock()
 	current, local := c.current, c.local
 	c.mu.Unlock()
-	if current == nil {
-		return local != nil && local.OwnsProcess(pid)
+	if local != nil && local.OwnsProcess(pid) {
+		return true, nil
 	}
-	owns, err := control.Call[bool](ctx, current.client, callOwns, pid)
-	return owns || err != nil && !holderLeft(err)
+	if current != nil {
+		return ownsProcess(c.life, current.client, pid)
+	}
+	for _, process := range control.Holders(c.options.Home) { // one that another client has started
+		if owns, err := ownsProcess(c.life, process.Client(0), pid); owns || err != nil {
+			return owns, err
+		}
+	}
+	return false, nil
+}
+
+// HasOwnShells reports whether any shell would end with this process, because no
+// holder could be started.
+func (c *Client) HasOwnShells() bool {
+	c.mu.Lock()
+	local := c.local
+	c.mu.Unlock()
+	return local != nil && hasLiveShell(c.life, local)
 }
 
 // Modes returns the approval modes that the holder was given before this Client
 // attached, or nil if there is no holder.
 func (c *Client) Modes(ctx context.Context) (map[string]owner.Mode, error) {
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
 	for _, process := range control.Holders(c.options.Home) {
-		probe, _, err := attach(ctx, process, false)
-		if err == nil {
+		switch probe, _, err := attach(ctx, process, false); {
+		case err == nil:
 			probe.close()
 			return probe.modes, nil
-		}
-		if !holderLeft(err) {
+		case errors.Is(ctx.Err(), context.DeadlineExceeded):
+			return nil, errSilent(process)
+		case !holderLeft(err):
 			return nil, err
 		}
 	}
 	return nil, nil
-}
-
-// Fate is what becomes of the shells when a Client closes.
-type Fate int
-
-// The fates.
-const (
-	// Keep leaves them for the next client.
-	Keep Fate = iota
-	// EndUnlessShared ends them unless another device is attached.
-	EndUnlessShared
-	// End ends them.
-	End
-)
-
-// Close detaches, once the requests under way have their answers. If the shells
-// end, it returns when they and the holder are gone.
-func (c *Client) Close(ctx context.Context, fate Fate) (err error) {
-	c.stop()
-	if err := c.beginChange(ctx); err != nil {
-		return err
-	}
-	c.mu.Lock()
-	current, closeLocal := c.current, c.closeLocal
-	c.current = nil
-	c.mu.Unlock()
-	c.endChange()
-	if closeLocal != nil {
-		return closeLocal(ctx)
-	}
-	if current != nil {
-		if fate != Keep {
-			err = endHolder(ctx, c.options.Home, current.client, endRequest{Client: current.id, UnlessShared: fate == EndUnlessShared})
-		}
-		current.users.Wait()
-		current.close()
-	}
-	c.watching.Wait()
-	return err
-}
-
-// EndShells ends the shells of a home's holder, if it has one, and waits until it has exited.
-func EndShells(ctx context.Context, home string, fate Fate) (err error) {
-	for _, process := range control.Holders(home) {
-		err = errors.Join(err, endHolder(ctx, home, process.Client(0), endRequest{UnlessShared: fate == EndUnlessShared}))
-	}
-	return err
-}
-
-func endHolder(ctx context.Context, home string, client *control.Client, request endRequest) error {
-	ended, err := control.Call[bool](ctx, client, callEnd, request)
-	if holderLeft(err) {
-		return nil
-	}
-	if !ended && err == nil {
-		return nil
-	}
-	// The lock is free once the process is gone, unless another has taken it.
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
-	defer cancel()
-	if lock, lockErr := homeLock(home); lockErr == nil {
-		_, _ = lock.TryLockContext(ctx, lockPause)
-		_ = lock.Close()
-	}
-	return err
 }

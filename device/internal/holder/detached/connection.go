@@ -107,14 +107,20 @@ func (c *connection) Stream(ctx context.Context, name string, args json.RawMessa
 	if in != nil {
 		go func() { _, _ = io.Copy(stream, in) }() // when in fails, ctx ends too
 	}
-	if _, err = io.Copy(out, stream); ctx.Err() != nil {
+	_, err = io.Copy(out, stream)
+	if ctx.Err() != nil {
 		return nil
 	}
 	return err
 }
 
-// cancelTimeout bounds the wait for the reply to a start that was cancelled.
-const cancelTimeout = 2 * time.Second
+const (
+	// cancelTimeout bounds the wait for the reply to a start that was cancelled.
+	cancelTimeout = 2 * time.Second
+	// lateness is how long after its deadline a start may still begin, and how
+	// long after that its reply may take.
+	lateness = 5 * time.Second
+)
 
 // errMayHaveRun is the outcome of a start whose answer never came.
 var errMayHaveRun = protocol.Errorf(protocol.SessionExited, "the process that holds the shells was killed or stopped answering during this call, "+
@@ -123,8 +129,9 @@ var errMayHaveRun = protocol.Errorf(protocol.SessionExited, "the process that ho
 // Start gives an error only if nothing was done.
 func (c *connection) Start(ctx context.Context, request holder.Request) (holder.Started, holder.Wait, error) {
 	id := startID{Client: c.id, Serial: c.serial.Add(1)}
+	expires := time.Now().Add(max(time.Until(request.Deadline), 0) + lateness) // it may have used up its time in a queue
 	// The request outlasts ctx, since a wait that is cut short still has a reply.
-	sending, hangUp := context.WithDeadline(context.WithoutCancel(ctx), request.Deadline.Add(shutdownTimeout))
+	sending, hangUp := context.WithDeadline(context.WithoutCancel(ctx), expires.Add(lateness))
 	cancelWhenDone := func(ctx context.Context) (stop func() bool) {
 		return context.AfterFunc(ctx, func() {
 			time.AfterFunc(cancelTimeout, hangUp)
@@ -132,7 +139,7 @@ func (c *connection) Start(ctx context.Context, request holder.Request) (holder.
 		})
 	}
 	defer cancelWhenDone(ctx)()
-	body, err := control.Send(sending, c.client, callStart, start{ID: id, Request: request})
+	body, err := control.Send(sending, c.client, callStart, start{ID: id, Request: request, Expires: expires})
 	var answer progress
 	var decoder *json.Decoder
 	finish := hangUp

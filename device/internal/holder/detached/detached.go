@@ -92,6 +92,9 @@ type startID struct {
 type start struct {
 	ID      startID        `json:"id"`
 	Request holder.Request `json:"request"`
+	// Expires is when the holder must no longer begin it. A holder that was
+	// suspended would otherwise run it after its caller had been answered.
+	Expires time.Time `json:"expires"`
 }
 
 // progress is a line of the answer to a start. The first has Started, and the

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -13,7 +15,9 @@ import (
 	"github.com/holdfast/holdfast/deploy/need"
 	"github.com/holdfast/holdfast/device/internal/control"
 	"github.com/holdfast/holdfast/device/internal/holder"
+	"github.com/holdfast/holdfast/device/internal/holder/jobs"
 	"github.com/holdfast/holdfast/protocol"
+	"github.com/holdfast/holdfast/protocol/owner"
 	"github.com/holdfast/holdfast/sessions"
 )
 
@@ -159,6 +163,9 @@ func TestShellsWorkWhereNoHolderCanStart(t *testing.T) {
 	if must(t, err); view.Output != "hi\n" || !strings.Contains(<-warnings, "will end with this process") {
 		t.Errorf("got %+v", view)
 	}
+	if !client.HasOwnShells() {
+		t.Error("a restart would be allowed to end the shell")
+	}
 }
 
 func TestEverySubscriberHearsOfEverySession(t *testing.T) {
@@ -191,4 +198,45 @@ func TestEverySubscriberHearsOfEverySession(t *testing.T) {
 	await("first", first)
 	await("second", second)
 	await("late", subscribe())
+}
+
+func TestWatchingAJobDoesNotKeepAHolderFromStarting(t *testing.T) {
+	t.Parallel()
+	home := t.TempDir()
+	log, err := jobs.Open(home).Begin("build") // as a plain `holdfast mcp` would
+	must(t, err)
+	client, _ := newClient(t, home, self(t))
+	page, out := io.Pipe()
+	go func() {
+		out.CloseWithError(client.Stream(t.Context(), owner.StreamOutput, []byte(`{"sessionId":"job:build"}`), nil, out))
+	}()
+	_, err = page.Read(make([]byte, 1))
+	must(t, err)
+
+	_, err = do(t.Context(), client, protocol.TerminalRun, holder.Args{Name: "work", Command: "true"})
+	must(t, err)
+	_, err = log.Write([]byte("built\n"))
+	must(t, errors.Join(err, log.Finish(new(0))))
+	if rest, err := io.ReadAll(page); err != nil || !strings.Contains(string(rest), "built") {
+		t.Errorf("the page gets %s, %v", rest, err)
+	}
+}
+
+func TestAClientThatIsNotAttachedStillKnowsAndEndsTheShells(t *testing.T) {
+	t.Parallel()
+	home := t.TempDir()
+	client, _ := newClient(t, home, self(t))
+	view, err := do(t.Context(), client, protocol.TerminalRun, holder.Args{Name: "work", Command: "echo $$"})
+	must(t, err)
+	shell, err := strconv.Atoi(strings.TrimSpace(view.Output))
+	must(t, err)
+
+	other := NewClient(ClientOptions{Home: home})
+	if owns, err := other.OwnsProcess(shell); !owns || err != nil {
+		t.Errorf("the shell could use its local control: %v", err)
+	}
+	must(t, other.Close(t.Context(), End))
+	if owns, _ := client.OwnsProcess(shell); owns {
+		t.Error("the shell goes on")
+	}
 }

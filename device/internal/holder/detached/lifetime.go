@@ -70,9 +70,11 @@ func (s *server) timeToLive(ctx context.Context) time.Duration {
 	s.mu.Lock()
 	activeAt, busy := s.activeAt, len(s.starts) > 0
 	s.mu.Unlock()
-	listing, _ := s.shells.List(ctx, "") // a Holder's never fails
-	live := slices.ContainsFunc(listing.Sessions, func(session owner.Session) bool { return session.State != holder.StateExited })
-	empty := s.shells.Empty()
+	live, empty := hasLiveShell(ctx, s.shells), s.shells.Empty()
+	if live || s.wasLive {
+		s.liveAt = time.Now() // the last shell may have ended only now
+	}
+	s.wasLive = live
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -88,11 +90,16 @@ func (s *server) timeToLive(ctx context.Context) time.Duration {
 		return s.timeouts.Empty
 	case empty && quiet < s.timeouts.Empty:
 		return s.timeouts.Empty - quiet
-	case empty, s.outdated && !live && quiet >= s.timeouts.Outdated:
+	case empty, s.outdated && min(quiet, time.Since(s.liveAt)) >= s.timeouts.Outdated && !live:
 		s.retireLocked()
 		return detachTimeout
 	}
 	return s.timeouts.Outdated
+}
+
+func hasLiveShell(ctx context.Context, shells *holder.Holder) bool {
+	listing, _ := shells.List(ctx, "") // a Holder's never fails
+	return slices.ContainsFunc(listing.Sessions, func(session owner.Session) bool { return session.State != holder.StateExited })
 }
 
 func (s *server) retire() {

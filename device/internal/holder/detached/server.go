@@ -48,6 +48,10 @@ type server struct {
 	opening sync.RWMutex
 	applied string // under opening: the digest of those
 
+	// Used only by timeToLive.
+	wasLive bool      // a shell was alive at the latest look
+	liveAt  time.Time // no shell has been alive since
+
 	mu       sync.Mutex
 	clients  map[string]*attached
 	starts   map[startID]context.CancelFunc

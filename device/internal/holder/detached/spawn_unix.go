@@ -3,9 +3,13 @@
 package detached
 
 import (
+	"context"
 	"os"
 	"os/exec"
 	"syscall"
+
+	"github.com/holdfast/holdfast/device/internal/control"
+	"github.com/holdfast/holdfast/protocol/localrpc"
 )
 
 func startDetached(command func() *exec.Cmd, _ func(string, ...any)) (*exec.Cmd, error) {
@@ -14,7 +18,8 @@ func startDetached(command func() *exec.Cmd, _ func(string, ...any)) (*exec.Cmd,
 		cmd.Path = "/proc/self/exe" // on Linux, a program that was deleted can still be started
 	}
 	cmd.Dir, cmd.SysProcAttr = "/", &syscall.SysProcAttr{Setsid: true}
-	return cmd, cmd.Start()
+	err := cmd.Start()
+	return cmd, err
 }
 
 // reap collects the exit of a holder that this process started before it
@@ -26,4 +31,16 @@ func reap(pid int) {
 			_ = process.Release()
 		}()
 	}
+}
+
+// hasItsPID reports whether a process's id means that process here, which it does
+// not if the home is shared with a container.
+func hasItsPID(ctx context.Context, process control.Process) bool {
+	conn, err := localrpc.Dial(ctx, process.Address)
+	if err != nil {
+		return false
+	}
+	defer conn.Close()
+	peer, err := localrpc.CheckClient(conn)
+	return err == nil && peer == process.PID
 }

@@ -1,11 +1,14 @@
 package detached
 
 import (
+	"context"
 	"errors"
 	"os/exec"
 	"syscall"
 
 	"golang.org/x/sys/windows"
+
+	"github.com/holdfast/holdfast/device/internal/control"
 )
 
 // startDetached gives the process a console of its own that has no window. With
@@ -18,7 +21,8 @@ func startDetached(command func() *exec.Cmd, warn func(string, ...any)) (*exec.C
 	start := func(flags uint32) (*exec.Cmd, error) {
 		cmd := command()
 		cmd.Dir, cmd.SysProcAttr = folder, &syscall.SysProcAttr{CreationFlags: windows.CREATE_NO_WINDOW | flags}
-		return cmd, cmd.Start()
+		err := cmd.Start()
+		return cmd, err
 	}
 	cmd, err := start(windows.CREATE_BREAKAWAY_FROM_JOB)
 	if errors.Is(err, windows.ERROR_ACCESS_DENIED) {
@@ -31,3 +35,6 @@ func startDetached(command func() *exec.Cmd, warn func(string, ...any)) (*exec.C
 
 // reap has nothing to do: Windows keeps no exited process for its parent.
 func reap(int) {}
+
+// hasItsPID is true of any process whose pipe can be reached.
+func hasItsPID(context.Context, control.Process) bool { return true }

@@ -15,6 +15,8 @@ import (
 // quick command costs one message. The next call to that session waits as long.
 const startedDelay = 5 * time.Millisecond
 
+var errTooLate = protocol.Errorf(protocol.NotExecuted, "the call was cancelled or out of time before it reached its shell, so nothing was done.")
+
 // mayOpen reports whether a request could start a shell.
 func mayOpen(request holder.Request) bool {
 	return request.Action == protocol.TerminalRun || request.Action == protocol.TerminalOpen
@@ -35,7 +37,7 @@ func (s *server) start(ctx context.Context, call localrpc.Request) ([]byte, erro
 		return nil, errRetiring
 	}
 	defer s.endStart(request.ID)
-	started, wait, err := s.startAs(ctx, client, request.Request)
+	started, wait, err := s.startAs(ctx, client, request)
 	if err != nil {
 		return nil, err
 	}
@@ -58,15 +60,18 @@ func (s *server) start(ctx context.Context, call localrpc.Request) ([]byte, erro
 	return protocol.Marshal(answer)
 }
 
-func (s *server) startAs(ctx context.Context, client *attached, request holder.Request) (holder.Started, holder.Wait, error) {
-	if mayOpen(request) {
+func (s *server) startAs(ctx context.Context, client *attached, request start) (holder.Started, holder.Wait, error) {
+	if mayOpen(request.Request) {
 		done, err := s.actAs(ctx, client)
 		if err != nil {
 			return holder.Started{}, nil, err
 		}
 		defer done()
 	}
-	return s.shells.Start(ctx, request)
+	if ctx.Err() != nil || time.Now().After(request.Expires) {
+		return holder.Started{}, nil, errTooLate
+	}
+	return s.shells.Start(ctx, request.Request)
 }
 
 // beginStart returns nil if the holder is retiring, or the client is not attached.

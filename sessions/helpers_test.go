@@ -39,6 +39,9 @@ func newManager(t testing.TB, shell string, files map[string]string) (*Manager, 
 		must(t, os.MkdirAll(filepath.Dir(filepath.Join(home, name)), 0o700))
 		must(t, os.WriteFile(filepath.Join(home, name), []byte(content), 0o600))
 	}
+	if shell == "fish" { // or it starts a scan of the manual
+		must(t, os.MkdirAll(filepath.Join(home, ".data/fish/generated_completions"), 0o700))
+	}
 	env := map[string]string{"HOME": home, "POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off"}
 	for _, name := range []string{"CONFIG", "DATA", "CACHE"} {
 		env["XDG_"+name+"_HOME"] = filepath.Join(home, "."+strings.ToLower(name))

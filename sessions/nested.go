@@ -104,6 +104,9 @@ func (n *nesting) top() *level {
 	return n.levels[len(n.levels)-1]
 }
 
+// takingHook reports whether the innermost shell has been greeted, and has not prompted since.
+func (n *nesting) takingHook() bool { return n.top() != nil && n.top().stage != hookReady }
+
 func (s *Session) newNestedHook(exports []string) *hook.Nested {
 	return hook.NewNested(s.nest.nonce, s.link.Painted, exports)
 }
@@ -120,7 +123,7 @@ func (p Profile) IsRemote() bool {
 func (s *Session) prepareNested(p Profile, cwd string) string {
 	words := append([]string{p.Command}, p.Args...)
 	route, ok := nested.StartsWith(words)
-	if !ok || kindOf(p.Command) != shellOther {
+	if !ok || nested.IsShell(words) && kindOf(p.Command) != shellOther {
 		return cwd
 	}
 	if s.nest.route = &route; nested.IsShell(words) {
@@ -239,8 +242,8 @@ func (s *Session) endNestedLocked() {
 // prompt, one that has not taken the hook, and a return to one that has no hook.
 func (s *Session) watchNestedLocked(quiet time.Duration) {
 	s.noticeReturnLocked()
-	if l := s.nest.top(); l != nil && l.stage != hookReady {
-		s.checkGreetingLocked(l, quiet)
+	if s.nest.takingHook() {
+		s.checkGreetingLocked(s.nest.top(), quiet)
 		return
 	}
 	c := s.command

@@ -163,7 +163,7 @@ func (s *Session) mayReturnLocked() bool {
 
 // noticeReturnLocked ends the innermost level if the prompt of a shell around it is back.
 func (s *Session) noticeReturnLocked() {
-	if !s.mayReturnLocked() || s.nest.top().stage != hookReady {
+	if !s.mayReturnLocked() || s.nest.takingHook() {
 		return
 	}
 	if _, starts := s.routeLocked(s.command); starts {

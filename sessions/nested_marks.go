@@ -68,8 +68,6 @@ func (s *Session) nestedMarkLocked(l *level, m hook.Mark) (hook.Mark, bool) {
 	case hook.Hello:
 		if l.stage == hookGreeted {
 			l.stage, l.hook.Fish = hookLoading, m.Wants == "fish"
-			s.redactor.Flush()
-			s.log.Hide(s.log.Clamp(l.greetFrom))
 			s.typeForHookLocked(l.hook.Script())
 		}
 	case hook.Feed:
@@ -93,6 +91,10 @@ func (s *Session) nestedMarkLocked(l *level, m hook.Mark) (hook.Mark, bool) {
 		c.folder = ""
 		return m, true
 	case hook.Done:
+		if l.stage != hookReady {
+			s.redactor.Flush()
+			s.log.Hide(s.log.Clamp(l.greetFrom))
+		}
 		if l.stage = hookReady; s.link.Painted && m.Serial == s.prompt.serial {
 			return m, false
 		}
@@ -156,7 +158,7 @@ func (s *Session) nestedHoldLocked() (held, decided bool) {
 func (s *Session) checkGreetingLocked(l *level, quiet time.Duration) {
 	c, host := s.command, l.outer.command
 	interrupted := c.interrupted && len(s.queue.items) == 0
-	prompted := l.stage == hookGreeted && s.log.LineStart(s.log.End()) > l.greetFrom && host.trail.Knows(s.beforeCursorLocked(l.greetFrom))
+	prompted := s.log.LineStart(s.log.End()) > l.greetFrom && host.trail.Knows(s.beforeCursorLocked(l.greetFrom))
 	if quiet < holdTime || !interrupted && !prompted {
 		return
 	}

@@ -45,7 +45,7 @@ func TestASessionNeverLandsInTheOwnersTmux(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			m, _ := newManager(t, c.shell, map[string]string{c.file: c.text, ".data/fish/generated_completions/none.fish": ""})
+			m, _ := newManager(t, c.shell, map[string]string{c.file: c.text})
 			m.config.Profiles[c.shell].Env["TMUX_TMPDIR"] = sockets
 			v, err := m.Run(t.Context(), `echo "$after:$TMUX$STY$SCREENDIR"; tmux list-sessions -F '#S'`, RunOptions{}, patient)
 			want := map[string]string{step: "read:\nwork\n", files: ":\nwork\n"}[c.without]

@@ -151,7 +151,7 @@ func TestAFarMachineCannotSpeakForThisOne(t *testing.T) {
 	if host, _ := os.Hostname(); inside != whoami(t)+host+" (by ssh far)" {
 		t.Errorf("a machine with this one's name is called %q", inside)
 	}
-	if v := r.run("set; env; alias"); strings.Contains(v.Output, r.link.Nonce) || r.state != StateIdle {
+	if v := r.run("set; env; alias"); strings.Contains(v.Output, r.link.Nonce) || v.State != StateIdle {
 		t.Fatalf("the far shell knows the nonce of this one, or a listing of its variables holds a mark: %.2000v", v)
 	}
 	// It tries all that it knows: its own marks, those without its token, and another name.

@@ -96,6 +96,9 @@ func (r rig) checkNested(home string, fish bool) {
 	long := sample("a b;c\n", 3000)
 	r.check("printf %s '"+long+"' | cksum", cksum(r.t, long), 0)
 	r.check("echo before; exit 3; echo after", "before\n", 3)
+	r.send("false\n")
+	r.is(r.until(StateIdle), "", 1)
+	r.send("half a line")
 	if v := r.run("echo )"); v.State != StateIdle || v.ExitCode == nil || *v.ExitCode == 0 {
 		r.t.Fatalf("a syntax error gave %+v\n%s", v, r.dump())
 	}
@@ -140,6 +143,8 @@ func TestRunInsideSSH(t *testing.T) {
 		t.Run(shell, func(t *testing.T) {
 			t.Parallel()
 			far, r := startSSH(t, sshtest.Options{Shell: shell}), open(t, "bash", nil)
+			// As on servers that save each line at once.
+			must(t, os.WriteFile(filepath.Join(far.Home, ".bashrc"), []byte("PROMPT_COMMAND='history -a; echo from the prompt'"), 0o600))
 			if v := r.enter(far.Command()); v.Inside == "" || v.Cwd != "" || !strings.Contains(v.Hint, "a run in this session goes to it") {
 				t.Fatalf("the login gave %+v", v)
 			}
@@ -199,13 +204,20 @@ func TestLongCommandInsideSSH(t *testing.T) {
 	if must(t, err); sha256.Sum256(got) != sha256.Sum256([]byte(text)) {
 		t.Fatalf("the file has %d bytes, and differs from the %d sent", len(got), len(text))
 	}
+
+	// Ctrl-C while one is on its way leaves a shell that works, and echoes.
+	stopped := r.start(strings.Repeat("touch wrong\n", MaxCommand/12))
+	r.eventually("the command to be on its way", func() bool { return r.nest.top().rest == "" && r.queue.size > 0 })
+	r.send("", "ctrl-c")
+	stopped.Wait(t.Context())
+	r.until(StateIdle)
+	r.check("stty -a | grep -c ' echo '", "1\n", 0)
 }
 
 func TestFishProfile(t *testing.T) {
 	t.Parallel()
 	r := open(t, "fish", map[string]string{
-		".config/fish/config.fish":                   "function fish_prompt; echo 'mine> '; end\nset -g from_rc yes\n",
-		".data/fish/generated_completions/none.fish": "",
+		".config/fish/config.fish": "function fish_prompt; echo 'mine> '; end\nset -g from_rc yes\n",
 	})
 	r.checkNested(r.home, true)
 	own := r.run("echo $from_rc")
@@ -217,6 +229,10 @@ func TestFishProfile(t *testing.T) {
 	if v := r.run("exit 6"); v.State != StateExited || *v.ExitCode != 6 {
 		t.Fatalf("exit gave %+v", v)
 	}
+}
+
+func TestFishProfileBehindConsole(t *testing.T) {
+	eachConsole(t, "fish", OpenOptions{}, func(_ *testing.T, r rig, _ string) { r.checkNested(r.home, true) })
 }
 
 func TestTwoLevelsDeep(t *testing.T) {

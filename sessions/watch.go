@@ -144,6 +144,8 @@ func (s *Session) verdictLocked(probe pty.Probe) State {
 	switch {
 	case len(s.queue.items) > 0 && p.seen, c.pending() && p.seen && min(time.Since(c.at), time.Since(c.triggeredAt)) < takeTime:
 		return StateRunning
+	case s.nest.takingHook():
+		return StateRunning
 	case s.waitingShellLocked() != nil:
 		return StateInput
 	case p.wants.asks():

@@ -97,7 +97,8 @@ function __hfn_done --on-event fish_prompt
     set -g __hfn_cwd $PWD
     set -g __hfn_serial (math $__hfn_serial + 1)
     __hfn_mark D ";$code;$__hfn_id;$place"
-    __hfn_mark A
+    # fish draws its prompt over the current row, which would wipe painted marks.
+    __hfn_mark A '' $__hfn_after
 end
 
 function __hfn_arm

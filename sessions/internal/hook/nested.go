@@ -66,12 +66,12 @@ func (n *Nested) name() string { return Trigger + n.token[:4] }
 // scriptLines is how many lines Script has in either syntax, since the greeting must say so.
 const scriptLines = 48
 
-// Greeting returns a line that both POSIX shells and fish understand. Each
-// fails to parse, or skips, the part for the other.
+// Greeting returns a line that both POSIX shells and fish understand. fish
+// cannot parse the assignment in the first part, and the others skip the second.
 func (n *Nested) Greeting() string {
 	hello := func(syntax string) string { return n.open + "H;0;" + syntax + n.close }
 	read := fmt.Sprintf(`head -n %d|tr -d ",\n"`, scriptLines)
-	posix := `HISTFILE=/dev/null;stty -echo;printf "` + hello("sh") + `";eval "$(printf %b "$(` + read + `)")";:`
+	posix := `__hfn_id=0;export HISTFILE=/dev/null;stty -echo;printf "` + hello("sh") + `";eval "$(printf %b "$(` + read + `)")";:`
 	fish := `printf %b (sh -c "stty -echo;printf \"` + hello("fish") + `\" >&2;` + strings.ReplaceAll(read, `"`, `\"`) + `")|source`
 	return eraseLine + " eval '" + posix + "'||eval '" + fish + "'\r"
 }

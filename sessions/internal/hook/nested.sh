@@ -4,7 +4,7 @@
 # of it, and whole-line comments are dropped before it is sent.
 
 stty echo
-__hfn_serial=0 __hfn_id=0 __hfn_status='' __hfn_cwd='' __hfn_handed='' __hfn_muted='' __hfn_trace='' __hfn_trapped='' __hfn_armed=- __hfn_kind=sh
+__hfn_serial=0 __hfn_id=0 __hfn_status='' __hfn_cwd='' __hfn_handed='' __hfn_stopped='' __hfn_muted='' __hfn_trace='' __hfn_trapped='' __hfn_armed=- __hfn_kind=sh
 [ -z "${ZSH_VERSION-}" ] || __hfn_kind=zsh
 # A read-only PROMPT_COMMAND leaves only what any shell has.
 [ -z "${BASH_VERSION-}" ] || ! (unset PROMPT_COMMAND) || __hfn_kind=bash
@@ -42,7 +42,7 @@ __hfn_take() {
 	:*) __hfn_decode "${__hfn_record#?}" ;;
 	*) __hfn_enter || return 0 ;;
 	esac
-	__hfn_id=$1 __hfn_handed=1 __hfn_command=$__hfn_text
+	__hfn_id=$1 __hfn_handed=$__hfn_serial __hfn_command=$__hfn_text
 	case $__hfn_kind:$__hfn_command in sh:*) ;; *set\ -* | *errexit* | *err_exit*) __hfn_watch_errors ;; esac
 	[ -z "$__hfn_trace" ] || __hfn_command="set -x; $__hfn_command"
 	__hfn_NAME='eval "$__hfn_command"; { __hfn_end && :; } 2>/dev/null'
@@ -76,9 +76,7 @@ __hfn_end() {
 	__hfn_mark E
 	__hfn_drain
 	__hfn_arm
-	set -- "$__hfn_status"
-	[ "$__hfn_kind" != sh ] || __hfn_status=''
-	return "$1"
+	return "$__hfn_status"
 }
 
 # Undoes what would harm the next command.
@@ -110,7 +108,7 @@ __hfn_drain() {
 # What would end a script ends only the command: exit, and in bash and zsh a
 # failure under set -e. An interrupt takes any shell back to its prompt.
 __hfn_stop() {
-	__hfn_status=$1
+	__hfn_status=$1 __hfn_stopped=$__hfn_serial
 	__hfn_settle
 	__hfn_mark E
 	kill -INT $$
@@ -121,7 +119,7 @@ __hfn_in_shell() { [ "$(exec sh -c 'echo $PPID')" = $$ ]; }
 
 __hfn_exit() {
 	set -- "${1-$?}"
-	if [ -n "$__hfn_handed" ] && ! __hfn_only_exit && __hfn_in_shell; then
+	if [ "$__hfn_handed" = "$__hfn_serial" ] && ! __hfn_only_exit && __hfn_in_shell; then
 		{ __hfn_stop $(($1 & 255)); } 2>/dev/null
 	else
 		\exit "$1"
@@ -139,15 +137,20 @@ __hfn_watch_errors() {
 }
 
 __hfn_before_prompt() {
-	__hfn_status=${__hfn_status:-$?}
-	__hfn_settle
-	__hfn_mark E
+	set -- $?
+	if [ -z "$__hfn_status" ]; then
+		__hfn_status=$1
+		__hfn_settle
+		__hfn_mark E
+	fi
 	return "$__hfn_status"
 }
 
 # In a POSIX shell this runs in a subshell, and so remembers nothing.
 __hfn_prompt() {
-	__hfn_status=${__hfn_status:-$?} __hfn_place=''
+	set -- $?
+	[ "$__hfn_kind" != sh ] || [ "$__hfn_stopped" = "$__hfn_serial" ] || __hfn_status=''
+	__hfn_status=${__hfn_status:-$1} __hfn_place=''
 	[ -z "$__hfn_muted" ] || stty echo
 	if [ "$PWD" != "$__hfn_cwd" ]; then
 		case $PWD in *[!A-Za-z0-9/._-]*) __hfn_place=- ;; *) __hfn_place=$PWD ;; esac
@@ -173,7 +176,7 @@ bash)
 	__hfn_arm() {
 		local IFS=$'"'\n'"'
 		local steps="${PROMPT_COMMAND[*]-}" first="{ __hfn_before_prompt && :; } 2>/dev/null" last="{ __hfn_prompt; } 2>/dev/null"
-		HISTFILE=/dev/null
+		export HISTFILE=/dev/null
 		[[ $steps != "$__hfn_armed" ]] || return 0
 		steps=${steps//"$first"/:} && steps=${steps//"$last"/:}
 		unset PROMPT_COMMAND

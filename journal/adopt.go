@@ -7,10 +7,10 @@ import (
 	"github.com/holdfast/holdfast/protocol"
 )
 
-// Adoption is a pass that teaches a journal the epochs, ids and final statuses
-// in another copy of it, so that a restore need not forget them. Results are not
-// copied. It is made of steps, each a transaction that fits in a small machine's
-// memory, and may be repeated. The zero value begins a pass.
+// Adoption is the progress of copying another journal's epochs, ids and final
+// statuses into this one, so that restoring a backup does not forget them. Results
+// are not copied. The work is done in steps, each a transaction that fits in a
+// small machine's memory, and may be repeated. Start from the zero value.
 type Adoption struct {
 	// Done is set after the last step.
 	Done bool
@@ -22,8 +22,9 @@ type Adoption struct {
 // adoptionStep is how many ids one step examines.
 const adoptionStep = 20_000
 
-// Adopt takes one step and returns the next. After the last, a device may have
-// two live epochs, one from each copy: RetireOthers settles that.
+// Adopt does one step and returns the progress to pass to the next. After the last
+// step a device may have two live epochs, one from each copy, so the caller must
+// call RetireOthers.
 func (j Bolt) Adopt(other Bolt, pass Adoption) (Adoption, error) {
 	if pass.epochs == nil {
 		var err error
@@ -46,7 +47,8 @@ func (j Bolt) Adopt(other Bolt, pass Adoption) (Adoption, error) {
 	if pass.next, pass.Done = bytes.Clone(key), key == nil; !pass.Done {
 		return pass, nil
 	}
-	// Last, so that only what is open in both copies becomes unknown_outcome.
+	// Epochs are retired last, so that an operation becomes unknown_outcome only if
+	// neither copy has a final status for it.
 	return pass, other.eachEpoch(func(epoch protocol.Epoch, record EpochRecord) (err error) {
 		if !record.RetiredAt.IsZero() {
 			_, err = j.Retire(epoch, record.RetiredAt)
@@ -55,7 +57,8 @@ func (j Bolt) Adopt(other Bolt, pass Adoption) (Adoption, error) {
 	})
 }
 
-// adoptEpochs adds the missing epochs, and returns all of other's as j has them.
+// adoptEpochs adds the epochs that j lacks. It returns j's record of each epoch
+// that other has.
 func (j Bolt) adoptEpochs(other Bolt) (map[protocol.Epoch]EpochRecord, error) {
 	epochs := map[protocol.Epoch]EpochRecord{}
 	return epochs, other.eachEpoch(func(epoch protocol.Epoch, record EpochRecord) error {

@@ -26,7 +26,8 @@ func (j Bolt) putBody(outcome protocol.Outcome, now time.Time) (uint64, error) {
 	}
 	bodies := j.tx.Bucket(bodiesBucket)
 	bodies.FillPercent = 1 // nothing is ever inserted into the middle
-	// The keys are ahead of the sequence if a transaction erased some and then failed.
+	// If a transaction erased keys and then failed, the next sequence number may
+	// have no key any more. Such numbers are skipped.
 	body := max(bodies.Sequence()+1, keys.first)
 	value, err := seal(keys, body, number(uint64(now.UnixMilli())), outcome)
 	if err != nil {
@@ -52,8 +53,9 @@ func seal(keys *keyTree, body uint64, storedAt []byte, outcome protocol.Outcome)
 	return cipher.Seal(append(value, storedAt...), nil, packed, nil), nil
 }
 
-// getBody erases a body that has outlived its time, so that no caller is told
-// that a result has expired while it can still be read from the file.
+// getBody reads a stored outcome. It erases one that has expired, so that no
+// caller is told that a result has expired while it can still be read from the
+// file.
 func (j Bolt) getBody(body uint64, now time.Time) (outcome protocol.Outcome, found bool, err error) {
 	value := j.tx.Bucket(bodiesBucket).Get(number(body))
 	if value == nil {

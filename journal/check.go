@@ -30,13 +30,14 @@ func (j Bolt) Check() error {
 	}))
 }
 
-// CheckKeys adds to Check what a journal has from format 2 on.
+// CheckKeys checks the encryption keys, which a journal has from format 2 on.
 func (j Bolt) CheckKeys() error {
 	_, err := j.keys()
 	return err
 }
 
-// checkOperations also holds the index of open operations against their records.
+// checkOperations checks each record, and that the index of open operations agrees
+// with the records.
 func (j Bolt) checkOperations(epochs map[protocol.Epoch]bool) error {
 	index, open := j.tx.Bucket(openBucket), 0
 	err := j.tx.Bucket(operationsBucket).ForEach(func(id, raw []byte) error {

@@ -9,8 +9,8 @@ import (
 	"github.com/holdfast/holdfast/protocol"
 )
 
-// EpochRecord says whose an epoch is. It is kept for good, so that a retired
-// epoch never comes back, however long its process slept.
+// EpochRecord says which device an epoch belongs to. It is never deleted, so that
+// a retired epoch is refused however long its process was asleep.
 type EpochRecord struct {
 	// Device is the device's key, and Name what it was called at the time.
 	Device    string    `json:"device"`
@@ -71,9 +71,9 @@ func (j Bolt) Retire(epoch protocol.Epoch, now time.Time) ([]protocol.Receipt, e
 	return receipts, j.putEpoch(epoch, owner)
 }
 
-// Purge is a pass that drops the ids of epochs retired for
-// protocol.RetiredIDLifetime. It is made of steps, each a transaction short
-// enough not to delay admissions. The zero value begins a pass.
+// Purge is the progress of dropping the ids of epochs that have been retired for
+// protocol.RetiredIDLifetime. The work is done in steps, each a transaction short
+// enough not to delay admissions. Start from the zero value.
 type Purge struct {
 	// Done is set after the last step.
 	Done bool
@@ -85,7 +85,7 @@ type Purge struct {
 // purgeStep is how many ids one step examines.
 const purgeStep = 2000
 
-// Purge takes one step and returns the next.
+// Purge does one step and returns the progress to pass to the next.
 func (j Bolt) Purge(pass Purge, now time.Time) (Purge, error) {
 	if pass.epochs == nil {
 		var err error

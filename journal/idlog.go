@@ -29,7 +29,7 @@ const (
 	// idLogLifetime is how long a file is kept once a later one exists. The relay
 	// may take OfflineEpochLifetime to retire an epoch, and keeps its ids after that.
 	idLogLifetime = protocol.OfflineEpochLifetime + protocol.RetiredIDLifetime
-	// idLogLimit is how many bytes of later files make an older one go early.
+	// idLogLimit deletes a file early, once the newer files hold this many bytes.
 	idLogLimit = 2 * idRecordSize * protocol.MaxEpochOperations
 	// syncDelay is how much a power cut can lose. A killed process loses nothing,
 	// since each record is written before anything depends on it.
@@ -49,8 +49,9 @@ type idLog struct {
 	read    map[string]int64 // by file name: the bytes that Memory already has
 }
 
-// append never fails an operation: with a full disk, the owner still needs a
-// shell to free it with. The relay's own journal then guards alone.
+// append adds a record. A failure is reported but does not stop the operation:
+// with a full disk, the owner still needs a shell to free space with. Only the
+// relay's journal then prevents a second run.
 func (l *idLog) append(id uuid.UUID, known entry) {
 	err := l.write(append(append(append(make([]byte, 0, idRecordSize), id[:]...), known.digest[:]...), known.status))
 	if err != nil && !l.failing {
@@ -66,7 +67,7 @@ func (l *idLog) write(record []byte) error {
 			return err
 		}
 	}
-	// At an offset, so that the next record replaces one that was cut short.
+	// Writing at an offset lets the next record replace one that was cut short.
 	if _, err := l.file.WriteAt(record, l.size); err != nil {
 		return err
 	}
@@ -128,8 +129,8 @@ func (l *idLog) list() ([]idFile, error) {
 	return files, err
 }
 
-// recall deletes the files that are no longer needed, and gives visit the records
-// of the others that it has not had yet, oldest first.
+// recall deletes the files that are no longer needed. It calls visit, oldest
+// first, with each record in the other files that has not been read before.
 func (l *idLog) recall(now time.Time, visit func(uuid.UUID, entry)) {
 	files, err := l.list()
 	kept := 0

@@ -80,7 +80,8 @@ func admit(t table, record Record) (Record, Verdict, error) {
 	return record, Admitted, t.put(record)
 }
 
-// Judge says what a further call with this record's id is.
+// Judge returns the verdict on another call with this record's id: Replay or
+// Conflict.
 func (r Record) Judge(digest protocol.Digest) Verdict {
 	if r.Digest == digest {
 		return Replay

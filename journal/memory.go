@@ -13,15 +13,15 @@ import (
 type Memory struct {
 	mu    sync.Mutex
 	epoch protocol.Epoch
-	// ids holds this epoch's operations, and earlier those of the epochs and
-	// processes before it, which a restored relay may have forgotten and admit again.
+	// ids holds this epoch's operations. earlier holds those of previous epochs and
+	// processes, which a restored relay may have forgotten and could admit again.
 	ids, earlier map[uuid.UUID]entry
 	// reports holds each latest outcome until the relay has committed a final one.
 	reports map[uuid.UUID]Report
 	log     *idLog // nil without KeepIn
 }
 
-// entry is a Record cut down to what a million of them can afford.
+// entry is a reduced Record, small enough to keep a million in memory.
 type entry struct {
 	digest protocol.Digest
 	status byte

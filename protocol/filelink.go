@@ -7,15 +7,15 @@ import (
 	"encoding/base32"
 )
 
-// A link's token is a secret and then its tag, both in base32 characters.
+// A download URL's token is a secret and then its tag, both in base32 characters.
 const fileSecretLength, fileTagLength = 26, 16
 
-// FileLinkKey is given to a device by its relay, to tag the tokens of its links.
-// A tag grants nothing. It lets the relay refuse a token that was never issued
+// FileLinkKey is given to a device by its relay, to tag the tokens of its download URLs.
+// A tag authorizes nothing. It lets the relay refuse a token that was never issued
 // without asking the device.
 type FileLinkKey string
 
-// NewToken returns the token for a new link.
+// NewToken returns the token for a new download URL.
 func (k FileLinkKey) NewToken() string { return k.tagged(rand.Text()[:fileSecretLength]) }
 
 // Issued reports whether a token was made with this key.

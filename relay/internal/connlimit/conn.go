@@ -72,7 +72,7 @@ func (c *conn) Read(p []byte) (int, error) {
 func (c *conn) Write(p []byte) (int, error) {
 	if c.writing(true) {
 		defer c.writing(false)
-		// A timer, because the deadline is the handler's to set.
+		// This uses a timer, because the handler may set the write deadline itself.
 		defer time.AfterFunc(c.limiter.limits.Write, func() { _ = c.Close() }).Stop()
 	}
 	return c.Conn.Write(p)

@@ -19,8 +19,8 @@ import (
 	"time"
 )
 
-// placeBytes is how much of a request's head one place covers. Parsed, a head
-// of tiny fields takes twenty times its length.
+// placeBytes is how many bytes of request headers count as one place; see
+// Limits.Places. Once parsed, many tiny headers take twenty times their length.
 const placeBytes = 1 << 10
 
 // Limits are what a peer is allowed.
@@ -57,7 +57,8 @@ func New(server *http.Server, limits Limits) *Limiter {
 	return &Limiter{server: server, limits: limits}
 }
 
-// Serve is the server's Serve.
+// Serve runs the server on a listener, as http.Server.Serve does, within the
+// limits.
 func (l *Limiter) Serve(inner net.Listener) error { return l.server.Serve(listener{inner, l}) }
 
 // setPlacesLocked sets how many places c takes, and closes the oldest connections
@@ -100,7 +101,8 @@ func watchBodies(next http.Handler) http.Handler {
 		if r.ContentLength == 0 {
 			c.enter(served)
 		} else {
-			// A copy, because the server goes on using the body that it made.
+			// The request is copied, because net/http goes on using the original's
+			// body.
 			r = r.WithContext(r.Context())
 			r.Body = watchedBody{r.Body, c}
 		}

@@ -60,7 +60,8 @@ func (e *Endpoint) noteHandshake(next mcp.MethodHandler) mcp.MethodHandler {
 }
 
 func (e *Endpoint) hostsCards(request *mcp.CallToolRequest, grant string) bool {
-	// The card's own calls may not be marked as ChatGPT's, so this is remembered too.
+	// A client recognised as ChatGPT is remembered too, since the calls that its
+	// card makes may not identify it.
 	if tools.FromChatGPT(request) {
 		e.config.Cards.SetHostsCards(grant)
 		return true

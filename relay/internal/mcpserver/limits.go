@@ -47,7 +47,8 @@ func (e *Endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		refuseBody(w, err)
 		return
 	}
-	// The bearer check saw only the head, and a body may take a minute.
+	// The grant is checked again: it may have been revoked while the body arrived,
+	// which can take a minute.
 	if live := e.config.Live; live != nil && !live(oauth.CallerOf(auth.TokenInfoFromContext(r.Context())).GrantID) {
 		w.Header().Set("WWW-Authenticate", `Bearer error="invalid_token"`)
 		http.Error(w, "The token was revoked, so this request did nothing. Connect again.", http.StatusUnauthorized)

@@ -51,7 +51,8 @@ func (s *Server) askConsent(w http.ResponseWriter, r *http.Request) {
 	query := r.URL.Query()
 	client, redirect, err := s.findClient(r, query)
 	if err != nil {
-		// No redirect has been verified, so the error stays here.
+		// The redirect URI has not been verified, so the error is shown on a page
+		// instead of being sent there.
 		s.logRefusal(r, err.Error())
 		s.badClient(query, err).Render(w)
 		return

@@ -36,8 +36,8 @@ func (s *Server) serverMetadata(w http.ResponseWriter, _ *http.Request) {
 	})
 }
 
-// resourceMetadata serves RFC 9728, under which each document must name the
-// resource that its own address was made from.
+// resourceMetadata serves RFC 9728. The RFC requires each document to name the
+// resource whose URL the document's own URL was derived from.
 func (s *Server) resourceMetadata(resource string) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
 		writeJSON(w, http.StatusOK, oauthex.ProtectedResourceMetadata{

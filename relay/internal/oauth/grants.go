@@ -19,7 +19,8 @@ const (
 	grantBucket   = "oauth_grants"
 	maxGrants     = 256
 	grantIdleLife = 90 * 24 * time.Hour
-	// useResolution keeps most calls from taking a write lock.
+	// useResolution is how precisely a grant's last use is recorded. Being coarse,
+	// it spares most calls a write lock.
 	useResolution = time.Minute
 )
 
@@ -46,8 +47,8 @@ type grant struct {
 	Resource string `json:"resource"`
 	Offline  bool   `json:"offline,omitempty"`
 	Cards    bool   `json:"cards,omitempty"` // its client shows approval cards
-	// Generation numbers the current refresh token. Rotations holds when its
-	// latest predecessors were replaced, oldest first.
+	// Generation numbers the current refresh token. Rotations holds the times at
+	// which the last few tokens were replaced, oldest first.
 	Generation int         `json:"generation"`
 	Rotations  []time.Time `json:"rotations,omitempty"`
 }
@@ -166,7 +167,8 @@ func (s *Server) makeRoom(now time.Time) {
 	}
 }
 
-// flush saves changes that already hold in memory, whether or not it succeeds.
+// flush writes the changes to the database. They are in effect in memory already,
+// and stay so if the write fails.
 func (s *Server) flush() {
 	if err := s.grants.Flush(); err != nil {
 		s.cfg.Log.Warn("grants not saved; trying again with the next change", "error", err)

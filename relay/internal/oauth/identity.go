@@ -21,8 +21,9 @@ type identity struct {
 	Key     seal.Key `json:"key"`
 	GitHub  string   `json:"github"` // ids mean nothing on another GitHub
 	OwnerID int64    `json:"ownerId"`
-	// Pins holds every login that has been the owner, with the id that it had
-	// then. Whoever takes over a login does not take over the relay.
+	// Pins maps every login that has been the owner to the account id that it had
+	// then, so that someone who later registers that login does not become the
+	// owner.
 	Pins map[string]int64 `json:"pins,omitempty"`
 }
 

@@ -6,8 +6,9 @@ import (
 	"net/http"
 )
 
-// register serves RFC 7591. Whatever a client asks for, it is told that it is
-// a public client with the two grants that exist, as the RFC allows.
+// register serves RFC 7591. Whatever a client asks for, it is registered as a
+// public client with the authorization_code and refresh_token grant types, as the
+// RFC allows.
 func (s *Server) register(w http.ResponseWriter, r *http.Request) {
 	var asked struct {
 		Name      string   `json:"client_name"`
@@ -41,8 +42,8 @@ func (s *Server) register(w http.ResponseWriter, r *http.Request) {
 	})
 }
 
-// logRefusal tells the operator why a client could not connect, which clients
-// seldom do. Anyone can cause a refusal, so only so many are logged.
+// logRefusal logs why a client could not connect, since clients seldom show the
+// reason. Anyone can cause a refusal, so the log is rate-limited.
 func (s *Server) logRefusal(r *http.Request, reason string) {
 	if s.cfg.OnRefusal != nil {
 		s.cfg.OnRefusal(r, reason)

@@ -78,7 +78,8 @@ func readForm(r *http.Request) (url.Values, *refusal) {
 	return form, nil
 }
 
-// repeated returns a parameter that may appear only once, and does not.
+// repeated returns the name of a parameter that was sent more than once although
+// only one is allowed.
 func repeated(values url.Values) string {
 	for _, name := range []string{
 		"client_id", "redirect_uri", "response_type", "scope", "state", "code_challenge", "code_challenge_method",

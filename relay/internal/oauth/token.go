@@ -31,9 +31,9 @@ type tokenReply struct {
 	Scope        string `json:"scope"`
 }
 
-// held is a grant with the secret that a client has shown for it, or is about
+// grantWithSecret is a grant with the secret that a client has shown for it, or is about
 // to be given.
-type held struct {
+type grantWithSecret struct {
 	grant
 	secret string
 }
@@ -60,13 +60,13 @@ func (s *Server) token(w http.ResponseWriter, r *http.Request) {
 	writeJSON(w, http.StatusOK, reply)
 }
 
-func (s *Server) grantFor(r *http.Request) (held, *refusal) {
+func (s *Server) grantFor(r *http.Request) (grantWithSecret, *refusal) {
 	form, no := readForm(r)
 	if no == nil {
 		no = s.checkResources(form["resource"])
 	}
 	if no != nil {
-		return held{}, no
+		return grantWithSecret{}, no
 	}
 	switch form.Get("grant_type") {
 	case "authorization_code":
@@ -74,21 +74,21 @@ func (s *Server) grantFor(r *http.Request) (held, *refusal) {
 	case "refresh_token":
 		return s.refresh(form)
 	}
-	return held{}, refuse("unsupported_grant_type", "grant_type must be authorization_code or refresh_token.")
+	return grantWithSecret{}, refuse("unsupported_grant_type", "grant_type must be authorization_code or refresh_token.")
 }
 
-func (s *Server) exchange(form url.Values) (held, *refusal) {
+func (s *Server) exchange(form url.Values) (grantWithSecret, *refusal) {
 	now := s.cfg.Now()
 	s.codes.mu.Lock()
 	defer s.codes.mu.Unlock()
 	c, no := s.codes.findLocked(form, now)
 	if no != nil {
-		return held{}, no
+		return grantWithSecret{}, no
 	}
 	if c.grantID != "" {
 		s.end(c.grantID, "its code was used twice")
 		s.flush()
-		return held{}, refuse("invalid_grant", "The code was already used, so its tokens are revoked. Connect again.")
+		return grantWithSecret{}, refuse("invalid_grant", "The code was already used, so its tokens are revoked. Connect again.")
 	}
 	secret := rand.Text()
 	g := grant{
@@ -100,14 +100,14 @@ func (s *Server) exchange(form url.Values) (held, *refusal) {
 	if err := s.grants.Flush(); err != nil {
 		s.grants.Delete(g.ID)
 		s.cfg.Log.Error("grant not saved", "error", err)
-		return held{}, unsaved()
+		return grantWithSecret{}, unsaved()
 	}
 	c.grantID = g.ID
 	s.cfg.Log.Info("grant made", "grant", g.ID, "client", g.ClientName, "redirectHost", g.RedirectHost)
 	if s.cfg.OnGrant != nil {
 		s.cfg.OnGrant(g.Grant)
 	}
-	return held{g, secret}, nil
+	return grantWithSecret{g, secret}, nil
 }
 
 func (s *Server) openRefresh(text string) (refreshToken, bool) {
@@ -123,25 +123,26 @@ func (g grant) belongsTo(form url.Values) bool {
 	return id == "" || seal.Digest(id) == g.Client
 }
 
-func (s *Server) refresh(form url.Values) (held, *refusal) {
+func (s *Server) refresh(form url.Values) (grantWithSecret, *refusal) {
 	now := s.cfg.Now()
 	dead := refuse("invalid_grant", "The refresh token is unknown, expired or revoked. Connect again.")
 	token, ok := s.openRefresh(form.Get("refresh_token"))
 	id := grantID(token.Secret)
 	if g, live := s.grants.Get(id); !ok || !live || g.lapsed(now) || g.Resource != s.resource || !g.belongsTo(form) {
-		return held{}, dead
+		return grantWithSecret{}, dead
 	}
 	accepted := false
 	g, live := s.grants.Edit(id, func(g *grant) { accepted = g.rotate(token.Generation, now) })
 	if !accepted {
 		s.end(id, "a replaced refresh token was used again")
 	}
-	// A full disk does not disconnect clients: see rotate.
+	// A failure to save is ignored, so that a full disk does not disconnect
+	// clients. rotate accepts the token that the database then knows nothing of.
 	s.flush()
 	if !live || !accepted {
-		return held{}, dead
+		return grantWithSecret{}, dead
 	}
-	return held{g, token.Secret}, nil
+	return grantWithSecret{g, token.Secret}, nil
 }
 
 // rotate accepts the current refresh token and replaces it. It also accepts
@@ -153,8 +154,8 @@ func (g *grant) rotate(generation int, now time.Time) bool {
 	}
 	recent := make([]time.Time, 0, len(g.Rotations)+1)
 	for _, at := range g.Rotations[max(0, len(g.Rotations)-maxRotations+1):] {
-		// A token ahead of the grant was issued while the disk was full, and
-		// the times on record are not its predecessors'.
+		// A token whose generation is above the stored one was issued while the disk
+		// was full. The stored times then belong to older tokens, and are dropped.
 		if generation == g.Generation && now.Sub(at) <= reuseWindow {
 			recent = append(recent, at)
 		}

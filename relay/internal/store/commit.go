@@ -12,11 +12,12 @@ import (
 // ErrClosed refuses work after Close.
 var ErrClosed = errors.New("the relay is shutting down")
 
-// mostListedPages is how many free pages a commit still lists in the file. bbolt
-// writes that list whole each time, so a long one, as after an epoch's ids are
-// dropped, would slow every admission. Without it bbolt finds the free pages by
-// walking the file. A short list is worth its cost: it lets Verify notice lost
-// pages, and spares a full disk that walk at each failed commit.
+// mostListedPages is the longest list of free pages that a commit writes to the
+// file. bbolt rewrites the whole list at each commit, so a long one, as after an
+// epoch's ids are dropped, would slow every admission. Without the list, bbolt
+// finds the free pages by walking the file. A short list is worth writing: it lets
+// Verify notice lost pages, and avoids that walk after each failed commit on a
+// full disk.
 const mostListedPages = 1000
 
 // Store is an open database. It is safe for concurrent use.
@@ -129,7 +130,8 @@ func (s *Store) commit(batch []pendingWrite) (err error) {
 			return err
 		}
 	}
-	// bbolt makes a node only for a page that it is about to change.
+	// A transaction with no nodes has changed nothing: bbolt makes a node only for
+	// a page that it is about to change.
 	if stats := tx.Stats(); stats.GetNodeCount() == 0 {
 		return nil
 	}

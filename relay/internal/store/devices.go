@@ -24,7 +24,8 @@ type Device struct {
 	LastSeen       time.Time `json:"lastSeen,omitzero"`
 	// Epoch is its live epoch, if it has one.
 	Epoch protocol.Epoch `json:"epoch,omitempty"`
-	// UnheardStop is the epoch that has yet to hear of a Stop, if there is one.
+	// UnheardStop is the epoch of a device process that was not told of a Stop and
+	// must be told when it reconnects, if there is one.
 	UnheardStop protocol.Epoch `json:"unheardStop,omitempty"`
 	Gate        Gate           `json:"gate,omitzero"`
 	link.Description
@@ -34,7 +35,8 @@ type Device struct {
 type Gate struct {
 	Epoch   protocol.Epoch `json:"epoch,omitempty"`
 	Periods []owner.Period `json:"periods,omitempty"`
-	// The gate has yet to hear that these grants' periods, or some grant, have ended.
+	// What the device has not been told yet: the grants whose periods have ended,
+	// and whether any grant has been revoked.
 	EndPeriods        []string `json:"endPeriods,omitempty"`
 	RevocationUnheard bool     `json:"revocationUnheard,omitempty"`
 }

@@ -36,8 +36,8 @@ func prepare(draft, path string, amend func(*bbolt.Tx) error) (restored Restored
 	return restored, err
 }
 
-// merge gives db what must outlive a restore from the file at path, and reports
-// whether that is a sound database of the same relay.
+// merge copies into db, the backup, what a restore must keep from the database at
+// path. It reports whether that is a sound database of the same relay.
 func merge(db *bbolt.DB, path string) (same bool, err error) {
 	var failure error
 	unusable := inspect(path, func(previous *bbolt.Tx) error {

@@ -14,7 +14,8 @@ import (
 var (
 	metaBucket    = []byte("meta")
 	devicesBucket = []byte("devices")
-	// The hashes of removed devices' credentials, made at the first removal.
+	// revokedBucket holds the hashes of removed devices' credentials. It is created
+	// at the first removal.
 	revokedBucket = []byte("revoked")
 	// The OAuth server makes buckets of its own, whose values are JSON.
 	tablePrefix = []byte("oauth_")

@@ -62,7 +62,7 @@ func checkPages(tx *bbolt.Tx) error {
 type pages struct {
 	file    *os.File
 	size    uint64
-	claimed []bool // by id: something points at it already
+	claimed []bool // by page id: something points at the page already
 }
 
 // checkFrom starts at the meta page that bbolt chose.
@@ -91,7 +91,7 @@ func (p pages) claim(first, count uint64) error {
 	return nil
 }
 
-// read claims a page and those that it runs on into.
+// read returns a page with its overflow pages, and notes that they are in use.
 func (p pages) read(id uint64) ([]byte, error) {
 	if err := p.claim(id, 1); err != nil {
 		return nil, err
@@ -138,8 +138,9 @@ func (p pages) checkFreelist(id uint64) error {
 	return err
 }
 
-// span bounds the keys under a branch's element; nil is no bound. bbolt finds a
-// page's place in its parent by its first key, so that must be the element's own.
+// span is the range of keys allowed under one element of a branch page; nil is no
+// bound. The child's first key must equal the element's key, because bbolt uses it
+// to find the child's place in its parent.
 type span struct{ first, high []byte }
 
 func (p pages) checkTree(id uint64, keys span) error {

@@ -12,9 +12,10 @@ import (
 	"github.com/holdfast/holdfast/protocol"
 )
 
-// mergePairings gives a backup the owner's decisions about devices from the
-// database that it replaces. Either may be the later, so a removal in either
-// holds. Of another relay's database, only the removals count.
+// mergePairings copies pairings and removals from the database that is being
+// replaced into the backup. Either file may be the newer, so a device that was
+// removed in either stays removed. If the database is another relay's, only its
+// removals are copied.
 func mergePairings(tx, previous *bbolt.Tx) error {
 	if revoked := previous.Bucket(revokedBucket); revoked != nil {
 		if err := revoked.ForEach(func(hash, _ []byte) error { return revoke(tx, string(hash)) }); err != nil {
@@ -52,8 +53,8 @@ func unrevoked(tx *bbolt.Tx, devices []Device) []Device {
 // mergeDevices returns both lists' devices by key. Of two that were paired under
 // one name, the present one stays.
 func mergeDevices(saved, present []Device) map[string]Device {
-	// If a device that was never removed is missing from the present list, that
-	// list did not come of the backup's, and its names may be the older ones.
+	// If the backup has a device that the present list lacks and never removed, the
+	// present database is probably the older one, so the backup's names are kept.
 	behind := slices.ContainsFunc(saved, func(old Device) bool {
 		return !slices.ContainsFunc(present, func(device Device) bool { return device.Key == old.Key })
 	})
@@ -76,8 +77,8 @@ func mergeDevices(saved, present []Device) map[string]Device {
 	return merged
 }
 
-// putWithOneEpoch stores each device with the last of its records' epochs that
-// is still live, and retires every other epoch.
+// putWithOneEpoch stores the devices. Each gets the last live epoch that records
+// has for it, and every other epoch is retired.
 func putWithOneEpoch(tx *bbolt.Tx, devices map[string]Device, records []Device) error {
 	epochs := map[string]protocol.Epoch{}
 	for _, record := range records {

@@ -93,7 +93,8 @@ func RestoreStaged(dir string, amend func(*bbolt.Tx) error) (restored Restored, 
 		return Restored{}, true, err
 	}
 	defer lock.Close()
-	// Stage takes no lock, and a file that it leaves meanwhile has not been amended.
+	// Stage takes no lock, so it may have staged another file meanwhile. That one
+	// has not been amended, and must not be installed.
 	for prepared := fs.FileInfo(nil); ; {
 		now, err := os.Lstat(backup)
 		if err == nil && os.SameFile(prepared, now) {
@@ -111,8 +112,9 @@ func RestoreStaged(dir string, amend func(*bbolt.Tx) error) (restored Restored, 
 	return restored, true, err
 }
 
-// install makes the staged file the database, or removes it, and returns the new
-// name of what was there. After a crash between its renames, the next start does so.
+// install renames the present database aside and the staged file into its place,
+// and returns the old file's new name. If that fails, the staged file is removed.
+// After a crash between the two renames, the next start finishes the work.
 func install(dir string) (kept string, err error) {
 	path, staged := filepath.Join(dir, FileName), filepath.Join(dir, stagedName)
 	defer func() { _ = os.Remove(staged) }()

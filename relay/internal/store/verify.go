@@ -43,7 +43,7 @@ func Verify(path string) error { return inspect(path, func(*bbolt.Tx) error { re
 
 // inspect verifies a file, and lets read see it if it is sound.
 func inspect(path string, read func(*bbolt.Tx) error) (err error) {
-	// bbolt meets damage with a panic, or with a fault in its memory map.
+	// On a damaged file bbolt panics, or faults in its memory map.
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -72,7 +72,8 @@ func inspect(path string, read func(*bbolt.Tx) error) (err error) {
 	})
 }
 
-// checkRecords finds at the start what would otherwise fail some later call.
+// checkRecords decodes the records, so that damage is found at start-up and not by
+// some later call.
 func checkRecords(tx *bbolt.Tx) error {
 	if formatOf(tx) == 0 {
 		return errors.New("it has no format version")
@@ -110,7 +111,8 @@ func explain(path string, err error) error {
 	if _, system := errors.AsType[*fs.PathError](err); system {
 		return fmt.Errorf("%w. Check the path, and that this user owns the file", err)
 	}
-	// Such as a lock or a memory map that the system refuses. The file may be sound.
+	// This error is not about the content: the system may have refused a lock or a
+	// memory map. The file may be sound.
 	if _, system := errors.AsType[syscall.Errno](err); system {
 		return fmt.Errorf("the system cannot open %s: %w. It needs a local disk, and no tight limit on virtual memory (ulimit -v)", path, err)
 	}

@@ -34,8 +34,9 @@ func (t *terminal) Interrupt() error {
 		defer func() { <-t.typing }()
 	}
 	return control(t.master, func(fd int) error {
-		// Where Ctrl-C raises a signal, the kernel discards input anyway, but
-		// only on reaching it. Elsewhere it is a key, and earlier keys count.
+		// Where Ctrl-C raises a signal, the kernel would discard earlier input
+		// anyway, but only once it got as far as the Ctrl-C, so do that now. In raw
+		// mode Ctrl-C is an ordinary key, and the keys before it must be kept.
 		if modes, err := unix.IoctlGetTermios(fd, getTermios); err == nil && modes.Lflag&unix.ISIG != 0 {
 			t.discardInput()
 		}

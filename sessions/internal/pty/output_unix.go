@@ -12,8 +12,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// output reads a master for one goroutine, and lets others see whether that is
-// waiting for more or may still hold some.
+// output reads the PTY's master for one goroutine. Other goroutines can see
+// whether that reader is waiting for more, or may still hold output that it has
+// not processed.
 type output struct {
 	taken atomic.Bool // false only while the reader waits
 

@@ -6,7 +6,8 @@ import "golang.org/x/sys/unix"
 
 func (t *terminal) Probe() Probe {
 	var probe Probe
-	// A program that is about to be woken by typing does not wait for any.
+	// Polling the slave makes the kernel deliver typing that is still in transit.
+	// Otherwise a program that is about to be woken would look as if it waited.
 	_ = control(t.slave, func(fd int) error {
 		readable(fd)
 		return nil
@@ -21,15 +22,16 @@ func (t *terminal) Probe() Probe {
 			probe.ShellInFront = answer(group == t.pid)
 			probe.Reading, probe.Polling = awaitsInput(group, t.device)
 		}
-		// In this order, output cannot pass from the kernel to the reader unseen.
+		// The kernel is checked before the reader, so that output which moves from
+		// one to the other in between is still seen.
 		probe.Unread = answer(readable(fd) || t.output.taken.Load())
 		return nil
 	})
 	return probe
 }
 
-// readable polls rather than count bytes, since Linux then first delivers what
-// it still has in transit.
+// readable reports whether fd has input. It polls instead of counting the bytes,
+// because a poll makes Linux deliver what it still has in transit.
 func readable(fd int) bool {
 	watched := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}
 	n, _ := unix.Poll(watched, 0)

@@ -110,9 +110,9 @@ func (t *terminal) spawn(spec Spec) error {
 	return nil
 }
 
-// stopInheritedIgnores stops shells from being born ignoring Ctrl-C and
-// hang-ups, as this process does if a script or nohup started it. Catching a
-// signal and dropping it is the same to this process, but is not inherited.
+// stopInheritedIgnores keeps shells from inheriting "ignore" for Ctrl-C and
+// hang-ups, which this process has if a script or nohup started it. Catching a
+// signal and dropping it has the same effect here, but is not inherited.
 func stopInheritedIgnores() {
 	for _, ignored := range []os.Signal{syscall.SIGINT, syscall.SIGHUP} {
 		if signal.Ignored(ignored) {

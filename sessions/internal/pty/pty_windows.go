@@ -193,8 +193,8 @@ func (t *terminal) Spared() []proctree.Spared {
 	return spared
 }
 
-// Probe knows nothing. Only a process attached to a console can read its
-// mode, and this one would have to give up its own console to attach.
+// Probe returns Unknown for everything. Only a process attached to a console can
+// read its mode, and this one would have to give up its own console to attach.
 func (t *terminal) Probe() Probe { return Probe{} }
 
 func await(event <-chan struct{}, limit time.Duration) {

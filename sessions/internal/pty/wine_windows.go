@@ -11,9 +11,9 @@ func underWine() bool {
 	return windows.NewLazySystemDLL("ntdll.dll").NewProc("wine_get_version").Find() == nil
 }
 
-// createUnderWine makes up for Wine leaving a child with no standard handles
-// where Windows gives it its console's. It passes handles that are bound to no
-// console, and so mean that of whichever process uses them.
+// createUnderWine works round a difference in Wine, which leaves a child with no
+// standard handles where Windows gives it those of its console. It passes unbound
+// console handles, which refer to the console of whichever process uses them.
 func createUnderWine(startup *windows.StartupInfo, attributes *windows.ProcThreadAttributeListContainer, create func(inherit bool) error) error {
 	var handles []windows.Handle
 	defer func() {

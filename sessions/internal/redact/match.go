@@ -16,7 +16,7 @@ func (f *Filter) unrelated(p []byte) int {
 	if len(f.units)+len(f.seen) > 0 || f.atTop || f.marking || f.covered {
 		return 0
 	}
-	p = p[:escape.Whole(p[:min(len(p), 128)])] // the search for a rare start must not run on
+	p = p[:escape.Whole(p[:min(len(p), 128)])] // bounded, so that a first character that never occurs is not sought in all of p each time
 	for _, s := range f.secrets {
 		if i := bytes.IndexRune(p, s.visible[0]); i >= 0 {
 			p = p[:i]
@@ -25,8 +25,9 @@ func (f *Filter) unrelated(p []byte) int {
 	return len(p)
 }
 
-// match covers each secret that ends at r, then cuts seen down to what may
-// still grow into one.
+// match takes the next visible character. It marks as covered each secret that
+// ends at r, then trims seen to the longest ending that could still grow into a
+// secret.
 func (f *Filter) match(r rune) {
 	f.coverRedraw(r)
 	f.seen = append(f.seen, r)
@@ -71,14 +72,16 @@ func (f *Filter) matchTop(r rune) int {
 	return min(len(f.top), len(f.seen))
 }
 
-// coverRedraw handles a prompt that draws its line again at each key, and so
-// prints ever longer starts of the secret. If r breaks off such a start, and it
-// is at most a little longer than the last one, that start is covered.
+// coverRedraw handles a prompt that redraws its line at each key, and so prints
+// ever longer prefixes of the secret. If seen is a prefix that r does not
+// continue, and is at most two characters longer than the last such prefix, it is
+// covered.
 func (f *Filter) coverRedraw(r rune) {
 	n := len(f.seen)
 	for i := range f.secrets {
 		s := &f.secrets[i]
-		// One may be skipped, where the line starts with the secret's next character.
+		// Two, not one: a prefix goes unnoticed when the redrawn line happens to
+		// start with the secret's next character.
 		if s.ended || n == 0 || n > s.drawn+2 || n >= len(s.visible) || s.visible[n] == r || !startsWith(s.visible, f.seen) {
 			continue
 		}
@@ -88,8 +91,9 @@ func (f *Filter) coverRedraw(r rune) {
 	}
 }
 
-// cover hides n visible characters: the last n, if the last skip are left aside.
-// It hides the spaces among them too, except those that end a row as padding.
+// cover marks n held visible characters as part of a secret, counting back from
+// the end after skipping skip of them. It also covers the spaces among them,
+// except those that pad the end of a row.
 func (f *Filter) cover(skip, n int) {
 	end, inside := len(f.held), skip == 0
 	var followed, wraps bool // the secret goes on right after this unit, or in the next row

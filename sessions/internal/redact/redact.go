@@ -18,10 +18,11 @@ import (
 )
 
 const (
-	// lasting is the length from which a secret is redacted for good. Taking a
-	// shorter one out of every path and word would give it away.
-	lasting = 8
-	maxHeld = 64 << 10
+	// minLastingLength is the length from which a secret is redacted for the rest
+	// of the session. A shorter one is redacted only until its command ends,
+	// because taking it out of every path and word would give it away.
+	minLastingLength = 8
+	maxHeld          = 64 << 10
 	// harmless is how many characters of a possible secret Release may show.
 	harmless = 2
 )
@@ -30,8 +31,9 @@ type secret struct {
 	whole   []byte
 	visible []rune
 	brief   bool // it is too short to be redacted for good
-	// drawn is the length of the longest start of it that a prompt has drawn; see
-	// coverRedraw. It is followed until the command that took the secret has ended.
+	// drawn is the length of the longest prefix that a prompt has drawn; see
+	// coverRedraw. It is tracked until ended is set, when the command that took the
+	// secret ends.
 	drawn int
 	ended bool
 }
@@ -49,18 +51,19 @@ type Filter struct {
 	out     func([]byte)
 	secrets []secret
 
-	seen    []rune // the latest visible characters, if a secret starts with them
+	seen    []rune // the latest visible characters, as long as they are a prefix of some secret
 	held    []byte
 	units   []unit // held, piece by piece
-	marking bool   // a marker has been given for the secret that is being let go
-	covered bool   // the last character let go was part of a secret
+	marking bool   // the [redacted] label has been written for the secret now being released
+	covered bool   // the last character released was part of a secret
 	ready   []byte
 
 	// top has the visible characters since the cursor went to the top left corner,
 	// for as long as they may be the end of a secret.
 	top   []rune
 	atTop bool
-	// notes is false when the output is for people, not for a renderer.
+	// notes makes the filter write escape.Note sequences for the renderer. Without
+	// it, the filter writes the plain label.
 	notes bool
 }
 
@@ -74,7 +77,7 @@ func (f *Filter) Add(value []byte) {
 	visible := slices.DeleteFunc(bytes.Runes(value), func(r rune) bool { return !isVisible(r) })
 	known := slices.ContainsFunc(f.secrets, func(s secret) bool { return bytes.Equal(s.whole, value) })
 	if len(visible) > 0 && !known {
-		f.secrets = append(f.secrets, secret{whole: bytes.Clone(value), visible: visible, brief: utf8.RuneCount(value) < lasting})
+		f.secrets = append(f.secrets, secret{whole: bytes.Clone(value), visible: visible, brief: utf8.RuneCount(value) < minLastingLength})
 	}
 }
 
@@ -156,19 +159,21 @@ func (f *Filter) String(s string) string {
 	return string(clean)
 }
 
-// Holding reports whether Release would let anything go.
+// Holding reports whether Release would pass on any output.
 func (f *Filter) Holding() bool { return len(f.units) > 0 && len(f.seen) <= harmless }
 
-// Release lets held output go if it is too short to say much about a secret.
-// Call it after a silence, so that a prompt which happens to end as a secret
-// begins is shown whole. If the rest follows after all, that is redacted.
+// Release passes on held output if it is too short to say much about a secret.
+// Call it after a silence, so that a prompt whose last characters happen to be the
+// first of a secret is shown whole. If the rest of the secret follows after all,
+// that rest is redacted.
 func (f *Filter) Release() {
 	if f.Holding() {
 		f.Flush()
 	}
 }
 
-// Flush lets all held output go. The greater part of a secret counts as one.
+// Flush passes on all held output. If that is more than half of a secret, it is
+// redacted as the whole would be.
 func (f *Filter) Flush() {
 	for _, s := range f.secrets {
 		if len(f.seen) > max(harmless+1, len(s.visible)/2) && startsWith(s.visible, f.seen) {
@@ -204,7 +209,7 @@ func (f *Filter) hold(p []byte, visible bool) {
 	f.units = append(f.units, unit{size: len(p), visible: visible})
 }
 
-// settle lets go of everything before the characters in seen.
+// settle releases the held output that comes before the characters in seen.
 func (f *Filter) settle() {
 	keep := len(f.units)
 	if last := f.units[keep-1]; len(f.seen) > 0 && !last.visible && keep > 1 && len(f.held) <= maxHeld {

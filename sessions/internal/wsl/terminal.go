@@ -43,9 +43,10 @@ func (t terminal) LinuxProcesses() (pids []int, known bool) {
 	return pids, len(pids) > 0
 }
 
-// answerProbes runs between the survey and the guard. It answers each line of
-// input with one that holds the marked processes, if asked for those, or else
-// the modes of the shell's terminal, or nothing.
+// answerProbes is the shell script that runs between the survey and the guard. It
+// answers each line of input with one line: for "processes", the ids of the
+// session's processes, and otherwise the modes of the shell's terminal, which are
+// empty if they cannot be read.
 const answerProbes = `trap '' HUP INT PIPE TERM
 tty=
 while read -r question; do

@@ -34,9 +34,10 @@ printf '%s\n' '' holdfast-survey "$(id -u)" "$HOLDFAST_SHARED" "$(locale charmap
 	"$([ -n "$folder" ] && cd -- "$folder" 2>/dev/null && pwd)" "$(command -v -- "$3")" "$(command -v -- "$SHELL")"
 `
 
-// enter puts the mark $1 in the limit on file locks, whose option differs
-// between shells, names its terminal in the file $2, and becomes the program
-// that follows.
+// enter is the script that starts the shell. It stores the process tree's id, $1,
+// as the limit on file locks, which every descendant inherits; ulimit's option for
+// that differs between shells. It then writes its terminal's name to the file $2,
+// and executes the remaining arguments.
 const enter = `{ ulimit -S -x "$1" || ulimit -S -w "$1"; tty >"$2"; } 2>/dev/null; shift 2; exec "$@"`
 
 // Target says where to run what.
@@ -127,8 +128,8 @@ func (c *Conn) readSurvey(output io.Reader) (messages []byte, ok bool) {
 	return nil, true
 }
 
-// arguments has wsl.exe run a script whose first argument is the mark. With
-// --exec, no shell interprets the rest on the way.
+// arguments has wsl.exe run a script whose first argument is the process tree's
+// id. With --exec, no shell interprets the rest on the way.
 func (c *Conn) arguments(folder, script string, rest ...string) []string {
 	var args []string
 	if c.target.Distribution != "" {

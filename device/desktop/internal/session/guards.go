@@ -71,7 +71,8 @@ func (s *session) inside(handle display.Handle) error {
 func (s *session) reachable(point image.Point) error {
 	panel, ok := s.System.Window(s.watchdog.Panel())
 	if !ok && s.watchdog.Panel() != 0 {
-		// The watchdog's pipe is about to say why. Nothing may be sent without a Stop button.
+		// The panel has closed. Nothing may be sent without a Stop button, so end
+		// the session, after a wait for the watchdog to send the reason.
 		_ = display.Sleep(s.watchdog.Context(), watchdog.Silence)
 		s.watchdog.End(errors.New("its panel closed"))
 		return s.permitted()
@@ -82,9 +83,10 @@ func (s *session) reachable(point image.Point) error {
 	return s.inside(s.System.WindowAt(point))
 }
 
-// guard runs before every batch of input. An action that moves the pointer may
-// fetch it from where the session itself left it, such as over a dialog that
-// has closed, but never from where the user took it.
+// guard checks, before every batch of input, that the focus and the pointer are in
+// the target window and that the user holds no key. The pointer may be outside
+// only for an action that moves it, and only if the session left it there, such as
+// over a dialog that has since closed.
 func (s *session) guard(movesPointer bool) error {
 	if err := s.stillInside(movesPointer); err != nil {
 		return err

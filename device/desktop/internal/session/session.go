@@ -88,7 +88,7 @@ type session struct {
 
 	// Under Driver.turn.
 	failures int
-	entered  bool        // the pointer has been brought in since the user last gave permission
+	entered  bool        // the pointer has been moved into the window since the user last gave permission
 	parked   image.Point // where the session last left the pointer
 }
 

@@ -41,7 +41,8 @@ const (
 	wmPause                                          = 0x8000
 
 	allowID, stopID = 1, 2
-	// armingTime keeps a click meant for what lay beneath from counting as Allow.
+	// armingTime is how long Allow ignores clicks after it appears, so that a click
+	// meant for the window beneath does not count.
 	armingTime = 500 * time.Millisecond
 )
 
@@ -194,7 +195,8 @@ func setText(hwnd uintptr, text string) {
 	call(setWindowText, hwnd, uintptr(unsafe.Pointer(wide(text))))
 }
 
-// wide gives nil, which Windows takes as no text, for a string with a NUL.
+// wide converts a string to UTF-16. For one that contains a NUL it returns nil,
+// which Windows takes as no text.
 func wide(text string) *uint16 {
 	pointer, _ := windows.UTF16PtrFromString(text)
 	return pointer

@@ -116,8 +116,9 @@ func outerBounds(hwnd windows.HWND) image.Rectangle {
 	return rectangle(bounds)
 }
 
-// inspect must find out beforehand whether a process is elevated, because
-// SendInput reports success when Windows discards input to one.
+// inspect finds out, among other things, whether a process is elevated. That must
+// be known before input is sent, because Windows discards input to an elevated
+// process while SendInput reports success.
 func inspect(pid uint32) (program string, elevated bool) {
 	process, err := windows.OpenProcess(windows.PROCESS_QUERY_LIMITED_INFORMATION, false, pid)
 	if err != nil {

@@ -67,8 +67,9 @@ func (c *console) approvals(ctx context.Context, _ string) error {
 	return err
 }
 
-// showRequest sets the text behind a bar on every row, so that none can pass for
-// the console's own. The gate has already made its hidden characters visible.
+// showRequest prints a request with a bar at the start of every row, so that its
+// text cannot be mistaken for the console's own. The gate has already made its
+// hidden characters visible.
 func (c *console) showRequest(r owner.Request) {
 	where := ""
 	if r.Session != "" {
@@ -81,10 +82,10 @@ func (c *console) showRequest(r owner.Request) {
 		c.screen.paint(cyan, strings.TrimPrefix(r.Action, "terminal_")), where, r.Device, r.ExpiresAt.Local().Format("15:04"))
 	var rows []string
 	for _, fact := range r.Facts {
-		rows = append(rows, c.behind("  "+fact.Name+": ", fact.Value))
+		rows = append(rows, c.withMargin("  "+fact.Name+": ", fact.Value))
 	}
 	for line := range strings.SplitSeq(r.Text, "\n") {
-		rows = append(rows, c.behind("  │ ", line))
+		rows = append(rows, c.withMargin("  │ ", line))
 	}
 	c.screen.print(strings.Join(rows, "\n"))
 	if r.Omitted > 0 {
@@ -92,9 +93,10 @@ func (c *console) showRequest(r owner.Request) {
 	}
 }
 
-// behind puts one line after a margin. The rows that continue it get an arrow, so
-// that a wrapped line does not look like two. Spaces at its end are written out.
-func (c *console) behind(margin, line string) string {
+// withMargin prefixes one line with a margin. The rows that continue it get an
+// arrow, so that a wrapped line does not look like two. Spaces at its end are
+// written out.
+func (c *console) withMargin(margin, line string) string {
 	trimmed := strings.TrimRight(line, " ")
 	line = trimmed + strings.Repeat("‹SPACE›", len(line)-len(trimmed))
 	if cols, _ := c.screen.size(); c.screen.interactive {
@@ -117,7 +119,7 @@ func (c *console) findRequest(ctx context.Context, id string) (owner.Request, *c
 		return !slices.ContainsFunc(g.Requests, func(r owner.Request) bool { return strings.EqualFold(r.ID, id) })
 	})
 	if len(asked) == 0 && len(gates) == 1 && err == nil {
-		asked = gates // it can say what became of the request
+		asked = gates // the only process can say what became of the request
 	}
 	if len(asked) != 1 {
 		return owner.Request{}, nil, errors.Join(err, errors.New("No such request is waiting. Type approvals for the list."))
@@ -172,7 +174,7 @@ func (c *console) approveFor(ctx context.Context, id string, period time.Duratio
 
 // showStillWaiting names the requests that a new period did not approve.
 func (c *console) showStillWaiting(ctx context.Context, client *control.Client, grant string) {
-	state, _ := call[owner.State](ctx, client, owner.ControlState, control.None{}) // the approvals command says why not
+	state, _ := call[owner.State](ctx, client, owner.ControlState, control.None{}) // a failure is shown by the approvals command
 	for _, other := range state.Requests {
 		if other.Grant == grant {
 			c.screen.printf("Its request %s is still waiting.", other.ID)

@@ -20,7 +20,8 @@ var errNeedsTerminal = errors.New("secret and attach need a terminal: run holdfa
 // command is one line of help and what it does.
 type command struct {
 	name string
-	// argument is "" for none, <so> if it is needed and [so] if it is not.
+	// argument is "" for none, "<name>" if it is required and "[name]" if it is
+	// optional.
 	argument      string
 	help          string
 	needsTerminal bool
@@ -60,7 +61,7 @@ func (c *console) lookup(name, argument string) (command, error) {
 	table := c.commands()
 	at := slices.IndexFunc(table, func(each command) bool { return each.name == name })
 	if at < 0 {
-		// The word is not repeated: it may be a password typed too soon.
+		// The error does not quote the word, which may be a password typed too soon.
 		names := make([]string, len(table))
 		for i, each := range table {
 			names[i] = each.name

@@ -87,7 +87,7 @@ func (s *screen) outcome(event control.Event) string {
 }
 
 // hang wraps text with a hanging indent, so that remote text can never begin a
-// line. It says how much it leaves out.
+// line. If it cuts the text short, it adds a note of how much is left out.
 func hang(head, text string, cols int) string {
 	indent := ansi.StringWidth(head)
 	if cols-1-indent < leastText {

@@ -67,7 +67,7 @@ func (c *console) follow(ctx context.Context, client *control.Client) {
 			live = true
 			c.showWaiting(ctx, client)
 			c.showHeld(ctx, client)
-		case live || event.Kind != approval.KindRequest: // a past one may have been decided
+		case live || event.Kind != approval.KindRequest: // a replayed request may have been decided already
 			c.screen.event(event, source)
 		}
 	})
@@ -84,7 +84,7 @@ func (c *console) follow(ctx context.Context, client *control.Client) {
 func (c *console) showWaiting(ctx context.Context, client *control.Client) {
 	listing, err := call[owner.Listing](ctx, client, owner.ControlSessions, control.None{})
 	if err != nil {
-		return // the sessions command says why
+		return // a failure is shown by the sessions command
 	}
 	for _, session := range listing.Sessions {
 		if session.State == holder.StateSecret {
@@ -98,7 +98,7 @@ func (c *console) showWaiting(ctx context.Context, client *control.Client) {
 func (c *console) showHeld(ctx context.Context, client *control.Client) {
 	state, err := call[owner.State](ctx, client, owner.ControlState, control.None{})
 	if err != nil {
-		return // the approvals command says why
+		return // a failure is shown by the approvals command
 	}
 	defer c.screen.holdEvents()()
 	for _, request := range state.Requests {

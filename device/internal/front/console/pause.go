@@ -16,13 +16,15 @@ import (
 func (c *console) pause(ctx context.Context, _ string) error  { return c.setPaused(ctx, true) }
 func (c *console) resume(ctx context.Context, _ string) error { return c.setPaused(ctx, false) }
 
-// setPaused tells every process of the home, also from one process's own window.
+// setPaused pauses or resumes every process of the home, even when this console
+// belongs to one process.
 func (c *console) setPaused(ctx context.Context, paused bool) error {
 	home, err := config.Home()
 	if err != nil {
 		return err
 	}
-	// First, so that it holds even if no process is running or one does not answer.
+	// The state is saved first, so that it holds even if no process is running or
+	// one does not answer.
 	saveErr := approval.SavePause(home, paused)
 	clients, listErr := control.List(ctx, home)
 	if c.own != nil {

@@ -36,8 +36,8 @@ type screen struct {
 	coloured    bool
 	history     term.History // the command loop owns it
 
-	// events is held to show an event, and held throughout a dialogue or an
-	// attachment to keep them out. Take it before mu.
+	// events is locked while an event is shown. A dialogue or an attachment holds
+	// it throughout, to keep events off the screen. Lock it before mu.
 	events sync.Mutex
 
 	mu     sync.Mutex

@@ -91,7 +91,8 @@ func resolve(all []session, word string) (session, error) {
 			return session{}, fmt.Errorf("That fits %d sessions. Use one id: %s.", len(matches), join(matches))
 		}
 	}
-	// The word is not repeated: someone may have typed a password after secret.
+	// The error does not quote the word: someone may have typed a password after
+	// the secret command.
 	live := slices.DeleteFunc(slices.Clone(all), func(s session) bool { return !s.live() })
 	if len(live) == 0 {
 		return session{}, errors.New("No session is open.")

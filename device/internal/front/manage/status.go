@@ -49,11 +49,11 @@ type report struct {
 }
 
 type process struct {
-	PID     int       `json:"pid"`
-	Role    string    `json:"role"`
-	Version string    `json:"version"`
-	Started time.Time `json:"started"`
-	Link    *link     `json:"link,omitempty"`
+	PID     int         `json:"pid"`
+	Role    string      `json:"role"`
+	Version string      `json:"version"`
+	Started time.Time   `json:"started"`
+	Link    *linkStatus `json:"link,omitempty"`
 	// Error says why the process could not be asked.
 	Error string `json:"error,omitempty"`
 
@@ -61,7 +61,7 @@ type process struct {
 	gate    owner.State
 }
 
-type link struct {
+type linkStatus struct {
 	Connected bool   `json:"connected"`
 	State     string `json:"state"`
 	// Stopped is the relay's Stop.
@@ -133,7 +133,7 @@ func (p *process) ask(ctx context.Context, client *control.Client) (err error) {
 		return err
 	}
 	state, err := client.LinkState(ctx)
-	p.Link = &link{Connected: state.Kind != "" && !state.Problem, State: cmp.Or(state.Text, "connecting"), Stopped: p.gate.Stopped}
+	p.Link = &linkStatus{Connected: state.Kind != "" && !state.Problem, State: cmp.Or(state.Text, "connecting"), Stopped: p.gate.Stopped}
 	return err
 }
 

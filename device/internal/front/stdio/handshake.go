@@ -52,8 +52,8 @@ func (s *Server) repeatHandshakes(next mcp.MethodHandler) mcp.MethodHandler {
 	}
 }
 
-// client is what the handshakes so far have said. A later one that says less
-// takes nothing away.
+// client is what the handshakes so far have said about the client. A later
+// handshake that omits something does not clear it.
 type client struct {
 	mu    sync.Mutex
 	name  string

@@ -31,8 +31,8 @@ func Transport(in io.Reader, out io.Writer) mcp.Transport {
 type pipe struct {
 	lines   *bufio.Scanner
 	unread  []byte
-	started bool // the SDK has been told the client's revision
-	batches bool // that is the one revision that has them
+	started bool // the SDK has been told the client's MCP revision
+	batches bool // the client's revision allows JSON-RPC batches
 
 	writing sync.Mutex
 	out     io.Writer
@@ -168,7 +168,7 @@ func (p *pipe) Write(message []byte) (int, error) {
 	return n, err
 }
 
-// Close leaves the streams to their owner.
+// Close does not close the streams, which belong to the caller.
 func (*pipe) Close() error { return nil }
 
 func answeredIDs(message []byte) (ids []jsonrpc.ID) {

@@ -21,7 +21,7 @@ const (
 	keptBytes    = 16 << 20
 )
 
-// receipt follows one effect. It is kept only if the effect is held.
+// receipt tracks one effect. It is kept only if the effect waits for approval.
 type receipt struct {
 	payload [sha256.Size]byte
 	final   chan struct{}
@@ -68,8 +68,9 @@ func (r *receipt) collect(ctx context.Context, wait time.Duration) protocol.Rece
 	return r.Receipt
 }
 
-// answersRetry reports whether an identical call is a retry. Local calls have no
-// operation id, so it counts as one until the caller has been told the owner's decision.
+// answersRetry reports whether an identical call should get this receipt instead
+// of starting a new effect. Local calls have no operation id, so an identical call
+// counts as a retry until the caller has been told the owner's decision.
 func (r *receipt) answersRetry() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -111,7 +112,7 @@ func (s *Server) effect(ctx context.Context, operation protocol.Operation, paylo
 	}
 	s.admitting.Unlock()
 
-	// Only an effect that is not held ends with its call.
+	// This effect needed no approval, so cancelling the call cancels it.
 	defer context.AfterFunc(ctx, cancel)()
 	<-r.final
 	return tools.OutcomeReply(r.peek().Outcome)

@@ -30,7 +30,8 @@ type Server struct {
 	executor *executor.Executor
 	grant    string
 	client   client
-	// life ends with Run, and with it the effects that are held.
+	// life is cancelled when Run returns, which cancels the effects that wait for
+	// approval.
 	life context.Context
 	end  context.CancelFunc
 
@@ -38,7 +39,7 @@ type Server struct {
 	offered  protocol.Catalogue
 	receipts bool // terminal_result is on offer
 
-	admitting sync.Mutex // held from looking for an effect's original until it is kept or under way
+	admitting sync.Mutex // makes the search for an identical effect and the start of a new one atomic
 	held      []*receipt // oldest first
 }
 

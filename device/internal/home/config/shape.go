@@ -151,8 +151,9 @@ func typeCure(want string, v *hujson.Value) string {
 	return ""
 }
 
-// windowsPathEscape matches a Windows path that runs into an escape, in a
-// literal whose doubled backslashes were replaced by NUL.
+// windowsPathEscape matches a Windows path in which a single backslash forms a
+// JSON escape. It is applied to a string literal whose doubled backslashes have
+// been replaced by NUL.
 var windowsPathEscape = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?:(?:^"|[\s=;'])(?:[A-Za-z]:|\.\.?|~|%\w+%)(?:\x00[^"';]*)?|^"\x00[^"';]*)\\[bfnrt]`)
 })

@@ -127,7 +127,8 @@ func routeOf(ctx context.Context) Route {
 func (r router) send(request *http.Request, route Route) (*http.Response, error) {
 	response, err := transport().RoundTrip(request.WithContext(context.WithValue(request.Context(), routeKey{}, route)))
 	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "proxyconnect" {
-		// The innermost error has no port number that would make each retry's a new one.
+		// Report only the innermost error. The outer ones hold a local port number,
+		// which would make every retry's error look like a new one.
 		for inner, ok := op, true; ok; inner, ok = errors.AsType[*net.OpError](op.Err) {
 			op = inner
 		}
@@ -158,7 +159,7 @@ var transport = sync.OnceValue(func() *http.Transport {
 	return t
 })
 
-// refusal explains a proxy's answer to CONNECT, and is nil if that is consent.
+// refusal turns a proxy's answer to CONNECT into an error, or nil if it accepted.
 func refusal(route Route, response *http.Response) error {
 	schemes := strings.ToLower(strings.Join(response.Header.Values("Proxy-Authenticate"), " "))
 	switch status := response.StatusCode; {

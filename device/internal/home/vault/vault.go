@@ -38,7 +38,7 @@ type Vault struct{ dir string }
 // Open returns the vault in home. Nothing is created until a value is stored.
 func Open(home string) Vault { return Vault{filepath.Join(home, "vault")} }
 
-// An entry is one stored value, with the step that stores it afresh.
+// An entry names one stored value, and tells the user how to store it again.
 type entry struct{ path, cure string }
 
 func (v Vault) entry(name, cure string) entry {

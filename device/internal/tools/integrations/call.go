@@ -97,7 +97,8 @@ func (s *server) startCall(c *connection, args callArgs, deadline time.Time) (ac
 	if timeout == 0 {
 		timeout = max(time.Until(deadline), shortestCall)
 	}
-	// The call belongs to the connection from here on, not to whoever waits.
+	// From here on the call lives as long as the connection, even if its caller
+	// stops waiting.
 	var result *protocol.Result
 	var failure error
 	sending, stop := context.WithTimeout(c.ctx, timeout)

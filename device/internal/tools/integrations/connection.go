@@ -86,7 +86,8 @@ func (c *connection) open(settings config.Integration, version string) (process 
 	}
 	client := mcp.NewClient(&mcp.Implementation{Name: "holdfast", Version: build.Version()}, &mcp.ClientOptions{
 		Capabilities: &mcp.ClientCapabilities{},
-		// That feature sends a call again by itself.
+		// With this on, the SDK would send a call again by itself, and a call must
+		// be sent at most once.
 		MultiRoundTrip: &mcp.MultiRoundTripOptions{Disabled: true},
 	})
 	c.session, err = within(c.ctx, func() (*mcp.ClientSession, error) {
@@ -103,7 +104,9 @@ func (c *connection) watch(process *child.Process) {
 	if process != nil {
 		go func() {
 			<-process.Exited()
-			// Its last answer may still be in the pipe, which a child can keep open.
+			// The server's last answer may still be in the pipe. Wait a second for
+			// it, and not for the end of the pipe, which a child process can keep
+			// open.
 			time.AfterFunc(time.Second, func() { c.fail(errClosed) })
 		}()
 	}

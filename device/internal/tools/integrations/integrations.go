@@ -136,8 +136,8 @@ func orNone(names []string) string {
 	return strings.Join(names, ", ")
 }
 
-// within gives up on f when ctx ends. The MCP client does not while it is
-// writing to a server that has stopped reading.
+// within runs f, but returns as soon as ctx ends. The MCP client ignores its
+// context while it is writing to a server that has stopped reading.
 func within[T any](ctx context.Context, f func() (T, error)) (T, error) {
 	type answer struct {
 		value T

@@ -47,9 +47,9 @@ type server struct {
 	calls       int
 }
 
-// reach returns a connection that has just answered, and the tools it listed.
-// Listing is harmless to repeat, so it is what discovers a dead or hung server,
-// while the caller's own request is still unsent.
+// reach returns a connection that has just answered, and the tools it listed. A
+// listing is safe to repeat, so it is used to find a dead or hung server before
+// the caller's own request is sent.
 func (s *server) reach(ctx context.Context) (*connection, []*mcp.Tool, error) {
 	for first := true; ; first = false {
 		c, fresh, err := s.connection()

@@ -24,8 +24,8 @@ import (
 const (
 	// messageBytes bounds what is held in memory for one answer.
 	messageBytes = 32 << 20
-	// A server floods when it outruns these. A line counts once, and once more
-	// for each floodUnit bytes.
+	// A server that sends faster than these limits is disconnected. A line counts
+	// once, and once more for each floodUnit bytes.
 	floodRate, floodBurst, floodUnit = 1000, 20_000, 16 << 10
 	// writeTimeout is how long a server may leave its stdin unread.
 	writeTimeout = time.Minute
@@ -38,7 +38,8 @@ func startProgram(settings config.Integration) (*child.Process, error) {
 	for name, value := range settings.Env {
 		command.Env = append(command.Env, name+"="+value)
 	}
-	// Not the device's own folder, which is wherever a client happened to start it.
+	// The server starts in the user's folder. This process's own working folder is
+	// wherever a client happened to start it.
 	if home, err := os.UserHomeDir(); err == nil {
 		if _, err := os.Stat(home); err == nil {
 			command.Dir = home
@@ -99,7 +100,7 @@ func (w timeoutWriter) Write(p []byte) (int, error) {
 	return w.pipe.Write(p)
 }
 
-// Close leaves the pipe to the process's End.
+// Close does nothing: child.Process.End closes the pipe.
 func (timeoutWriter) Close() error { return nil }
 
 // httpTransport opens no stream of its own, so an idle server can send nothing.

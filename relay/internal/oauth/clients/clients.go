@@ -93,7 +93,8 @@ func (d *Directory) Register(name string, redirects []string) (Client, error) {
 // Find returns a client and the redirect to use, which may be left empty if
 // the client has only one.
 func (d *Directory) Find(ctx context.Context, id, redirect string) (Client, string, error) {
-	// First, so that a request that must fail fetches nothing.
+	// The redirect is checked first, so that a request that is bound to fail causes
+	// no fetch.
 	if redirect != "" && !d.allowed(redirect) {
 		return Client{}, "", ErrUnlisted
 	}

@@ -21,8 +21,8 @@ const (
 	maxDocuments     = 256
 	maxFetches       = 64
 	fetchTimeout     = 5 * time.Second
-	// A copy is used without asking while fresh, and until it is stale if
-	// its host cannot serve a new one.
+	// A fresh copy of a document is used without fetching it again. After that it
+	// is used only if its host cannot serve a new one, and only until it is stale.
 	freshFor   = 10 * time.Minute
 	staleAfter = 24 * time.Hour
 )
@@ -143,7 +143,8 @@ func (d *documents) fetch(ctx context.Context, id string) (Client, error) {
 	req.Header.Set("User-Agent", "holdfast")
 	resp, err := d.http.Do(req)
 	if err != nil {
-		// The cause would tell a stranger about the relay's network.
+		// The cause is left out, since it would tell a stranger about the relay's
+		// network.
 		return Client{}, fmt.Errorf("%w: its host did not answer on a public address", errUnavailable)
 	}
 	defer func() { _ = resp.Body.Close() }()

@@ -13,7 +13,8 @@ import (
 	"github.com/tailscale/hujson"
 )
 
-// BackslashCure tells how to write a Windows path in JSON.
+// BackslashCure is the advice, in error messages, on writing a Windows path in
+// JSON.
 const BackslashCure = `write each backslash twice, as in "C:\\work", or use forward slashes, as in "C:/work"`
 
 // A Document is a JSON object and the text that it was written as.

@@ -21,7 +21,8 @@ const (
 	grace = time.Second
 	// tailBytes is how much of stderr is kept to explain a failure.
 	tailBytes = 2 << 10
-	// stderrRate slows a program that would otherwise keep a core busy here.
+	// stderrRate limits how fast stderr is read, so that a program that floods it
+	// cannot keep a core of this process busy.
 	stderrRate = 1 << 20
 )
 

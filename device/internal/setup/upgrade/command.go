@@ -92,7 +92,22 @@ func findDevice(ctx context.Context, home string) (*control.Client, error) {
 }
 
 // upgradeDevice has the device do the work, since it knows which copy it runs from.
+// One that has started afresh knows of no upgrade, and may be at either version,
+// so it is asked again.
 func upgradeDevice(ctx context.Context, home string, device *control.Client, shown *display) (owner.Upgrade, error) {
+	for range 2 {
+		state, err := awaitUpgrade(ctx, home, device, shown)
+		if err != nil || !strings.HasPrefix(state.Text, noUpgradeYet) {
+			return state, err
+		}
+		if device, _ = findDevice(ctx, home); device == nil {
+			break
+		}
+	}
+	return owner.Upgrade{}, errors.New("the device stopped during the upgrade. Its window or log says why, and `holdfast status` gives its version")
+}
+
+func awaitUpgrade(ctx context.Context, home string, device *control.Client, shown *display) (owner.Upgrade, error) {
 	state, err := control.Call[owner.Upgrade](ctx, device, owner.ControlUpgrade, protocol.Validity{})
 	if err != nil {
 		return state, fmt.Errorf("%s: %s", device, control.Message(err))

@@ -44,10 +44,13 @@ type Service struct {
 	unconfirmed *handover // set while this process is a new version that has not connected
 }
 
+// noUpgradeYet begins the state of a process that has had no part in an upgrade.
+const noUpgradeYet = "Holdfast is at version "
+
 // NewService returns the service of this process.
 func NewService(in Installation) *Service {
 	started, _ := os.Stat(in.Program) // if it is missing, an upgrade says so
-	return &Service{in: in, started: started, state: owner.Upgrade{Text: "Holdfast is at version " + build.Version() + "."}}
+	return &Service{in: in, started: started, state: owner.Upgrade{Text: noUpgradeYet + build.Version() + "."}}
 }
 
 // State returns how far the latest upgrade has come.

@@ -63,6 +63,7 @@ func TestNoDecisionIsSentIntoAStalledLink(t *testing.T) {
 		t.Fatalf("got %v", err)
 	}
 	p.answerControl(owner.ControlClock, nil)
+	p.expect(link.TypeCancel)
 	p.dispatched() // and not the decision
 }
 

@@ -83,7 +83,7 @@ var powerShellGrammar = map[string][]string{
 	"statement": {
 		"«simple»", "«simple»", "«quiet»", "«quiet»", "«program» && «simple»", "«program» || «simple»", "& { $a = 'inner'; «simple»; «plain» }",
 		". { «quiet» }", "if ($a) { «simple» } else { «simple» }", "foreach ($i in 1, 2) { «simple»; «loop»; $i }", "1..2 | ForEach-Object { «plain»; $_ }",
-		"try { «simple»; throw 'x' } catch { \"caught $_\" } finally { 'finally' }", "function f { «plain» }", ". ~/s.ps1", "& ~/s.ps1",
+		"try { «simple»; throw 'x' } catch { \"caught $_\" } finally { 'finally' }", "function f { «plain» }; 'defined'", ". ~/s.ps1", "& ~/s.ps1",
 		"'$b = 2; exit «code»' >~/s.ps1", "«word» >>~/o; Get-Content ~/o -Tail 1", "Invoke-Expression '$a = 5; $a'", "throw «word»",
 		"& { trap { 'trapped'; continue }; throw 'x'; 'on' }", "& { Set-StrictMode -Version Latest; «word» }", "Push-Location ~/d; «simple»; Pop-Location",
 		"Start-ThreadJob { 'job' } | Receive-Job -Wait -AutoRemoveJob", "& { $ErrorActionPreference = 'Stop'; Get-Item nope; 'no' }",

@@ -29,6 +29,7 @@ func TestAnErrTrapRunsOnceForAFailure(t *testing.T) {
 		r.check("set -e; false; echo no", "caught 1\n", 1)
 		if r.profile == "bash" {
 			r.check("f() { false; }; f", "caught 1\n", 1)
+			r.check("set +E; trap 'echo caught $?' ERR; trap : USR1; f", "caught 1\n", 1)
 			r.check("set -E; f", "caught 1\ncaught 1\n", 1)
 		}
 	})

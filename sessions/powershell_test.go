@@ -63,6 +63,7 @@ func TestPowerShellGivesTheCodeThatBashWould(t *testing.T) {
 			{"Get-Item nope; " + exit3(), "nope", 3},
 			{exit3() + "; throw 'x'", "x", 1},
 			{"Get-Item nope -ErrorAction SilentlyContinue", "", 1},
+			{"Get-Item nope -ErrorAction Ignore", "", 1},
 			{"function g { }", "", 0},
 			{exit3(), "", 3},
 			{"foreach ($i in @()) { }", "", 0},

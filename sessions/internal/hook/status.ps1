@@ -76,7 +76,8 @@ function Get-FailureStatus {
         $Host.UI.WriteLine('The execution policy blocks this script. Run the program itself, such as npm.cmd, or ask the user to run: Set-ExecutionPolicy RemoteSigned -Scope CurrentUser')
     }
     # A definition or an empty loop leaves $? as the command before left it.
-    if ($null -eq $native -or $native -is [psobject]) { return [int]($isNew -or -not $script:failed) }
+    $setsStatus = @($script:ast.EndBlock.Statements)[-1] -is [Management.Automation.Language.PipelineBaseAst]
+    if ($null -eq $native -or $native -is [psobject]) { return [int]($isNew -or $setsStatus -or -not $script:failed) }
     # 5.1 takes a program's redirected stderr for failure, whatever its code.
     if ($isNew -and $global:Error[0].FullyQualifiedErrorId -like 'NativeCommandError*') { return [int]$native }
     if (-not $native) { return 1 }

@@ -107,8 +107,9 @@ __hf_read_trap() {
 	__hf_found=${3-}
 }
 
-# Wraps the hook's traps around whatever the user has set since the last call.
-__hf_guard() {
+# Wraps the hook's ERR trap around the user's. A function sees that trap only if
+# set -E was on when it and its callers were entered.
+__hf_guard_errors() {
 	local action
 	__hf_read_trap ERR
 	if [[ $__hf_found != *"$__hf_err_tail" ]]; then
@@ -117,6 +118,11 @@ __hf_guard() {
 		__hf_count_calls
 		__hf_err_depth=$__hf_depth
 	fi
+}
+
+# Wraps the hook's EXIT trap around the user's.
+__hf_guard() {
+	local action
 	__hf_read_trap EXIT
 	action=${__hf_found#"$__hf_exit_head"} && __hf_on_exit=${action%"$__hf_exit_tail"}
 	builtin trap -- "$__hf_exit_head$__hf_on_exit$__hf_exit_tail" EXIT
@@ -126,8 +132,8 @@ __hf_guard() {
 __hf_after_trap() {
 	if __hf_in_shell; then
 		local signal
-		for signal in "${@:2}"; do
-			case $1:$signal in -p:*) ;; *:EXIT | *:exit | *:0) __hf_exit_set=1 ;; esac
+		for signal in "$@"; do
+			case $1:$signal in -p:* | EXIT:EXIT) ;; *:EXIT | *:exit | *:0) __hf_exit_set=1 ;; *:ERR | *:err) __hf_guard_errors ;; esac
 		done
 		__hf_guard
 	elif [[ -z $__hf_errtrace ]]; then
@@ -153,12 +159,13 @@ __hf_watch_traps() {
 		return 0
 	fi
 	__hf_wrapped=1
-	builtin eval 'trap() { builtin trap "$@" || return 1; { __hf_after_trap "$@"; } 2>/dev/null; }'
+	builtin eval 'trap() { builtin trap "$@" || return 1; { builtin set -E; __hf_after_trap "$@"; } 2>/dev/null; }'
 }
 
 # From here on, the traps that are set belong to the shell, not to one command.
 __hf_keep_traps() {
 	builtin eval "$__hf_unmute"
+	__hf_guard_errors
 	__hf_guard
 	__hf_kept=$__hf_on_exit __hf_unmute='' __hf_exit_set='' __hf_err_depth=0
 }

@@ -104,6 +104,11 @@ func (s *Session) holderLocked(c *command, facts *shellFacts) (nested.Route, boo
 	if hooked != 0 && !s.link.Painted && !s.wsl {
 		programs = proc.Foreground(s.term.Pid())
 	}
+	if len(programs) == 0 && c == s.startup && s.shell != nil {
+		command := s.link.StartUpShell()
+		facts.own = strings.HasPrefix(command, "exec ")
+		return nested.Starts(command)
+	}
 	if len(programs) == 0 {
 		facts.own = c == s.startup && isWritten && nested.IsShell([]string{written.Program})
 		return written, isWritten

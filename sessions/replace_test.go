@@ -45,9 +45,6 @@ func TestAnRcFileThatStartsZsh(t *testing.T) {
 }
 
 func TestAnRcFileThatStartsAnotherShell(t *testing.T) {
-	if *suiteConsole != plainConsole {
-		t.Skip("only the process list shows that shell, and it cannot be seen through Windows's console")
-	}
 	t.Parallel()
 	m, _ := newManager(t, "bash", map[string]string{".bashrc": "exec sh"})
 	v, err := m.Run(t.Context(), "echo $0", RunOptions{}, patient)

@@ -219,3 +219,10 @@ func (c *Channel) Fish(l Launch, n *Nested) (*Shell, error) {
 	shell.Args = append(slices.Clone(l.Args), "-i", "-C", "source "+fishQuote(path.Join(l.Dir, "hook.fish")))
 	return shell, c.install(map[string]string{"hook.fish": source})
 }
+
+// StartUpShell returns the command with which bash's start-up files start
+// another shell, if marks are painted and there is one.
+func (c *Channel) StartUpShell() string {
+	command, _ := c.root.ReadFile("starts") // most files have none
+	return string(command)
+}

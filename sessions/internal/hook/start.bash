@@ -6,7 +6,14 @@ __hf_will_read() {
 	local text=''
 	[[ -f $1 && -r $1 ]] || return
 	IFS= builtin read -r -d '' text <"$1" || :
+	[[ -z $__hf_painted ]] || __hf_note_shell "$text"
 	__hf_follow "$text" zsh
+}
+
+# From Windows, Holdfast cannot see that a file has started another shell.
+__hf_note_shell() {
+	local starts=$'(^|[\n;&|{]|then|else)[[:blank:]]*((exec +)?([^ \n;&|]*/)?(fi|z|ba|da)?sh( +-[il]+)*)[[:blank:]]*($|[\n;])'
+	[[ ! $1 =~ $starts ]] || builtin printf %s "${BASH_REMATCH[2]}" >|"$__hf_dir/starts"
 }
 
 # Overrides what the user's files set for a person at the keyboard.

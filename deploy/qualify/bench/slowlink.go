@@ -29,25 +29,25 @@ func (b *bench) noise(size int) []byte {
 	return file.Bytes()
 }
 
-// slowLink runs `echo hi` while an image crosses a slow line between device and relay.
+// slowLink runs `echo hi` while an image crosses a slow network between device and relay.
 func (b *bench) slowLink() {
 	const rate, roundTrip = 125_000, 150 * time.Millisecond
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	rig.Must(b, err)
 	b.Cleanup(func() { _ = listener.Close() })
-	relay, line := rig.NewRelay(b), new(slownet.Line)
+	relay, network := rig.NewRelay(b), new(slownet.Path)
 	relay.URL = "http://" + listener.Addr().String()
-	go line.Serve(listener, relay.Listen)
+	go network.Serve(listener, relay.Listen)
 	relay.Start()
 
 	root, picture := b.TempDir(), b.noise(int(min(b.bytes/64, 3<<20)))
 	rig.Must(b, os.WriteFile(filepath.Join(root, "noise.png"), picture, 0o600))
 	through := b.startRemote(relay, rig.Args{"roots": []rig.Args{{"name": "files", "path": root}}})
-	// The client dials the relay itself, so that only the device is on the line.
+	// The client dials the relay itself, so that only the device is slowed.
 	direct := b.connect(&mcp.StreamableClientTransport{Endpoint: relay.URL + "/mcp", HTTPClient: rig.BearerClientAt(through.Token, relay.Listen)})
 	direct.Epoch = through.Epoch
 	echo := b.echoHi(direct)
-	line.Set(rate, roundTrip)
+	network.Set(rate, roundTrip)
 	alone := echo()
 
 	var read time.Duration

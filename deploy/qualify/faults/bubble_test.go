@@ -27,7 +27,7 @@ type bubble struct {
 	arrivals chan net.Conn
 	closed   chan struct{}
 
-	line         slownet.Line
+	network      slownet.Path
 	down, silent atomic.Bool  // dials fail; bytes vanish
 	dials        atomic.Int64 // that succeeded
 	deviceLeft   chan time.Time
@@ -108,15 +108,15 @@ func (b *bubble) dial(context.Context, string, string) (net.Conn, error) {
 		return nil, errors.New("connection refused")
 	}
 	device, near := net.Pipe()
-	far, lineStart := net.Pipe()
-	lineEnd, relay := net.Pipe()
+	far, pathStart := net.Pipe()
+	pathEnd, relay := net.Pipe()
 	select {
 	case b.arrivals <- relay:
 	case <-b.closed:
 		return nil, net.ErrClosed
 	}
 	b.dials.Add(1)
-	go b.line.Join(lineStart, lineEnd)
+	go b.network.Join(pathStart, pathEnd)
 	go b.carry(near, far, b.deviceLeft)
 	go b.carry(far, near, b.relayLeft)
 	return device, nil

@@ -83,7 +83,7 @@ func TestSmallCallsOvertakeALargeOneWhichStillFillsTheLink(t *testing.T) {
 		{"fast line", 50 * megabit, size * 4 / 3, func(b *bubble) error { return b.query(context.Background(), size) }},
 	} {
 		inBubble(t, func(t *testing.T, b *bubble) {
-			b.line.Set(c.rate, roundTrip)
+			b.network.Set(c.rate, roundTrip)
 			ended := make(chan time.Duration, 1)
 			go func() { ended <- took(t, func() error { return c.large(b) }) }()
 			var slowest time.Duration
@@ -102,7 +102,7 @@ func TestSmallCallsOvertakeALargeOneWhichStillFillsTheLink(t *testing.T) {
 func TestAMediumResultOvertakesALargeOne(t *testing.T) {
 	t.Parallel()
 	inBubble(t, func(t *testing.T, b *bubble) {
-		b.line.Set(megabit, roundTrip)
+		b.network.Set(megabit, roundTrip)
 		var large sync.WaitGroup
 		defer large.Wait()
 		large.Go(func() { took(t, func() error { return b.query(t.Context(), 1<<20) }) })
@@ -124,7 +124,7 @@ func TestAnOperationNeverOvertakesOneForTheSameSession(t *testing.T) {
 		{"", "", false}, {"", "bash", false}, {"unnamed-id", "", false}, {"bash", "unnamed-id", false},
 	} {
 		inBubble(t, func(t *testing.T, b *bubble) {
-			b.line.Set(megabit/10, roundTrip) // so that the relay's questions come meanwhile
+			b.network.Set(megabit/10, roundTrip) // so that the relay's questions come meanwhile
 			var calls sync.WaitGroup
 			calls.Go(func() { took(t, func() error { return b.effect(t.Context(), c.large, 100<<10, 0) }) })
 			synctest.Wait()
@@ -146,7 +146,7 @@ func TestLoadIsRefusedOrQueuedAndNeverCutsTheLink(t *testing.T) {
 		"requests": func(ctx context.Context, b *bubble) error { return b.effect(ctx, "big", 3<<19, 0) },
 	} {
 		inBubble(t, func(t *testing.T, b *bubble) {
-			b.line.Set(megabit, roundTrip)
+			b.network.Set(megabit, roundTrip)
 			ctx, cancel := context.WithTimeout(t.Context(), protocol.CallTimeout)
 			defer cancel()
 			const calls = 24
@@ -168,9 +168,9 @@ func TestLoadIsRefusedOrQueuedAndNeverCutsTheLink(t *testing.T) {
 				}
 			}
 			time.Sleep(time.Second)
-			carried := b.line.Up.Carried()
+			carried := b.network.Up.Carried()
 			time.Sleep(5 * time.Second)
-			if more := b.line.Up.Carried() - carried; succeeded == 0 || b.dials.Load() != 1 || more > 10<<10 {
+			if more := b.network.Up.Carried() - carried; succeeded == 0 || b.dials.Load() != 1 || more > 10<<10 {
 				t.Errorf("%s: %d succeeded, with %d dials, and the device sent %d bytes that nobody waited for", name, succeeded, b.dials.Load(), more)
 			}
 		})

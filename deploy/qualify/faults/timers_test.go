@@ -92,11 +92,11 @@ func TestALargeResultCrossesASlowLink(t *testing.T) {
 	inBubble(t, func(t *testing.T, b *bubble) {
 		const size = 4 << 20
 		ids, finish := b.start(t, 1, size)
-		b.line.Set(50<<10, 0)
+		b.network.Set(50<<10, 0)
 		finish()
 		b.wantDone(t, ids, 2*time.Minute)
-		if time.Sleep(10 * time.Minute); b.line.Up.Carried() > size+size/10 {
-			t.Errorf("%d bytes were sent for a result of %d", b.line.Up.Carried(), size)
+		if time.Sleep(10 * time.Minute); b.network.Up.Carried() > size+size/10 {
+			t.Errorf("%d bytes were sent for a result of %d", b.network.Up.Carried(), size)
 		}
 	})
 }
@@ -106,7 +106,7 @@ func TestMoreResultsThanALinkCanQueueArriveAfterAnOutage(t *testing.T) {
 	t.Parallel()
 	inBubble(t, func(t *testing.T, b *bubble) {
 		ids, finish := b.start(t, 9, 7<<20)
-		b.line.Set(100<<20, 0)
+		b.network.Set(100<<20, 0)
 		b.outage(finish)
 		b.wantDone(t, ids, 10*time.Second)
 		if dials := b.dials.Load(); dials != 2 {

@@ -113,7 +113,7 @@ func (s *Server) RevokeGrant(id string) error {
 	return nil
 }
 
-// RevokeAll ends every grant, unused code and owner session, and returns the
+// RevokeAll ends every grant, unused code and sign-in, and returns the
 // number of grants. A failure to save is as for RevokeGrant.
 func (s *Server) RevokeAll() (int, error) {
 	s.codes.mu.Lock()
@@ -131,7 +131,7 @@ func (s *Server) RevokeAll() (int, error) {
 	return ended, nil
 }
 
-// RevokeAll ends every grant and owner session in a database that no Server is
+// RevokeAll ends every grant and sign-in in a database that no Server is
 // using, and returns the number of grants. Registered clients keep their ids,
 // and can ask the owner again.
 func RevokeAll(tx *bbolt.Tx) (int, error) {

@@ -89,7 +89,7 @@ func establish(ctx context.Context, db DB, set settings, log *slog.Logger) (iden
 		return identity{}, fmt.Errorf("record the relay's owner: %w", err)
 	}
 	if newOwner && old.OwnerID != 0 {
-		log.Warn("the owner has changed; all grants and owner sessions have ended", "from", old.OwnerID, "to", id.OwnerID)
+		log.Warn("the owner has changed; all grants and sign-ins have ended", "from", old.OwnerID, "to", id.OwnerID)
 	}
 	return id, nil
 }

@@ -61,7 +61,7 @@ type Server struct {
 
 // New checks the settings and loads the grants. It asks GitHub only for an
 // owner's login that it has not seen before, and writes only on first start or
-// when the owner has changed, which ends all grants and owner sessions.
+// when the owner has changed, which ends all grants and sign-ins.
 func New(ctx context.Context, cfg Config) (*Server, error) {
 	set, problems := cfg.parse()
 	if err := problems.Err(); err != nil {
@@ -102,7 +102,7 @@ func New(ctx context.Context, cfg Config) (*Server, error) {
 	return s, nil
 }
 
-// Owner returns the owner's browser sessions. Mount registers their routes.
+// Owner returns the owner's sign-ins. Mount registers their routes.
 func (s *Server) Owner() *signin.Sessions { return s.signIn.Sessions }
 
 // Mount registers every OAuth and sign-in route.

@@ -1,4 +1,4 @@
-// Package slownet makes connections slow, as a home's line is: each direction
+// Package slownet makes connections slow, as home broadband is: each direction
 // has one rate, shared by all connections, a delay, and a buffer of megabytes.
 // Whatever a sender writes ahead therefore delays all that it writes later.
 package slownet
@@ -9,13 +9,13 @@ import (
 	"time"
 )
 
-// Line is a path between two places. The zero value is as fast as its connections.
-type Line struct {
+// Path is a network path between two places. The zero value is as fast as its connections.
+type Path struct {
 	// Up carries what the dialler writes, and Down what it reads.
 	Up, Down Direction
 }
 
-// Direction is one way on a Line.
+// Direction is one way on a Path.
 type Direction struct {
 	mu      sync.Mutex
 	rate    int // bytes a second, or 0
@@ -25,8 +25,8 @@ type Direction struct {
 }
 
 // Set gives both directions a rate in bytes a second, or none for 0, and half of a round trip.
-func (l *Line) Set(rate int, roundTrip time.Duration) {
-	for _, d := range []*Direction{&l.Up, &l.Down} {
+func (p *Path) Set(rate int, roundTrip time.Duration) {
+	for _, d := range []*Direction{&p.Up, &p.Down} {
 		d.mu.Lock()
 		d.rate, d.delay = rate, roundTrip/2
 		d.mu.Unlock()
@@ -54,10 +54,10 @@ func (d *Direction) schedule(bytes int) time.Time {
 }
 
 // Join carries bytes between two connections until either ends, and closes both.
-func (l *Line) Join(dialler, server net.Conn) {
+func (p *Path) Join(dialler, server net.Conn) {
 	var both sync.WaitGroup
-	both.Go(func() { l.Up.carry(dialler, server) })
-	both.Go(func() { l.Down.carry(server, dialler) })
+	both.Go(func() { p.Up.carry(dialler, server) })
+	both.Go(func() { p.Down.carry(server, dialler) })
 	both.Wait()
 }
 
@@ -90,10 +90,10 @@ func (d *Direction) carry(from, to net.Conn) {
 }
 
 // Serve joins each connection that arrives to a new one to address, until the listener is closed.
-func (l *Line) Serve(listener net.Listener, address string) {
+func (p *Path) Serve(listener net.Listener, address string) {
 	for dialler, err := listener.Accept(); err == nil; dialler, err = listener.Accept() {
 		if server, err := net.Dial("tcp", address); err == nil {
-			go l.Join(dialler, server)
+			go p.Join(dialler, server)
 		} else {
 			_ = dialler.Close()
 		}

@@ -25,7 +25,7 @@ type stream struct {
 }
 
 // openStream starts the response. Its context ends with the request, the
-// owner's session or the dashboard.
+// owner's sign-in or the dashboard.
 func (d *Dashboard) openStream(w http.ResponseWriter, r *http.Request) (_ context.Context, _ stream, done func()) {
 	w.Header().Set("Content-Type", "text/event-stream")
 	w.Header().Set("Cache-Control", "no-store, no-transform")

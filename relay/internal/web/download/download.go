@@ -59,7 +59,7 @@ func New(devices Devices) http.Handler {
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	// The file is a stranger's, and this origin holds the owner's session.
+	// The file is a stranger's, and this origin holds the owner's sign-in.
 	w.Header().Set("Content-Security-Policy", "sandbox; default-src 'none'")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Cross-Origin-Resource-Policy", "same-origin")

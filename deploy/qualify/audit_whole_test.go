@@ -37,7 +37,7 @@ func TestEveryCommandThatAShellRunsHasARow(t *testing.T) {
 	}
 
 	client.View("run", rig.Args{"command": "echo began; until [ -e go ]; do sleep 0.05; done; sleep 1; (exit 5)", "waitFor": "began\n"})
-	input("A_TOKEN=unlogged-1 sh -c 'exit 6'\n", "exit 6")
+	client.View("input", rig.Args{"sessionId": "bash", "data": "A_TOKEN=unlogged-1 sh -c 'exit 6'\n", "waitMs": 0})
 	wantAuditRow(t, machine, `Rig +run +bash +allowed +running +\S+ +echo began.*`)
 	rig.Must(t, os.WriteFile(machine.UserHome+"/go", nil, 0o600))
 	wantAuditRow(t, machine, `Rig +run +bash +allowed +exit 5 +[\d.m]+\ds +echo began.*`)

@@ -97,14 +97,6 @@ func (s *Session) describeShellLocked(user, host string, route nested.Route) (na
 	return name, route.Remote
 }
 
-// askerLocked describes the running command to one who is about to give it a secret.
-func (s *Session) askerLocked() string {
-	if inside := s.placeLocked().inside; inside != "" {
-		return "(inside " + inside + ") " + s.summaryLocked()
-	}
-	return s.summaryLocked()
-}
-
 // tellPlaceLocked puts in a view where its session is, or where ended, if not nil, left it.
 func (s *Session) tellPlaceLocked(view *View, ended *command) {
 	var p place

@@ -193,7 +193,7 @@ func TestAPasswordAndASlowLink(t *testing.T) {
 	r.has(r.until(StateIdle), "got this\n", 0)
 
 	r.shows(r.run(`read -rsp 'Password: ' word; echo; echo "$word ${#word}"`), StateSecret, "Password:")
-	if q, err := r.Question(); err != nil || !strings.HasPrefix(q.Command, "(inside "+whoami(t)) {
+	if q, err := r.Question(); err != nil || !strings.HasPrefix(q.Inside, whoami(t)) {
 		t.Fatalf("the question is %+v, %v", q, err)
 	}
 	r.secret(password)

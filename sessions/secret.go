@@ -23,8 +23,10 @@ const (
 // operator before they type.
 type Question struct {
 	SessionID string
-	// Command is what is running, after "(inside NAME)" in a nested shell, and Prompt its last line of output.
+	// Command is what is running, and Prompt its last line of output.
 	Command, Prompt string
+	// Inside names the nested shell in which it runs, if any.
+	Inside string
 	// State is StateSecret if a password seems to be wanted. In any other,
 	// the operator should confirm.
 	State State
@@ -62,7 +64,8 @@ func (s *Session) questionLocked(mode terminalMode) (Question, error) {
 	}
 	shown := strings.TrimSpace(s.log.Tail(c.start, 2<<10))
 	return Question{
-		SessionID: s.id, Command: s.askerLocked(), Prompt: shown[strings.LastIndexByte(shown, '\n')+1:], State: s.state,
+		SessionID: s.id, Command: s.summaryLocked(), Prompt: shown[strings.LastIndexByte(shown, '\n')+1:],
+		Inside: s.placeLocked().inside, State: s.state,
 		command: c, inputs: s.inputs, line: s.log.LineStart(s.log.End()), mode: mode,
 	}, nil
 }

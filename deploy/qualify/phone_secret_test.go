@@ -99,6 +99,18 @@ func TestPhoneSendsAPassword(t *testing.T) {
 	ask()
 	post("send-secret", tab.Text(`JSON.stringify(JSON.parse(sent.findLast(([url]) => url.endsWith("send-secret"))[1]), (key, value) => /madeAt|deadline/.test(key) ? undefined : value)`), "has been used")
 
+	// A nested shell that asks is named apart from its command.
+	client.View("input", rig.Args{"sessionId": view.SessionID, "keys": []string{"ctrl-c"}})
+	awaitIdle(t, client, view.SessionID)
+	client.View("run", rig.Args{"name": "deploy", "command": "bash --norc"})
+	ask()
+	tab.Tap(".enter-password")
+	tab.Sees("dialog h2", "a shell reached from laptop")
+	tab.Sees("dialog .inside", "@")
+	tab.Type("nested answer\r")
+	awaitIdle(t, client, view.SessionID)
+	wantFile(t, filepath.Join(machine.UserHome, "typed"), "nested answer\n")
+
 	everything := []byte(logs + relay.Output() + device.Output() + tab.Text(`JSON.stringify(sent) + document.documentElement.outerHTML`))
 	for _, folder := range []string{relay.Data, machine.Home} {
 		rig.Must(t, filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {

@@ -51,6 +51,8 @@ type SecretOffer struct {
 	State   string `json:"state"`
 	Command string `json:"command"`
 	Prompt  string `json:"prompt"`
+	// Inside names the nested shell that asks, such as deploy@web1, or is empty.
+	Inside string `json:"inside"`
 	// Key is an uncompressed P-256 public key, whose private half is only in the
 	// device's memory and is dropped at its first use.
 	Key []byte `json:"key"`
@@ -63,8 +65,8 @@ const SecretContext = "holdfast secret 1"
 //
 // The page makes a P-256 key of its own. From the shared secret it derives an
 // AES-256-GCM key with HKDF-SHA-256, no salt, and this info: SecretContext and the
-// offer's SessionID, Command and Prompt, joined by zero bytes. That key is used
-// once, so the nonce is zero. The plaintext is the secret in UTF-8, padded with
+// offer's SessionID, Inside, Command and Prompt, joined by zero bytes. That key is
+// used once, so the nonce is zero. The plaintext is the secret in UTF-8, padded with
 // zero bytes to a multiple of 256.
 type SealedSecret struct {
 	SessionTarget

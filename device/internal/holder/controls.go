@@ -31,6 +31,8 @@ type Question struct {
 	State   string `json:"state"`
 	Command string `json:"command"`
 	Prompt  string `json:"prompt"`
+	// Inside names the nested shell that asks, if any.
+	Inside string `json:"inside,omitempty"`
 	// Token stands for this moment. A Secret is typed only if nothing has
 	// changed since.
 	Token string `json:"token"`

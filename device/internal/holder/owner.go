@@ -109,7 +109,7 @@ func (h *Holder) askSecret(_ context.Context, target Target) (Question, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.questions[session.ID()] = question{token, asked}
-	return Question{State: string(asked.State), Command: asked.Command, Prompt: asked.Prompt, Token: token}, nil
+	return Question{State: string(asked.State), Command: asked.Command, Prompt: asked.Prompt, Inside: asked.Inside, Token: token}, nil
 }
 
 func (h *Holder) sendSecret(_ context.Context, secret Secret) (control.None, error) {

@@ -24,9 +24,11 @@ func (c *console) secret(ctx context.Context, argument string) error {
 		return err
 	}
 	cols, _ := c.screen.size()
-	for _, fact := range [][2]string{
-		{"Session", session.String()}, {"Command", visible.Line(question.Command)}, {"Prompt", visible.Line(question.Prompt)},
-	} {
+	facts := [][2]string{{"Session", session.String()}}
+	if question.Inside != "" {
+		facts = append(facts, [2]string{"Inside", visible.Line(question.Inside)})
+	}
+	for _, fact := range append(facts, [2]string{"Command", visible.Line(question.Command)}, [2]string{"Prompt", visible.Line(question.Prompt)}) {
 		c.screen.print(hang(pad(c.screen.paint(faint, fact[0]), timeWidth), cmp.Or(fact[1], "(none)"), cols))
 	}
 	doubtful := question.State != holder.StateSecret

@@ -56,7 +56,8 @@ func (s *Service) offerSecret(ctx context.Context, target owner.SessionTarget) (
 		return owner.SecretOffer{}, err
 	}
 	made := &offer{session: session, key: key, token: question.Token, SecretOffer: owner.SecretOffer{
-		SessionID: session.ID, State: question.State, Command: visible.Line(question.Command), Prompt: visible.Line(question.Prompt), Key: key.PublicKey().Bytes(),
+		SessionID: session.ID, State: question.State, Key: key.PublicKey().Bytes(),
+		Inside: visible.Line(question.Inside), Command: visible.Line(question.Command), Prompt: visible.Line(question.Prompt),
 	}}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -119,7 +120,7 @@ func (o *offer) decrypt(sealed owner.SealedSecret) ([]byte, error) {
 		return nil, err
 	}
 	const keyBytes = 32
-	key, err := hkdf.Key(sha256.New, shared, nil, strings.Join([]string{owner.SecretContext, o.SessionID, o.Command, o.Prompt}, "\x00"), keyBytes)
+	key, err := hkdf.Key(sha256.New, shared, nil, strings.Join([]string{owner.SecretContext, o.SessionID, o.Inside, o.Command, o.Prompt}, "\x00"), keyBytes)
 	if err != nil {
 		return nil, err
 	}

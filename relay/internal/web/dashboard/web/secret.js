@@ -19,7 +19,7 @@ const toBase64 = (bytes) => btoa(String.fromCharCode(...new Uint8Array(bytes)));
  * The scheme is described at SealedSecret in protocol/owner.
  * @param {SecretOffer} offer @param {string} secret
  */
-async function seal({ sessionId, command, prompt, key }, secret) {
+async function seal({ sessionId, inside, command, prompt, key }, secret) {
   const bytes = new TextEncoder().encode(secret);
   if (bytes.length > longest || bytes.includes(0)) throw new Error(`a password is one line of at most ${longest.toLocaleString()} bytes, so nothing was sent`);
   const padded = new Uint8Array((Math.floor(bytes.length / padding) + 1) * padding);
@@ -30,7 +30,7 @@ async function seal({ sessionId, command, prompt, key }, secret) {
   const own = await subtle.generateKey(curve, false, ["deriveBits"]);
   const devices = await subtle.importKey("raw", Uint8Array.from(atob(key), (byte) => byte.charCodeAt(0)), curve, false, []);
   const shared = await subtle.importKey("raw", await subtle.deriveBits({ name: "ECDH", public: devices }, own.privateKey, 256), "HKDF", false, ["deriveKey"]);
-  const info = new TextEncoder().encode(["holdfast secret 1", sessionId, command, prompt].join("\0"));
+  const info = new TextEncoder().encode(["holdfast secret 1", sessionId, inside, command, prompt].join("\0"));
   const aes = await subtle.deriveKey({ name: "HKDF", hash: "SHA-256", salt: new Uint8Array(), info }, shared, { name: "AES-GCM", length: 256 }, false, ["encrypt"]);
   const ciphertext = await subtle.encrypt({ name: "AES-GCM", iv: new Uint8Array(12) }, aes, padded);
   return { sessionId, offerKey: key, pageKey: toBase64(await subtle.exportKey("raw", own.publicKey)), ciphertext: toBase64(ciphertext) };
@@ -62,8 +62,10 @@ export async function askPassword(target, machine) {
     box.close();
   }
 
-  const box = dialog(`Password for ${machine}`,
-    h("dl.facts", {}, h("dt", {}, "Command"), h("dd.mono", {}, offer.command || "(none)"), h("dt", {}, "Prompt"), h("dd.mono", {}, offer.prompt || "(none)")),
+  const box = dialog(offer.inside ? `Password for a shell reached from ${machine}` : `Password for ${machine}`,
+    h("dl.facts", {},
+      !!offer.inside && h("dt", {}, "Inside"), !!offer.inside && h("dd.mono.inside", {}, offer.inside),
+      h("dt", {}, "Command"), h("dd.mono", {}, offer.command || "(none)"), h("dt", {}, "Prompt"), h("dd.mono", {}, offer.prompt || "(none)")),
     doubtful && h("p.notice.warn", {}, "It does not seem to wait for a password. Whatever reads next gets what you type."),
     h("form.stack.password", { onsubmit }, field,
       h("p.muted.small", {}, "It is encrypted in this browser, for this prompt only. The model never sees it."),

@@ -25,4 +25,4 @@ export interface Part { kind?: "command" | "end" | "failure"; cursor: number; te
 
 export interface Found { index: number; count: number }
 
-export interface SecretOffer { sessionId: string; state: string; command: string; prompt: string; key: string }
+export interface SecretOffer { sessionId: string; state: string; inside: string; command: string; prompt: string; key: string }

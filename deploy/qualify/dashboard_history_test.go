@@ -33,6 +33,11 @@ func TestHistoryInChromium(t *testing.T) {
 	tab.Sees("#history", "Nothing matches.")
 	tab.Set("#words", "")
 
+	// A command's text cannot pass for its folder.
+	client.View("run", rig.Args{"name": "moved", "cwd": "/usr", "command": "true in-a-folder"})
+	tab.Sees(".entry:first-child .where", "moved · /usr")
+	tab.Until(`document.querySelector(".entry .what").textContent === "true in-a-folder"`)
+
 	// New rows arrive by themselves, and a long command's row gets its end.
 	client.Effect("file_edit", rig.Args{"edits": []rig.Args{{"op": "create", "path": "notes.txt", "content": "x"}}})
 	client.Run("DB_PASSWORD_PROD=hunter2 true '" + hostileMarkup + "'\necho second line\necho third line")

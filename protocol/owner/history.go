@@ -9,7 +9,7 @@ const ControlHistory = "history"
 // HistoryQuery selects rows of a device's audit log. A position is opaque, and
 // stays valid across restarts.
 type HistoryQuery struct {
-	// Search is words that must all be in the text, client or session, in any case.
+	// Search is words that must all be in the text, entered folder, client or session, in any case.
 	Search string `json:"search,omitempty"`
 	Failed bool   `json:"failed,omitempty"`
 	// Before, if set, is the Next of the page before.
@@ -47,6 +47,8 @@ type HistoryRow struct {
 	Omitted int    `json:"omitted,omitempty"`
 	// Session is the session's name, or else its id.
 	Session string `json:"session,omitempty"`
+	// Entered is the folder that the call asked to enter first.
+	Entered string `json:"entered,omitempty"`
 	Cwd     string `json:"cwd,omitempty"`
 	Inside  string `json:"inside,omitempty"`
 	// SessionID and Cursor say where a command's output begins. Job names its log.

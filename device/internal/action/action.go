@@ -73,6 +73,8 @@ type Plan struct {
 	// Audit is the text that may be logged: a command or a path, never typed
 	// input or a file's contents. If it is empty, an effect's Inspection gives it.
 	Audit string
+	// Entered is the folder that a command enters first. It is logged apart from Audit.
+	Entered string
 	// Urgent marks a way to stop something, such as Ctrl-C. It is never held for
 	// approval or refused under load.
 	Urgent bool

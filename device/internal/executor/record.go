@@ -18,7 +18,7 @@ func routine(name string) bool { return name == protocol.TerminalList || name ==
 func (op *operation) line(event audit.Event) audit.Entry {
 	return audit.Entry{
 		Event: event, Client: op.Caller.Client, Grant: op.Caller.Grant, OperationID: op.ID, Action: op.Action,
-		Session: op.plan.Session, Profile: op.plan.Profile, Text: cmp.Or(op.plan.Audit, op.inspected.Audit),
+		Session: op.plan.Session, Profile: op.plan.Profile, Text: cmp.Or(op.plan.Audit, op.inspected.Audit), Entered: op.plan.Entered,
 		Decision: string(op.verdict.Decision), Via: string(op.verdict.Via),
 	}
 }

@@ -65,6 +65,9 @@ type Entry struct {
 	// bytes that it cuts off.
 	Text    string `json:"text,omitempty"`
 	Omitted int    `json:"omitted,omitempty"`
+	// Entered is the folder that a run asked to enter first. It is kept apart from
+	// Text, which could imitate any way of writing it there.
+	Entered string `json:"entered,omitempty"`
 	// Decision is why the effect ran or did not, and Via where the owner decided.
 	Decision string          `json:"decision,omitempty"`
 	Via      string          `json:"via,omitempty"`
@@ -112,7 +115,7 @@ func (l *Log) Append(entry Entry) error {
 	for _, name := range []*string{&entry.Client, &entry.Grant, &entry.Action, &entry.Session, &entry.Profile, &entry.Detail, &entry.Inside, &entry.Job} {
 		*name = clip.Head(*name, maxName)
 	}
-	entry.Cwd = clip.Head(entry.Cwd, maxPath)
+	entry.Cwd, entry.Entered = clip.Head(entry.Cwd, maxPath), clip.Head(entry.Entered, maxPath)
 	line, err := protocol.Marshal(entry)
 	if err != nil {
 		return err

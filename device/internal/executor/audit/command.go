@@ -95,7 +95,7 @@ func (cmd Command) matches(e *Entry) bool {
 	holds := func(text, part string) bool { return strings.Contains(strings.ToLower(text), strings.ToLower(part)) }
 	all := strings.Join([]string{
 		e.Client, e.Grant, e.OperationID.String(), e.Action, e.Session, e.Profile, e.Text, e.Decision, e.Via, string(e.Outcome), e.Detail,
-		e.SessionID, e.Cwd, e.Inside, e.Job,
+		e.SessionID, e.Entered, e.Cwd, e.Inside, e.Job,
 	}, "\n")
 	return holds(e.Client, cmd.Client) && (cmd.Session == "" || cmd.Session == e.Session || cmd.Session == e.SessionID) &&
 		!slices.ContainsFunc(cmd.Words, func(word string) bool { return !holds(all, word) })
@@ -127,15 +127,31 @@ func printLines(stdout io.Writer, lines []Line) error {
 func printTable(stdout io.Writer, lines []Line) error {
 	out := bufio.NewWriter(stdout)
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "TIME\tCLIENT\tACTION\tSESSION\tDECISION\tOUTCOME\tTOOK\tTEXT")
+	heading := []string{"TIME", "CLIENT", "ACTION", "SESSION", "DECISION", "OUTCOME", "TOOK", "TEXT"}
+	showWhere := slices.ContainsFunc(lines, func(line Line) bool { return line.where() != "" })
+	if showWhere {
+		heading = slices.Insert(heading, len(heading)-1, "WHERE")
+	}
+	fmt.Fprintln(table, strings.Join(heading, "\t"))
 	for _, line := range lines {
 		cells := row(line.Entry)
+		if showWhere {
+			cells = slices.Insert(cells, len(cells)-1, line.where())
+		}
 		for i, cell := range cells {
 			cells[i] = cmp.Or(visible.Line(cell), "-")
 		}
 		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
 	return errors.Join(table.Flush(), out.Flush())
+}
+
+// where names a command's nested shell and the folder that it asked for, as scp would.
+func (e *Entry) where() string {
+	if e.Inside == "" {
+		return e.Entered
+	}
+	return e.Inside + ":" + e.Entered
 }
 
 func row(e Entry) []string {
@@ -156,9 +172,6 @@ func row(e Entry) []string {
 		e.Decision = strings.TrimSpace(e.Decision + " by " + e.Via)
 	}
 	e.Text = mask.Command(e.Text) // earlier releases masked less
-	if e.Inside != "" {
-		e.Text = "(inside " + e.Inside + ") " + e.Text
-	}
 	if e.Omitted > 0 {
 		e.Text += fmt.Sprintf("… (%d more bytes)", e.Omitted)
 	}

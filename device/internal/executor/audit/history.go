@@ -98,7 +98,7 @@ func (h History) row(e Entry, busy []string) owner.HistoryRow {
 	row := owner.HistoryRow{
 		ID: cmp.Or(e.rowID(), e.Time.Format(time.RFC3339Nano)), Stage: e.rank(), StartedAt: e.StartedAt,
 		Client: e.Client, Grant: e.Grant, Action: e.Action, Text: text, Omitted: e.Omitted + omitted,
-		Session: e.Session, Cwd: e.Cwd, Inside: e.Inside, SessionID: e.SessionID, Cursor: e.Cursor, Job: e.Job,
+		Session: e.Session, Entered: e.Entered, Cwd: e.Cwd, Inside: e.Inside, SessionID: e.SessionID, Cursor: e.Cursor, Job: e.Job,
 		State: h.state(e, busy), ExitCode: e.exitCode(),
 	}
 	if row.StartedAt.IsZero() {
@@ -156,6 +156,6 @@ func (f historyFilter) mayMatch(raw []byte) bool {
 }
 
 func (f historyFilter) matches(e *Entry) bool {
-	all := strings.ToLower(e.Text + "\n" + e.Client + "\n" + e.Session)
+	all := strings.ToLower(e.Text + "\n" + e.Entered + "\n" + e.Client + "\n" + e.Session)
 	return (!f.failed || e.failed()) && !slices.ContainsFunc(f.words, func(word string) bool { return !strings.Contains(all, word) })
 }

@@ -24,14 +24,11 @@ const (
 func (l *Log) AppendCommand(c action.Command) error {
 	entry := Entry{
 		Event: EventCommand, Client: c.Client, Grant: c.Grant, OperationID: c.OperationID, Decision: c.Decision, Via: c.Via,
-		Action: protocol.TerminalRun, Session: c.Session, Profile: c.Profile, Text: c.Text,
+		Action: protocol.TerminalRun, Session: c.Session, Profile: c.Profile, Text: c.Text, Entered: c.Entered,
 		SessionID: c.SessionID, Cursor: c.Cursor, Cwd: c.Cwd, Inside: c.Inside, Job: c.Job, StartedAt: c.StartedAt.UTC().Truncate(time.Microsecond),
 	}
 	if c.Typed {
 		entry.Action = protocol.TerminalInput
-	}
-	if c.Entered != "" {
-		entry.Text = "(in " + c.Entered + ") " + c.Text
 	}
 	if !c.Direct {
 		entry.CommandID = fmt.Sprintf("%s.%d", c.SessionID, c.Number)

@@ -156,7 +156,7 @@ func TestAuditHasCommandsAndNoAnswers(t *testing.T) {
 	r.do("read", `{"sessionId":"s","waitMs":30000}`)
 	run := r.planned("run", `{"name":"s","cwd":"/","command":"read","waitMs":0}`, time.Minute)
 	r.finish(run)
-	if typed := r.planned("input", answer, time.Minute); run.Audit != "(in /) read" || typed.Audit+typed.Inspect().Audit != "" || typed.Summary != `"hunter2\n"` {
+	if typed := r.planned("input", answer, time.Minute); run.Audit != "read" || run.Entered != "/" || typed.Audit+typed.Inspect().Audit != "" || typed.Summary != `"hunter2\n"` {
 		t.Errorf("audit %q then %q; summary %s", run.Audit, typed.Audit, typed.Summary)
 	}
 }

@@ -38,9 +38,10 @@ func (s *Service) plan(call action.Call, args holder.Args) (action.Plan, error) 
 	switch {
 	case call.Action == protocol.TerminalOpen:
 		plan.Summary, plan.Text, plan.Facts = inFolder(args.Cwd, target.Profile), target.Profile, factsOf(args)
-		plan.Audit = plan.Summary
+		plan.Audit, plan.Entered = target.Profile, args.Cwd
 	case call.Action == protocol.TerminalRun:
-		plan.Audit, plan.Text, plan.Facts = plan.Summary, args.Command, factsOf(args)
+		plan.Audit, plan.Entered = args.Command, args.Cwd
+		plan.Text, plan.Facts = args.Command, factsOf(args)
 	case call.Action == protocol.TerminalRead && len(args.SessionIDs) > 0:
 		plan.Prepare = s.afterQueued(call, caller, args.SessionIDs)
 	case call.Action == protocol.TerminalRead && args.SessionID == "":

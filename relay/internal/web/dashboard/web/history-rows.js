@@ -67,7 +67,7 @@ function entry(device, row, output) {
     outcome(row),
     h("p.where.muted", {},
       h("bdi", {}, clientName({ grant: row.grant ?? "", client: row.client })), " → ",
-      joined(device.deviceId, row.session, row.inside, open && row.cwd)),
+      joined(device.deviceId, row.session, row.inside, row.entered, open && row.cwd && (row.entered ? `from ${row.cwd}` : row.cwd))),
     h("p.when.muted", {}, h("time", { datetime: row.startedAt }, clock(row.startedAt)), !!row.durationMs && ` · ${duration(row.durationMs)}`),
     output && h("a.output", { href: output }, "Output"));
 }

@@ -12,6 +12,7 @@ export interface Row {
   text: string;
   omitted?: number;
   session?: string;
+  entered?: string;
   cwd?: string;
   inside?: string;
   sessionId?: string;

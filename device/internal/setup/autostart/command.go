@@ -7,15 +7,13 @@
 package autostart
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"unicode"
-
-	"context"
-
-	"slices"
 
 	"github.com/holdfast/holdfast/device/internal/holder/detached"
 	"github.com/holdfast/holdfast/device/internal/home/config"
@@ -116,7 +114,27 @@ func (cmd OnCommand) Run() error {
 	}
 	fmt.Println("Autostart is on: the device runs now, and whenever you sign in.")
 	fmt.Println("See it with `holdfast console`, or check on it with `holdfast autostart status`.")
+	if e.tunnel != "" {
+		fmt.Print(tunnelAdvice(os.Getenv))
+	}
 	return nil
+}
+
+// relayVariables are those of "up" that change its owner, its data or whom it tells.
+// They may hold secrets, so no entry stores them.
+var relayVariables = []string{
+	"HOLDFAST_DATA", "HOLDFAST_OWNER", "HOLDFAST_GITHUB_CLIENT_ID", "HOLDFAST_GITHUB_CLIENT_SECRET",
+	"HOLDFAST_NOTIFY_URL", "HOLDFAST_REDIRECTS", "HOLDFAST_NAME", "HOLDFAST_METRICS_TOKEN",
+}
+
+// tunnelAdvice says what an "up" with no window cannot say itself.
+func tunnelAdvice(getenv func(string) string) string {
+	advice := "If it has no owner yet, `holdfast relay claim` prints the link. If Tailscale has yet to allow Funnel, its log says how.\n"
+	set := slices.DeleteFunc(slices.Clone(relayVariables), func(name string) bool { return getenv(name) == "" })
+	if len(set) > 0 {
+		advice += fmt.Sprintf("It does not get these from this window: %s. Set them for your account, and sign in again.\n", strings.Join(set, ", "))
+	}
+	return advice
 }
 
 // entry refuses a device that could only fail, out of sight.

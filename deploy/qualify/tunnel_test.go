@@ -276,6 +276,17 @@ func TestTheTunnelSaysWhatTailscaleLacksAndChangesOnlyItsOwnSetting(t *testing.T
 	killed := rig.Start(t, up())
 	killed.Expect("Holdfast is up")
 	funnel, _ := tailnet.setting()
+
+	// In another tailnet, the address that clients have leads nowhere.
+	tailnet.write("status", `{"BackendState": "Running", "Self": {"DNSName": "work.example.com."}}`)
+	rig.Must(t, exec.Command("kill", fmt.Sprint(funnel)).Run())
+	killed.Expect("this machine is now work.example.com")
+	if latest, _ := tailnet.setting(); latest != funnel {
+		t.Error("a Funnel was made in the other tailnet")
+	}
+	tailnet.setState("Running")
+	killed.Expect("Funnel is on again")
+	funnel, _ = tailnet.setting()
 	killed.Kill()
 	awaitEnd(t, "the Funnel", funnel)
 }

@@ -70,14 +70,34 @@ func (n Node) Funnel(ctx context.Context, address string, say func(line string),
 func (n Node) keepOn(ctx context.Context, target string, wait func(), log *slog.Logger) {
 	for wait(); ctx.Err() == nil; wait() {
 		log.Warn("Tailscale's Funnel has stopped, so clients cannot reach this machine; turning it on again")
-		for err := errors.New(""); err != nil; {
+		for logged := ""; ; {
 			if !pause(ctx) {
 				return
 			}
-			wait, err = n.turnOn(ctx, target, func(string) {})
+			var err error
+			if wait, err = n.turnOnAgain(ctx, target); err == nil {
+				break
+			}
+			if ctx.Err() == nil && err.Error() != logged {
+				logged = err.Error()
+				log.Warn("Tailscale's Funnel is still off", "reason", logged)
+			}
 		}
 		log.Warn("Tailscale's Funnel is on again")
 	}
+}
+
+// turnOnAgain makes no Funnel under another name, as after a switch of tailnets.
+// Nobody asked for one there, and the relay would refuse all its requests.
+func (n Node) turnOnAgain(ctx context.Context, target string) (wait func(), err error) {
+	now, err := Find(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if now.host != n.host {
+		return nil, fmt.Errorf("this machine is now %s, not %s. Change it back in Tailscale, or restart Holdfast and claim it at its new address", now.host, n.host)
+	}
+	return n.turnOn(ctx, target, func(string) {})
 }
 
 func pause(ctx context.Context) bool {

@@ -15,6 +15,7 @@ func (r *Relay) openNotifier() (err error) {
 	r.notifier, err = notify.New(notify.Config{DB: r.store, Log: r.config.Log, URL: r.URL(), Webhook: r.config.NotifyURL, Sent: r.confirmNotices})
 	if err == nil {
 		r.broker.OnNotices(r.notifier.FromDevice)
+		r.owner.OnPasskeyRemoved = r.notifier.RemoveOfPasskey
 	}
 	return err
 }

@@ -1,6 +1,9 @@
 package qualify
 
 import (
+	"crypto/ecdh"
+	"crypto/rand"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -51,6 +54,32 @@ func signIn(tab browser.Tab, relay *rig.Relay) {
 func wantRefused(tab browser.Tab, relay *rig.Relay) {
 	tab.Open(relay.URL + "/passkeys")
 	tab.Sees("#problem", "not accepted")
+}
+
+// subscribe has a tab's sign-in ask for notifications. Nothing is sent to the address.
+func subscribe(t *testing.T, tab browser.Tab, name string) {
+	key, err := ecdh.P256().GenerateKey(rand.Reader)
+	rig.Must(t, err)
+	change := fmt.Sprintf(`{"name": %[1]q, "add": {"endpoint": "https://127.0.0.1:1/%[1]s", "keys": {"p256dh": %[2]q, "auth": %[3]q}}}`,
+		name, base64.RawURLEncoding.EncodeToString(key.PublicKey().Bytes()), strings.Repeat("A", 22))
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, tab.Text("location.origin")+"/api/notifications", strings.NewReader(change))
+	rig.Must(t, err)
+	request.Header = cookiesOf(t, tab)
+	request.Header.Set("X-CSRF-Token", tab.Text(`document.querySelector("[name=csrf]").value`))
+	if status, body := roundTrip(t, request); status != http.StatusOK {
+		t.Fatalf("subscribing gives %d %s", status, body)
+	}
+}
+
+// cookiesOf returns the header that a tab sends to its page's host.
+func cookiesOf(t *testing.T, tab browser.Tab) http.Header {
+	jar, err := chromedp.Call(tab.Context, network.GetCookies, network.GetCookiesParams{})
+	rig.Must(t, err)
+	header := http.Header{}
+	for _, cookie := range jar.Cookies {
+		header.Add("Cookie", cookie.Name+"="+cookie.Value)
+	}
+	return header
 }
 
 func forgetCookies(t *testing.T, tab browser.Tab) {
@@ -165,13 +194,7 @@ func TestAnAssertionWorksOnceForItsOwnPageAndUser(t *testing.T) {
 		phone.Until("!!window.sent")
 		form, err := url.ParseQuery(phone.Text("window.sent"))
 		rig.Must(t, err)
-		jar, err := chromedp.Call(phone.Context, network.GetCookies, network.GetCookiesParams{})
-		rig.Must(t, err)
-		header := http.Header{}
-		for _, cookie := range jar.Cookies {
-			header.Add("Cookie", cookie.Name+"="+cookie.Value)
-		}
-		return form, header
+		return form, cookiesOf(t, phone)
 	}
 	send := func(what string, form url.Values, header http.Header, accepted bool) {
 		t.Helper()
@@ -206,17 +229,22 @@ func TestARemovedPasskeyStaysRemoved(t *testing.T) {
 	claimWith(lost, relay.ClaimLink(), "/setup")
 	signIn(lost, relay)
 	lost.Counts(".passkey button", 0) // the only one cannot be removed
+	subscribe(t, lost, "lost")
 	lost.Tap("#add")
 	lost.Sees("pre", "/claim#")
 	kept, _ := newPhone(t)
 	claimWith(kept, lost.Text(`document.querySelector("pre").textContent`), "/passkeys")
 	kept.Counts(".passkey", 2)
 	kept.Look("passkeys")
+	subscribe(t, kept, "kept")
 
 	unused, backup := relay.ClaimLink(), filepath.Join(t.TempDir(), "backup")
 	rig.Succeed(t, relay.Command("backup", backup))
 	kept.Tap(".passkey button")
 	kept.Counts(".passkey", 1)
+	kept.Open(relay.URL + "/notifications")
+	kept.Sees(".target", "kept")
+	kept.Counts(".target", 1)
 	wantRefused(lost, relay)
 
 	relay.Stop()
@@ -235,12 +263,22 @@ func TestARemovedPasskeyStaysRemoved(t *testing.T) {
 	lost.Sees("h1", "no owner yet")
 	claimWith(kept, relay.ClaimLink(), "/setup")
 
+	// Whoever has the old name gets the browser's cookie.
+	cookies := cookiesOf(t, kept)
 	relay.Stop()
 	relay.URL = "https://moved.example"
 	relay.Start()
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+relay.Listen, http.NoBody)
 	rig.Must(t, err)
 	request.Host = "moved.example"
+	for _, cookie := range cookies["Cookie"] {
+		if _, secret, found := strings.Cut(cookie, "-session="); found {
+			request.Header.Add("Cookie", "__Host-holdfast-session="+secret)
+		}
+	}
+	if request.Header.Get("Cookie") == "" {
+		t.Fatal("the browser has no sign-in to send")
+	}
 	if _, body := roundTrip(t, request); !strings.Contains(body, "address has changed") || !strings.HasPrefix(relay.ClaimLink(), relay.URL) {
 		t.Errorf("at another host name, the relay says: %s", body)
 	}
@@ -279,11 +317,70 @@ func TestMovingBetweenGitHubAndPasskeysEndsAllAccess(t *testing.T) {
 		t.Error("GitHub's settings still let a client in")
 	}
 	signIn(phone, relay)
+	subscribe(t, phone, "phone")
 
 	rig.Succeed(t, relay.Command("owner", "github"))
 	phone.Tap("#add")
 	phone.Sees("h1", "Sign in first")
 	relay.Client().Devices()
+	relay.Stop()
+	wantNoSubscription(t, relay)
+
+	// A move is the same for a relay that is stopped.
+	relay.Start()
+	phone.Open(relay.URL + "/notifications")
+	phone.Sees("h1", "Notifications")
+	subscribe(t, phone, "again")
+	relay.Stop()
+	rig.Succeed(t, relay.Command("owner", "passkey"))
+	wantNoSubscription(t, relay)
+}
+
+// wantNoSubscription reads the database of a stopped relay.
+func wantNoSubscription(t *testing.T, relay *rig.Relay) {
+	t.Helper()
+	db, err := relaytest.OpenStore(relay.Data)
+	rig.Must(t, err)
+	defer db.Close()
+	rig.Must(t, db.View(func(tx *bbolt.Tx) error {
+		if browsers := tx.Bucket([]byte("oauth_push_browsers")); browsers != nil && browsers.Stats().KeyN > 0 {
+			t.Error("a browser of the former owner's still gets notifications")
+		}
+		return nil
+	}))
+}
+
+func TestAClaimLinkRecoversARelayThatIsFullOfPasskeys(t *testing.T) {
+	t.Parallel()
+	relay := rig.StartUnclaimedRelay(t)
+	relay.Stop()
+	db, err := relaytest.OpenStore(relay.Data)
+	rig.Must(t, err)
+	rig.Must(t, db.Update(func(tx *bbolt.Tx) error {
+		passkeys, err := tx.CreateBucketIfNotExists([]byte("oauth_passkeys"))
+		rig.Must(t, err)
+		for i := range 32 {
+			id := fmt.Sprintf("lost%04d", i)
+			rig.Must(t, passkeys.Put([]byte(id), fmt.Appendf(nil, `{"name": "Lost", "host": "localhost", "credential": {"id": %q}}`, id)))
+		}
+		return nil
+	}))
+	rig.Must(t, db.Close())
+	relay.Start()
+	phone, _ := newPhone(t)
+	claimWith(phone, relay.ClaimLink(), "/passkeys")
+	phone.Counts(".passkey", 33)
+	phone.Tap("#add")
+	phone.Sees("h1", "No passkey can be added")
+}
+
+func TestAStoppedRelayWithNoGitHubIsNotSaidToUseIt(t *testing.T) {
+	t.Parallel()
+	relay := rig.StartUnclaimedRelay(t)
+	relay.Stop()
+	if stdout, stderr, code := rig.Output(t, relay.Command("owner", "github")); code == 0 || !strings.Contains(stderr, "no GitHub settings") {
+		t.Errorf("it exits %d: %s%s", code, stdout, stderr)
+	}
 }
 
 func TestOnFlyTheAddressComesFromTheAppsName(t *testing.T) {

@@ -4,6 +4,7 @@
 package admin
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -11,22 +12,16 @@ import (
 
 	"go.etcd.io/bbolt"
 
-	"context"
-
 	"github.com/holdfast/holdfast/protocol"
 	"github.com/holdfast/holdfast/protocol/localrpc"
 	"github.com/holdfast/holdfast/relay/internal/broker"
 	"github.com/holdfast/holdfast/relay/internal/oauth"
-	"github.com/holdfast/holdfast/relay/internal/signin/table"
 	"github.com/holdfast/holdfast/relay/internal/store"
 )
 
 // startTimeout covers a relay's start, in which it reads its whole file and may
 // wait 15 seconds for GitHub to name its owner.
 const startTimeout = 30 * time.Second
-
-// PushBucket holds the browsers that get notifications. They end with the owner's sign-ins.
-const PushBucket = "oauth_push_browsers"
 
 // Verb names a request.
 type Verb string
@@ -153,7 +148,7 @@ func (s Service) revokeAll() (count int, err error) {
 	}
 	err = s.Store.Update(func(tx *bbolt.Tx) (err error) {
 		count, err = oauth.RevokeAll(tx)
-		return errors.Join(err, dropPush(tx))
+		return err
 	})
 	return count, errors.Join(err, s.endPush())
 }
@@ -163,9 +158,4 @@ func (s Service) endPush() error {
 		return nil
 	}
 	return s.EndPush()
-}
-
-func dropPush(tx *bbolt.Tx) error {
-	_, err := table.Drop(tx, PushBucket)
-	return err
 }

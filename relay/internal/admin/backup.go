@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -9,8 +10,6 @@ import (
 	"path/filepath"
 
 	"go.etcd.io/bbolt"
-
-	"context"
 
 	"github.com/holdfast/holdfast/protocol/localrpc"
 	"github.com/holdfast/holdfast/relay/internal/oauth"
@@ -73,5 +72,5 @@ func RestoreStaged(dir string, log *slog.Logger) error {
 
 func endAccess(tx *bbolt.Tx) error {
 	_, err := oauth.RevokeAll(tx)
-	return errors.Join(err, dropPush(tx))
+	return err
 }

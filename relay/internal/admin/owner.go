@@ -33,7 +33,10 @@ func (s Service) changeOwner(request Request) (changed bool, err error) {
 	case s.LocalToken:
 		return false, errLocalToken
 	case s.OAuth != nil:
-		return s.OAuth.ChangeOwner(context.Background(), passkeys)
+		if changed, err = s.OAuth.ChangeOwner(context.Background(), passkeys); changed {
+			err = errors.Join(err, s.endPush())
+		}
+		return changed, err
 	}
 	return oauth.ChangeStoredOwner(s.Store, request.Settings, passkeys)
 }

@@ -84,11 +84,13 @@ func (s *Server) findGitHubOwner(ctx context.Context) (*signin.GitHubOwner, erro
 // ChangeStoredOwner is ChangeOwner for a relay that is not running.
 func ChangeStoredOwner(db DB, cfg Config, passkeys bool) (changed bool, err error) {
 	chosen, err := signin.ChosePasskeys(db)
-	if err != nil || chosen == passkeys {
+	switch {
+	case err != nil:
 		return false, err
-	}
-	if !passkeys && !cfg.HasGitHub() {
+	case !passkeys && !cfg.HasGitHub():
 		return false, errNoGitHub
+	case chosen == passkeys:
+		return false, nil
 	}
 	return true, db.Update(func(tx *bbolt.Tx) error {
 		_, err := RevokeAll(tx)

@@ -90,9 +90,6 @@ func (s *SignIn) beginEnrolment(secret string) (*webauthn.WebAuthn, *protocol.Cr
 		return nil, nil, nil, err
 	}
 	account := s.account()
-	if len(account.credentials) >= maxPasskeys {
-		return nil, nil, nil, fmt.Errorf("this relay has %d passkeys, which is the limit. Remove one first", maxPasskeys)
-	}
 	options, ceremony, err := party.BeginRegistration(account, webauthn.WithExclusions(webauthn.Credentials(account.credentials).CredentialDescriptors()))
 	if err != nil {
 		return nil, nil, nil, err
@@ -175,8 +172,16 @@ func (s *SignIn) enrol(secret, response, name string) (id string, err error) {
 	return id, nil
 }
 
-// offerClaim shows a link to an owner who has just confirmed with a passkey.
+// offerClaim shows a link to an owner who has just confirmed with a passkey. The
+// limit holds only here, so that the command line can always recover a relay.
 func (s *SignIn) offerClaim(w http.ResponseWriter) {
+	if len(s.account().credentials) >= maxPasskeys {
+		s.say(w, page.Message{
+			Status: http.StatusConflict, Title: "No passkey can be added", Text: fmt.Sprintf("The limit is %d.", maxPasskeys),
+			Next: "Remove one first.", Action: page.Link{Label: "Back to passkeys", Href: passkeysPath},
+		})
+		return
+	}
 	link, err := s.ClaimLink()
 	if err != nil {
 		s.say(w, staleFlow())

@@ -1,6 +1,7 @@
 package signin
 
 import (
+	"cmp"
 	"maps"
 	"net/http"
 	"slices"
@@ -75,14 +76,16 @@ func (s *SignIn) removePasskey(w http.ResponseWriter, r *http.Request) {
 			}
 		}
 	}
-	for _, flush := range []func() error{s.passkeys.Flush, s.claims.Flush, s.rows.Flush} {
-		if err := flush(); err != nil {
-			s.say(w, page.Message{
-				Status: http.StatusInsufficientStorage, Title: "Removed, but not saved", Text: "A restart of the relay would bring the passkey back.",
-				Detail: err.Error(), Next: "Free some disk space, and reload this page.",
-			})
-			return
-		}
+	var othersErr error
+	if s.OnPasskeyRemoved != nil {
+		othersErr = s.OnPasskeyRemoved(id)
+	}
+	if err := cmp.Or(s.passkeys.Flush(), s.claims.Flush(), s.rows.Flush(), othersErr); err != nil {
+		s.say(w, page.Message{
+			Status: http.StatusInsufficientStorage, Title: "Removed, but not saved", Text: "A restart of the relay would bring the passkey back.",
+			Detail: err.Error(), Next: "Free some disk space, and reload this page.",
+		})
+		return
 	}
 	http.Redirect(w, r, s.origin+passkeysPath, http.StatusSeeOther)
 }

@@ -81,6 +81,12 @@ func (s *SignIn) account() ownerAccount {
 	return account
 }
 
+// accepts reports whether a passkey is enrolled for this relay's address.
+func (s *SignIn) accepts(id string) bool {
+	key, enrolled := s.passkeys.Get(id)
+	return enrolled && key.Host == hostName(s.origin)
+}
+
 // Unclaimed reports whether nobody can sign in until a claim link is used.
 func (s *SignIn) Unclaimed() bool { return s.UsesPasskeys() && len(s.account().credentials) == 0 }
 

@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"io"
 	"log/slog"
 	"maps"
@@ -21,12 +22,11 @@ import (
 
 	"go.etcd.io/bbolt"
 
-	"errors"
-
 	"github.com/holdfast/holdfast/relay/internal/page"
 	"github.com/holdfast/holdfast/relay/internal/signin/cookie"
 	"github.com/holdfast/holdfast/relay/internal/signin/seal"
 	"github.com/holdfast/holdfast/relay/internal/signin/table"
+	"github.com/holdfast/holdfast/relay/internal/store"
 )
 
 // CSRFField and CSRFHeader carry the token of CSRFToken in a form and a fetch.
@@ -58,6 +58,8 @@ type Sessions struct {
 	// LinkCommand is what a signed-out owner is told to run for a sign-in link. It
 	// is set before use, or else is "holdfast dashboard".
 	LinkCommand string
+	// OnPasskeyRemoved, if set before use, ends what else a passkey's browsers have.
+	OnPasskeyRemoved func(id string) error
 
 	origin, site string
 	jar          cookie.Jar
@@ -87,7 +89,17 @@ func (s *Sessions) Mount(mux *http.ServeMux) {
 	})
 }
 
-type csrfKey struct{}
+type (
+	csrfKey    struct{}
+	passkeyKey struct{}
+)
+
+// PasskeyOf returns the passkey that signed in a request that passed through
+// Require, or "" if the owner signs in another way.
+func PasskeyOf(ctx context.Context) string {
+	id, _ := ctx.Value(passkeyKey{}).(string)
+	return id
+}
 
 // CSRFToken returns the token that forms and fetches must send back. It is
 // empty unless the request passed through Require.
@@ -126,6 +138,7 @@ func (s *Sessions) Require(next http.Handler) http.Handler {
 		}
 		ctx, cancel := context.WithTimeout(ctx, row.Expires.Sub(s.now()))
 		defer cancel()
+		ctx = context.WithValue(ctx, passkeyKey{}, row.Passkey)
 		next.ServeHTTP(w, r.WithContext(context.WithValue(ctx, csrfKey{}, token)))
 	})
 }
@@ -136,9 +149,11 @@ func (s *Sessions) SignedIn(r *http.Request) bool {
 	return ok
 }
 
+// find accepts a sign-in only while its passkey would still be accepted. After a
+// change of host name, browsers send their cookies to whoever has the old one.
 func (s *Sessions) find(r *http.Request) (session, bool) {
 	row, ok := s.rows.Get(seal.Digest(s.jar.Get(r, sessionCookie)))
-	return row, ok && s.now().Before(row.Expires)
+	return row, ok && s.now().Before(row.Expires) && (row.Passkey == "" || s.signIn.accepts(row.Passkey))
 }
 
 func isRead(r *http.Request) bool { return r.Method == http.MethodGet || r.Method == http.MethodHead }
@@ -250,11 +265,12 @@ func (s *Sessions) EndAll() error {
 	return errors.Join(s.rows.Flush(), s.signIn.claims.Flush())
 }
 
-// EndStored signs every browser out of a relay that is not running.
+// EndStored signs every browser out of a relay that is not running, and ends its notifications.
 func EndStored(tx *bbolt.Tx) error {
 	_, sessionsErr := table.Drop(tx, sessionBucket)
 	_, claimsErr := table.Drop(tx, claimBucket)
-	return errors.Join(sessionsErr, claimsErr)
+	_, pushErr := table.Drop(tx, store.PushBucket)
+	return errors.Join(sessionsErr, claimsErr, pushErr)
 }
 
 func (s *Sessions) end(ids ...string) {

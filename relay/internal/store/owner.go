@@ -14,6 +14,10 @@ const (
 	OwnerWayBucket = "oauth_owner_way"
 )
 
+// PushBucket holds the browsers that get notifications. They are dropped whenever
+// all of the owner's sign-ins are ended.
+const PushBucket = "oauth_push_browsers"
+
 func dropBucket(tx *bbolt.Tx, name string) error {
 	if err := tx.DeleteBucket([]byte(name)); !errors.Is(err, bolterrors.ErrBucketNotFound) {
 		return err

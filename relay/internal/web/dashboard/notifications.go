@@ -6,6 +6,7 @@ import (
 
 	"github.com/holdfast/holdfast/protocol/owner"
 	"github.com/holdfast/holdfast/relay/internal/page/icon"
+	"github.com/holdfast/holdfast/relay/internal/signin"
 	"github.com/holdfast/holdfast/relay/internal/web/notify"
 	"github.com/holdfast/holdfast/relay/internal/web/notify/webpush"
 )
@@ -64,7 +65,7 @@ func (d *Dashboard) notifications(ctx context.Context, change notificationChange
 	var err error
 	switch {
 	case change.Add != nil:
-		err = notifier.Add(*change.Add, change.Name)
+		err = notifier.Add(*change.Add, change.Name, signin.PasskeyOf(ctx))
 	case change.Remove != "":
 		err = notifier.Remove(change.Remove)
 	case change.Kind != "":

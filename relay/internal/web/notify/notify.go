@@ -20,9 +20,9 @@ import (
 
 	"github.com/holdfast/holdfast/protocol/owner"
 	"github.com/holdfast/holdfast/protocol/publicnet"
-	"github.com/holdfast/holdfast/relay/internal/admin"
 	"github.com/holdfast/holdfast/relay/internal/broker"
 	"github.com/holdfast/holdfast/relay/internal/signin/table"
+	"github.com/holdfast/holdfast/relay/internal/store"
 	"github.com/holdfast/holdfast/relay/internal/web/notify/webpush"
 )
 
@@ -92,7 +92,7 @@ func New(config Config) (*Notifier, error) {
 		n.queues[kind] = new(queue)
 	}
 	var err error
-	if n.browsers, err = table.Load[browser](config.DB, admin.PushBucket); err != nil {
+	if n.browsers, err = table.Load[browser](config.DB, store.PushBucket); err != nil {
 		return nil, err
 	}
 	if n.settings, err = table.Load[settings](config.DB, settingsBucket); err != nil {

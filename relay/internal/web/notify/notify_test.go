@@ -66,7 +66,7 @@ func newWorld(t *testing.T, answers ...int) *world {
 	check(t, err)
 	subscription := webpush.Subscription{Endpoint: "https://push.example.net/secret-path"}
 	subscription.Keys.P256dh, subscription.Keys.Auth = base64.RawURLEncoding.EncodeToString(key.PublicKey().Bytes()), strings.Repeat("A", 22)
-	check(t, w.Add(subscription, "phone"))
+	check(t, w.Add(subscription, "phone", ""))
 	return w
 }
 

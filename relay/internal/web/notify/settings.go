@@ -39,6 +39,8 @@ type browser struct {
 	webpush.Subscription
 	Name    string    `json:"name"`
 	AddedAt time.Time `json:"addedAt"`
+	// Passkey is the one with which the browser was signed in, if any.
+	Passkey string `json:"passkey,omitempty"`
 }
 
 // Status is what the owner's page shows. It has no push address, and no webhook's.
@@ -118,7 +120,7 @@ func (n *Notifier) Switch(kind owner.NoticeKind, on bool) error {
 }
 
 // Add subscribes a browser. Its address is checked to be public each time that it is dialled.
-func (n *Notifier) Add(subscription webpush.Subscription, name string) error {
+func (n *Notifier) Add(subscription webpush.Subscription, name, passkey string) error {
 	if err := subscription.Check(); err != nil {
 		return err
 	}
@@ -130,7 +132,7 @@ func (n *Notifier) Add(subscription webpush.Subscription, name string) error {
 	if err := n.settings.Flush(); err != nil {
 		return err
 	}
-	n.browsers.Set(id, browser{subscription, cmp.Or(clip.Head(name, longestName), "A browser"), time.Now().UTC()})
+	n.browsers.Set(id, browser{subscription, cmp.Or(clip.Head(name, longestName), "A browser"), time.Now().UTC(), passkey})
 	return n.browsers.Flush()
 }
 
@@ -146,6 +148,17 @@ func (n *Notifier) Remove(ids ...string) error {
 // RemoveAll stops sending to any browser.
 func (n *Notifier) RemoveAll() error {
 	return n.Remove(slices.Collect(maps.Keys(n.browsers.All()))...)
+}
+
+// RemoveOfPasskey stops sending to the browsers that a passkey had signed in.
+func (n *Notifier) RemoveOfPasskey(passkey string) error {
+	var ids []string
+	for id, each := range n.browsers.All() {
+		if each.Passkey == passkey && passkey != "" {
+			ids = append(ids, id)
+		}
+	}
+	return n.Remove(ids...)
 }
 
 // Test sends a message to every target, once. Status then says how each went.

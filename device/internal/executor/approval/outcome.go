@@ -117,6 +117,9 @@ func (g *Gate) cardFromAudit(id uuid.UUID, caller protocol.Caller) (card, bool) 
 		OperationID: id, Device: shortName(g.config.Device), Client: shortName(asked.Client), Action: asked.Action,
 		Session: shortName(asked.Session), Profile: shortName(asked.Profile), Text: visible.Block(asked.Text), AskedAt: asked.Time,
 	}, listedText)}
+	if asked.Entered != "" {
+		shown.Request.Facts = []owner.Fact{{Name: "Folder", Value: visible.Line(asked.Entered)}}
+	}
 	switch {
 	case last.Event == audit.EventAsk:
 		shown.State, shown.Result, shown.Note = Cancelled, owner.ResultCancelled, cancellation("Holdfast stopped").reason

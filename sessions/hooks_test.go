@@ -74,6 +74,8 @@ func TestAReadOnlyPromptCommandStillRuns(t *testing.T) {
 	} else {
 		r.is(v, "1\n", 1)
 	}
+	r.has(r.run(`echo "unclosed`), "unexpected EOF", 2)
+	r.has(r.run(`echo last \`), "last", 0)
 	r.has(r.sendFor("never", "(exit 4)\n"), "", 4)
 	r.is(r.runIn(r.home, "echo ${PWD##*/}"), filepath.Base(r.home)+"\n", 0)
 }

@@ -138,6 +138,9 @@ __hf_finish() {
 	__hf_restore
 	__hf_prompting=1
 	[[ $__hf_in_ps1 ]] || return 0
+	# After a command that stops inside quotes, bash 5.2 skips the substitution in
+	# PS1 unless it has parsed something else first.
+	builtin eval :
 	__hf_hide
 	__hf_tidy
 	builtin alias __hf="$__hf_run"

@@ -15,18 +15,25 @@ function __hfn_return
     return $argv[1]
 end
 
+# The hook's own programs are found whatever a command does to PATH.
+set -g __hfn_path $PATH
+function __hfn_sh
+    PATH=$__hfn_path command sh -c $argv
+end
+
 function __hfn_decode
     set -g __hfn_text (printf %b $argv[1] | string collect -N)
 end
 
 function __hfn_NAME
     set -l previous $status
+    set -q __hfn_interrupted; and set previous $__hfn_interrupted
     set -l record $argv[3]
     set -g __hfn_NAME ''
     test $argv[1] -gt $__hfn_id; or return $previous
     if test $argv[2] != 0
         # fish gives the terminal its usual modes only while a program runs.
-        set record (sh -c 'stty -echo; printf "$1" >&2; head -n $2 | tr -d ",\n"; stty echo' sh "$__hfn_open""G;$__hfn_serial;$argv[1]$__hfn_close" $argv[2])
+        set record (__hfn_sh 'stty -echo; printf "$1" >&2; head -n $2 | tr -d ",\n"; stty echo' sh "$__hfn_open""G;$__hfn_serial;$argv[1]$__hfn_close" $argv[2])
         test (string length -- "$record") = $argv[3]; or set record ':echo "The command was damaged on its way, and did not run." >&2; __hfn_return 125'
     end
     set -l parts (string split -m 1 : -- $record)
@@ -47,6 +54,9 @@ function __hfn_NAME
     set -g __hfn_NAME $__hfn_text
     set -g __hfn_handed 1
     __hfn_mark R ";$__hfn_id" $__hfn_after
+    # set and a background job leave $status as it was, and would report an earlier
+    # command's failure. So only a command that may look at it is given it.
+    string match -qr '\$status|^\s*(and|or|exit)(\s|;|$)' -- $__hfn_text; or return 0
     return $previous
 end
 
@@ -57,7 +67,7 @@ function exit
     if set -q __hfn_handed; and not string match -qr '^\s*exit( +\d+)? *;?\s*$' -- $__hfn_NAME
         set -g __hfn_stopped $code
         __hfn_mark E
-        sh -c 'kill -INT $PPID; kill -INT $$'
+        __hfn_sh 'kill -INT $PPID; kill -INT $$'
     else
         builtin exit $code
     end
@@ -70,8 +80,9 @@ end
 function __hfn_ended --on-event fish_postexec
     set -g __hfn_status $status
     __hfn_mark E
-    if set -q __hfn_handed; and test $__hfn_status != 0
-        set -l unread (sh -c 'modes=$(stty -g) && stty -icanon -echo min 0 time 0 && cat | wc -c; stty "$modes"' 2>/dev/null | string trim)
+    # Looking for unread typing takes a program, which a quick success is spared.
+    if set -q __hfn_handed; and test $__hfn_status != 0 -o $CMD_DURATION -ge 50
+        set -l unread (__hfn_sh 'modes=$(stty -g) && stty -icanon -echo min 0 time 0 && cat | wc -c; stty "$modes"' 2>/dev/null | string trim)
         test "$unread" = 0; or __hfn_mark U ";$unread"
     end
     set -e __hfn_handed
@@ -82,6 +93,9 @@ function __hfn_done --on-event fish_prompt
     set -l code $status
     set -q __hfn_status; and set code $__hfn_status
     set -q __hfn_stopped; and set code $__hfn_stopped
+    # After an exit that ended only the command, $status is that of the interrupt.
+    set -e __hfn_interrupted
+    set -q __hfn_stopped; and set -g __hfn_interrupted $code
     set -e __hfn_status
     set -e __hfn_stopped
     set -l place ''

@@ -125,7 +125,7 @@ func Open(ctx context.Context, options Options) (*Device, error) {
 		return nil, err
 	}
 	d.terminals = terminal.New(terminal.Config{
-		Shells: d.shells, Events: d.events, Seat: seat, HostFolder: d.workspace.HostFolder, NamesChanged: d.changed, SessionChanged: d.gate.Touch,
+		Shells: d.shells, Events: d.events, Seat: holder.OpenSeat(options.Home, seat), HostFolder: d.workspace.HostFolder, NamesChanged: d.changed, SessionChanged: d.gate.Touch,
 		RemoteSecrets: d.remoteSecrets,
 	})
 	if err := d.adoptShells(ctx, settings, shells, formerModes); err != nil {

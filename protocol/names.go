@@ -33,3 +33,6 @@ func foreignToNames(r rune) bool {
 
 // LocalGrantPrefix begins the Grant of a caller that reaches a device on stdio.
 const LocalGrantPrefix = "stdio-"
+
+// UnnamedClient is the Client of a caller on stdio that has not given its name.
+const UnnamedClient = "local client"

@@ -178,7 +178,7 @@ func sweepSeats(folder string) {
 			scope := store{folder: filepath.Join(folder, seat)}
 			unused := len(scope.load()) == 0
 			if _ = lock.Close(); unused {
-				_, _ = os.Remove(scope.folder), os.Remove(lock.Path()) // the next sweep tries again
+				_, _, _ = os.Remove(scope.folder), os.Remove(lastClientFile(folder, seat)), os.Remove(lock.Path()) // the next sweep tries again
 			}
 		}
 	}

@@ -46,7 +46,7 @@ type Server struct {
 // New returns a server with no tools until Offer.
 func New(executor *executor.Executor, log *slog.Logger) *Server {
 	identity := &mcp.Implementation{Name: "holdfast", Title: "Holdfast", Version: build.Version()}
-	s := &Server{executor: executor, grant: protocol.LocalGrantPrefix + rand.Text(), client: client{name: "local client"}}
+	s := &Server{executor: executor, grant: protocol.LocalGrantPrefix + rand.Text(), client: client{name: protocol.UnnamedClient}}
 	s.server = tools.NewServer(identity, instructions, log, true, s.repeatHandshakes)
 	s.life, s.end = context.WithCancel(context.Background())
 	return s

@@ -103,8 +103,8 @@ func (s *Service) afterQueued(call action.Call, caller holder.CallerID, words []
 
 // callerID tells callers apart, in a way that holds across restarts.
 func (s *Service) callerID(caller protocol.Caller) holder.CallerID {
-	if !caller.Remote && s.config.Seat != "" {
-		return holder.NewCallerID(s.config.Seat, caller.Client, caller.Conversation)
+	if !caller.Remote && s.config.Seat != nil {
+		return s.config.Seat.CallerID(caller.Client, caller.Conversation)
 	}
 	return holder.NewCallerID(caller.Grant, caller.Conversation)
 }

@@ -29,8 +29,8 @@ type Config struct {
 	Shells holder.Shells
 	// Events is told of warnings, and when a session waits for a secret.
 	Events *control.Feed
-	// Seat stands for the grant of a client on stdio. See [holder.ClaimSeat].
-	Seat string
+	// Seat, if set, stands for the grant of a client on stdio.
+	Seat *holder.Seat
 	// HostFolder, if set, turns a cwd in a workspace root into the machine's path.
 	HostFolder func(cwd string) (string, error)
 	// RemoteSecrets, if set, reports whether the owner may type passwords on the dashboard.

@@ -71,7 +71,7 @@ func (s *Session) StartInput(in Input, wait Wait) (*Operation, error) {
 	defer s.mu.Unlock()
 	op, wasClean := s.operationLocked(t), !s.prompt.dirty
 	strokes := s.encodeLocked(data, parsed, probe)
-	s.protectAnswerLocked(data, probe)
+	s.protectAnswerLocked(data+leadingCharacters(parsed), probe)
 	if err := s.typeLocked(strokes); err != nil {
 		return nil, err
 	}
@@ -88,6 +88,19 @@ func (s *Session) StartInput(in Input, wait Wait) (*Operation, error) {
 	}
 	s.lastInput = op
 	return op, nil
+}
+
+// leadingCharacters returns the text that keys type before the first one that is not a character.
+func leadingCharacters(parsed []keys.Key) string {
+	var text strings.Builder
+	for _, key := range parsed {
+		sent := key.Encode(false)
+		if strings.ContainsFunc(sent, unicode.IsControl) {
+			break
+		}
+		text.WriteString(sent)
+	}
+	return text.String()
 }
 
 // encodeLocked returns what to write for data and keys.

@@ -28,6 +28,14 @@ func TestASecretAnswersAPasswordPrompt(t *testing.T) {
 	})
 }
 
+func TestAPasswordTypedAsKeysIsRedacted(t *testing.T) {
+	eachShell(t, "bash", func(_ *testing.T, r rig) {
+		r.shows(r.run("read -rsp 'Key: ' p; echo $p"), StateSecret, "Key: ")
+		r.send("", "q", "z", "7", "x", "enter")
+		r.is(r.until(StateIdle), "Key: [redacted]\n", 0)
+	})
+}
+
 func TestASecretsEchoesAreRedacted(t *testing.T) {
 	const secret = "Qz7#correct-horse"
 	eachShell(t, "bash zsh", func(t *testing.T, r rig) {

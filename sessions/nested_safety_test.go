@@ -231,7 +231,7 @@ func TestTypedLinesInANestedShellAreReported(t *testing.T) {
 			const wait, hidden = "sh -c 'echo waiting; until [ -e go ]; do sleep 0.05; done'", "sh -c 'stty -echo; echo Word:; read word; stty echo'"
 			r.check("true", "", 0)
 			r.sendFor("^waiting", wait+"\n")
-			r.sendFor("ahead", "echo ahead\n")
+			r.send("echo ahead\n")
 			r.touch("go")
 			reported := func(n int) func() bool {
 				return func() bool {

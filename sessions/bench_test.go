@@ -62,7 +62,7 @@ func compare(b *testing.B, shell, command string) {
 		r := open(b, shell, nil)
 		b.ReportAllocs()
 		measure(b, func() {
-			if v, err := r.Run(b.Context(), command, patient); err != nil || v.State != StateIdle {
+			if v, err := r.Run(b.Context(), command, longWait); err != nil || v.State != StateIdle {
 				b.Fatal(v, err)
 			}
 		})

@@ -49,7 +49,7 @@ func (s *Session) WriteCapture(w io.Writer, title, want string, exitCode int) er
 		Holdfast replay `json:"holdfast"`
 	}{Version: 2, Width: term.cols, Height: term.rows, Title: title}
 	s.mu.Lock()
-	header.Holdfast = replay{want, exitCode, s.link.Nonce, s.link.Painted}
+	header.Holdfast = replay{want, exitCode, s.channel.Nonce, s.channel.Painted}
 	s.mu.Unlock()
 
 	term.mu.Lock()

@@ -65,7 +65,7 @@ type promptState struct {
 
 func (s *Session) markLocked(m hook.Mark) {
 	p := &s.prompt
-	if s.link.Painted && (m.Serial < p.serial || m.Kind == hook.Done && m.Serial == p.serial) {
+	if s.channel.Painted && (m.Serial < p.serial || m.Kind == hook.Done && m.Serial == p.serial) {
 		return // the console has repainted a mark of an earlier prompt
 	}
 	s.redactor.Flush()
@@ -74,7 +74,7 @@ func (s *Session) markLocked(m hook.Mark) {
 		s.typedLocked(m)
 	case hook.Taken:
 		if c := s.command; c.pending() && c.id == m.ID {
-			s.link.Withdraw()
+			s.channel.Withdraw()
 			s.hideTriggerLocked(c)
 			s.startedLocked(c)
 			s.reportStartLocked(s.eventLocked(c, false, c.whole))
@@ -104,7 +104,7 @@ func (s *Session) markLocked(m hook.Mark) {
 		p.wants = State(m.Wants)
 	case hook.Restarted:
 		s.command.restarted = true
-		s.link.Repair()
+		s.channel.Repair()
 	}
 }
 
@@ -165,9 +165,9 @@ func (s *Session) doneLocked(m hook.Mark) {
 	p := &s.prompt
 	p.serial, p.report, p.reportedAt, p.start = m.Serial, &m, time.Now(), s.log.End()
 	s.log.Show(s.log.End())
-	s.link.Drained()
+	s.channel.Drained()
 	if m.Folder == hook.InFile {
-		m.Folder = s.link.Folder()
+		m.Folder = s.channel.Folder()
 	}
 	if m.Folder != "" {
 		s.cwd = strings.ToValidUTF8(m.Folder, "\uFFFD")
@@ -203,14 +203,14 @@ func (s *Session) promptLocked() {
 		c.moved, c.behind = false, 0
 		s.triggerLocked(c, position)
 	case c.pending() && report != nil && report.ID == c.id: // its start mark was wiped off the screen
-		s.link.Withdraw()
+		s.channel.Withdraw()
 		s.skipEchoLocked(c)
 		c.started = true
 		s.finishLocked(c, &report.Status)
 	case c.pending() && !c.interrupted:
 		c.triggeredAt = time.Now() // typed-ahead text ran first; see retriggerLocked
 	case c.pending() || report == nil:
-		s.link.Withdraw()
+		s.channel.Withdraw()
 		s.finishLocked(c, nil)
 	case c.started:
 		s.finishLocked(c, &report.Status)

@@ -41,12 +41,12 @@ func (s *Session) followConsoleLocked(seq []byte) {
 	switch string(seq) {
 	case "\x1b[2J":
 		// The console's first frame clears the screen and resets the colours.
-		if c.justCleared = true; s.link.Painted && !c.hasText {
+		if c.justCleared = true; s.channel.Painted && !c.hasText {
 			s.log.SetPainted(true)
 		}
 		return
 	case "\x1b[m":
-		if c.justCleared && !s.link.Painted && !s.display.modes.Alternate {
+		if c.justCleared && !s.channel.Painted && !s.display.modes.Alternate {
 			s.log.SetPainted(true)
 		}
 	case "\x1b[H":
@@ -61,7 +61,7 @@ func (s *Session) followConsoleLocked(seq []byte) {
 }
 
 // paintsLocked reports whether the session's own console is the one that paints.
-func (s *Session) paintsLocked() bool { return s.link.Painted && s.log.Current().Painted }
+func (s *Session) paintsLocked() bool { return s.channel.Painted && s.log.Current().Painted }
 
 // paintBeginsLocked notes that the console starts to paint from the top left corner.
 func (s *Session) paintBeginsLocked() {
@@ -117,7 +117,7 @@ func (s *Session) afterPaintedMarkLocked(m hook.Mark, paste bool) {
 		// Modes overtake text, so the line editor may have asked for this one already.
 		s.display.modes.Paste = paste && (console.shellPastes || !p.seen)
 		if c := s.command; s.wipedLocked(c) && c.started {
-			s.link.Withdraw()
+			s.channel.Withdraw()
 		}
 	case hook.PromptEnd:
 		console.shellPastes, console.wiped = console.shellPastes || paste, nil

@@ -110,7 +110,7 @@ func (s *Session) resizeLocked(cols, rows int) {
 	} else {
 		s.display.console.resizeDue = changed
 	}
-	if s.link.Painted && s.state == StateIdle {
+	if s.channel.Painted && s.state == StateIdle {
 		// ConPTY may paint the whole screen again, which is not new output.
 		s.prompt.repainting = true
 		s.log.Hide(s.log.End())

@@ -28,7 +28,7 @@ func (s *Session) drainLocked(c *command) error {
 	}
 	// If a prompt comes before the command, triggerLocked tells the shell after that.
 	if !s.promptsFirstLocked(c) {
-		if err := s.link.Drain(); err != nil {
+		if err := s.channel.Drain(); err != nil {
 			return fmt.Errorf("tell the shell to discard unread input: %w", err)
 		}
 	}
@@ -53,7 +53,7 @@ func (s *Session) dropUnreadLocked() {
 	c := s.command
 	switch {
 	case s.promptsFirstLocked(c):
-		s.link.Typed() // the command is still to come, and its typing waits in the queue
+		s.channel.Typed() // the command is still to come, and its typing waits in the queue
 	case c.draining && !c.done, s.startup.draining && !s.startup.done:
 		c.discarded += s.queue.clear()
 		s.noteTypedLocked()
@@ -63,7 +63,7 @@ func (s *Session) dropUnreadLocked() {
 // noteTypedLocked lets a shell that is discarding typing stop, once no more is on its way.
 func (s *Session) noteTypedLocked() {
 	if q := &s.queue; !q.writing && len(q.items) == 0 && q.secrets == 0 {
-		s.link.Typed()
+		s.channel.Typed()
 	}
 }
 

@@ -21,7 +21,7 @@ func (s *Session) hideTriggerLocked(c *command) {
 	}
 	echo := s.log.Bytes(from, s.log.End())
 	lines, most := bytes.Count(echo, []byte("\n")), 1
-	if s.link.Painted {
+	if s.channel.Painted {
 		most = 4 // the margin and the marks add lines
 	}
 	if lines <= most {
@@ -65,7 +65,7 @@ func (s *Session) showCommandLocked(overTrigger bool) {
 	p := &s.prompt
 	line := clip(s.summaryLocked(), max(8, s.log.Options.Cols/2))
 	switch {
-	case s.link.Painted: // ConPTY counts rows, so it goes on the mark's line
+	case s.channel.Painted: // ConPTY counts rows, so it goes on the mark's line
 		s.log.Append(escape.Note{Kind: escape.NoteCaption}.Append(nil, line))
 	case overTrigger && p.start <= p.end && p.start == s.log.Clamp(p.start):
 		s.log.Append([]byte("\x1b[A\r\x1b[K" + string(s.log.Bytes(p.start, p.end)) + line + "\r\n"))

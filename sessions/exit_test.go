@@ -91,9 +91,9 @@ func TestExitAloneEndsTheSession(t *testing.T) {
 				if v.State != StateExited || *v.ExitCode != 7 {
 					t.Fatalf("%q gave %+v", c.exit, v)
 				}
-				_, err := r.Run(t.Context(), "echo hi", patient)
+				_, err := r.Run(t.Context(), "echo hi", longWait)
 				refused(t, err, ErrSessionExited, "code 7")
-				_, err = r.Input(t.Context(), Input{Data: "x"}, patient)
+				_, err = r.Input(t.Context(), Input{Data: "x"}, longWait)
 				refused(t, err, ErrSessionExited, "code 7")
 			})
 		}

@@ -16,7 +16,7 @@ import (
 // patience is how long a test waits for what should happen at once.
 const patience = 60 * time.Second
 
-var patient = Wait{Timeout: patience}
+var longWait = Wait{Timeout: patience}
 
 // rig is a session under test, with a home folder of its own.
 type rig struct {
@@ -108,19 +108,19 @@ func (r rig) view(v View, err error) View {
 
 func (r rig) run(command string) View {
 	r.t.Helper()
-	return r.view(r.Run(r.t.Context(), command, patient))
+	return r.view(r.Run(r.t.Context(), command, longWait))
 }
 
 func (r rig) start(command string) *Operation {
 	r.t.Helper()
-	op, err := r.StartRun(command, patient)
+	op, err := r.StartRun(command, longWait)
 	must(r.t, err)
 	return op
 }
 
 func (r rig) send(data string, keys ...string) View {
 	r.t.Helper()
-	return r.view(r.Input(r.t.Context(), Input{Data: data, Keys: keys}, patient))
+	return r.view(r.Input(r.t.Context(), Input{Data: data, Keys: keys}, longWait))
 }
 
 // sendFor types, and waits for a pattern.

@@ -61,7 +61,7 @@ func TestThePromptIsMarkedWhereverStderrGoes(t *testing.T) {
 			}
 			r.mu.Unlock()
 		}
-		r.check("grep -c "+r.link.Nonce+" file", "0\n", 1)
+		r.check("grep -c "+r.channel.Nonce+" file", "0\n", 1)
 	})
 }
 
@@ -93,7 +93,7 @@ func TestZshOutlivesAnUnsetVariableUnderErrExit(t *testing.T) {
 
 func TestTheHookOutlivesACleanerOfTemporaryFiles(t *testing.T) {
 	eachShell(t, "bash", func(_ *testing.T, r rig) {
-		clean := "find '" + r.link.Dir + "' -type f -delete"
+		clean := "find '" + r.channel.Dir + "' -type f -delete"
 		r.check("v=kept", "", 0)
 		r.has(r.run(clean+"; set -eu; echo $nope"), "nope", 1)
 		r.check("echo $v; "+clean, "kept\n", 0)
@@ -140,7 +140,7 @@ func TestDiscardedInputIsAlwaysReported(t *testing.T) {
 			must(t, err)
 			op.Wait(t.Context())
 			r.send(strings.Repeat("touch ran\n", 110))
-			op, err = r.StartRead(ReadOptions{}, patient)
+			op, err = r.StartRead(ReadOptions{}, longWait)
 			must(t, err)
 			r.touch("go")
 			return op
@@ -169,10 +169,10 @@ func TestBulkInputBeforeTheFirstPromptReachesTheCommand(t *testing.T) {
 		t.Run(shell, func(t *testing.T) {
 			t.Parallel()
 			m, home := newManager(t, shell, map[string]string{rcFiles[shell]: "until [ -e ~/go ]; do sleep 0.05; done"})
-			op, err := m.StartRun(t.Context(), "head -n 300 | wc -c", RunOptions{}, patient)
+			op, err := m.StartRun(t.Context(), "head -n 300 | wc -c", RunOptions{}, longWait)
 			must(t, err)
 			r := rig{op.Session(), t, home}
-			_, err = r.StartInput(Input{Data: strings.Repeat("123456789\n", 300)}, patient)
+			_, err = r.StartInput(Input{Data: strings.Repeat("123456789\n", 300)}, longWait)
 			must(t, err)
 			r.touch("go")
 			r.has(r.until(StateIdle), "3000\n", 0)

@@ -200,7 +200,7 @@ func (s *Session) interruptLocked(k *keystrokes) {
 	switch {
 	case c.pending() && !s.prompt.seen && time.Since(s.openedAt) < startTime:
 		// The shell is still reading the user's files, which Ctrl-C would cut short.
-		s.link.Withdraw()
+		s.channel.Withdraw()
 		c.done, c.end, s.command = true, s.log.End(), s.startup
 		s.queue.clear()
 		s.noteTypedLocked()

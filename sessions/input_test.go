@@ -48,7 +48,7 @@ func TestRunClearsWhatWasTyped(t *testing.T) {
 			{Data: "echo wrong; "}, {Data: "echo wrong", Keys: []string{"left", "left"}}, {Data: "echo $(echo wrong)", Keys: []string{"escape"}},
 			{Keys: []string{"ctrl-r"}}, {Keys: []string{"ctrl-c"}},
 		} {
-			_, err := r.StartInput(in, patient)
+			_, err := r.StartInput(in, longWait)
 			must(t, err)
 			r.check("echo right", "right\n", 0)
 		}
@@ -58,7 +58,7 @@ func TestRunClearsWhatWasTyped(t *testing.T) {
 func TestWhatACommandLeftUnreadDoesNotSpoilTheNext(t *testing.T) {
 	eachShell(t, "bash zsh", func(t *testing.T, r rig) {
 		r.start("sleep 0.3")
-		_, err := r.StartInput(Input{Data: "stray"}, patient)
+		_, err := r.StartInput(Input{Data: "stray"}, longWait)
 		must(t, err)
 		r.until(StateIdle)
 		r.check("echo right", "right\n", 0)
@@ -70,7 +70,7 @@ func TestWhatACommandLeftUnreadDoesNotSpoilTheNext(t *testing.T) {
 func TestQuestionsAreNoticed(t *testing.T) {
 	eachShell(t, "bash", func(t *testing.T, r rig) {
 		r.shows(r.run("read -rp 'Continue? [y/N] ' a; echo $a"), StateInput, "Continue? [y/N] ")
-		_, err := r.Run(t.Context(), "echo no", patient)
+		_, err := r.Run(t.Context(), "echo no", longWait)
 		refused(t, err, ErrSessionBusy, "another name")
 		r.is(r.sendFor("never", "y\r"), "y\ny\n", 0)
 
@@ -92,7 +92,7 @@ func TestAQuietProgramIsNotAsking(t *testing.T) {
 func TestInputRightAfterRunReachesTheCommand(t *testing.T) {
 	m, home := newManager(t, "bash", nil)
 	for range 20 { // the first time, the shell is still starting
-		op, err := m.StartRun(t.Context(), "read -r a; echo got $a", RunOptions{}, patient)
+		op, err := m.StartRun(t.Context(), "read -r a; echo got $a", RunOptions{}, longWait)
 		must(t, err)
 		r := rig{op.Session(), t, home}
 		r.has(r.sendFor("never", "x\n"), "got x\n", 0)
@@ -122,10 +122,10 @@ func TestCtrlCRightAfterRunFindsTheCommand(t *testing.T) {
 func TestCtrlCBeforeTheFirstPromptWithdrawsTheCommand(t *testing.T) {
 	t.Parallel()
 	m, home := newManager(t, "bash", map[string]string{".bashrc": "until [ -e ~/go ]; do sleep 0.05; done"})
-	op, err := m.StartRun(t.Context(), "touch ran", RunOptions{}, patient)
+	op, err := m.StartRun(t.Context(), "touch ran", RunOptions{}, longWait)
 	must(t, err)
 	r := rig{op.Session(), t, home}
-	_, err = r.StartInput(Input{Keys: []string{"ctrl-c"}}, patient)
+	_, err = r.StartInput(Input{Keys: []string{"ctrl-c"}}, longWait)
 	must(t, err)
 	r.touch("go")
 	r.until(StateIdle)
@@ -135,7 +135,7 @@ func TestCtrlCBeforeTheFirstPromptWithdrawsTheCommand(t *testing.T) {
 func TestAnRCFileMayAsk(t *testing.T) {
 	t.Parallel()
 	m, home := newManager(t, "bash", map[string]string{".bashrc": "read -rp 'Update? [Y/n] ' answer"})
-	op, err := m.StartRun(t.Context(), "echo got $answer", RunOptions{}, patient)
+	op, err := m.StartRun(t.Context(), "echo got $answer", RunOptions{}, longWait)
 	must(t, err)
 	r := rig{op.Session(), t, home}
 	r.shows(op.Wait(t.Context()), StateInput, "Update?")
@@ -186,7 +186,7 @@ func TestAShellWithoutIntegration(t *testing.T) {
 	must(t, err)
 	r := rig{s, t, home}
 	r.until(StateInput)
-	_, err = s.Run(t.Context(), "echo hi", patient)
+	_, err = s.Run(t.Context(), "echo hi", longWait)
 	refused(t, err, ErrSessionBusy, "Type with Input")
 	r.sendFor("42", "select 6 * 7;\n")
 	r.shows(r.until(StateInput), StateInput, "42\n")

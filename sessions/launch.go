@@ -92,11 +92,11 @@ func (s *Session) installHook(info shellInfo, restore []string, chosenFolder boo
 	}
 	switch info.kind {
 	case shellBash:
-		return s.link.Bash(l)
+		return s.channel.Bash(l)
 	case shellZsh:
-		return s.link.Zsh(l)
+		return s.channel.Zsh(l)
 	case shellPwsh, shellWindowsPowerShell:
-		return s.link.PowerShell(l)
+		return s.channel.PowerShell(l)
 	case shellFish:
 		return s.installFish(l)
 	case shellOther:

@@ -59,7 +59,7 @@ func TestInputToAProgramThatNeverReads(t *testing.T) {
 		r.view(r.Run(t.Context(), "echo started; sleep 100", Wait{Timeout: patience, For: "started"}))
 		var err error
 		for range 3 {
-			_, err = r.StartInput(Input{Data: lines}, patient)
+			_, err = r.StartInput(Input{Data: lines}, longWait)
 		}
 		refused(t, err, ErrCapacity, "ctrl-c")
 		v := r.sendFor("never", "", "ctrl-c")

@@ -19,7 +19,7 @@ func TestRunFindsOrOpensASessionByName(t *testing.T) {
 	r := rig{t: t}
 	run := func(command string, opts OpenOptions) View {
 		t.Helper()
-		v := r.view(m.Run(t.Context(), command, RunOptions{OpenOptions: opts}, patient))
+		v := r.view(m.Run(t.Context(), command, RunOptions{OpenOptions: opts}, longWait))
 		r.Session, _ = m.Get(v.SessionID)
 		return v
 	}
@@ -43,14 +43,14 @@ func TestRunFindsOrOpensASessionByName(t *testing.T) {
 func TestAFolderThatVanishesStopsTheCommand(t *testing.T) {
 	eachShell(t, "bash zsh pwsh", func(t *testing.T, r rig) {
 		r.wsl = true // its folders cannot be checked beforehand
-		op, err := r.StartRunIn("nowhere", "echo ran", patient)
+		op, err := r.StartRunIn("nowhere", "echo ran", longWait)
 		must(t, err)
 		v := op.Wait(t.Context())
 		if r.has(v, "nowhere", 1); strings.Contains(v.Output, "ran\n") {
 			t.Errorf("got %q", v.Output)
 		}
 		must(t, os.Mkdir(filepath.Join(r.home, "a [b]"), 0o700))
-		op, err = r.StartRunIn("a [b]", "echo ran", patient)
+		op, err = r.StartRunIn("a [b]", "echo ran", longWait)
 		must(t, err)
 		v = op.Wait(t.Context())
 		if r.is(v, "ran\n", 0); v.Cwd != filepath.Join(r.home, "a [b]") {
@@ -65,7 +65,7 @@ func TestConcurrentRunsShareOneNewSession(t *testing.T) {
 	var group sync.WaitGroup
 	for range 10 {
 		group.Go(func() {
-			if _, err := m.Run(t.Context(), "true", RunOptions{}, patient); err != nil && !errors.Is(err, ErrSessionBusy) {
+			if _, err := m.Run(t.Context(), "true", RunOptions{}, longWait); err != nil && !errors.Is(err, ErrSessionBusy) {
 				t.Error(err)
 			}
 		})
@@ -92,7 +92,7 @@ func TestTheManagersRefusals(t *testing.T) {
 	must(t, m.Reconfigure(config))
 	rig{s, t, ""}.check("echo kept", "kept\n", 0)
 	refused(t, failure(m.Open(t.Context(), "", OpenOptions{})), ErrCapacity, "close one")
-	_, err = m.Run(t.Context(), "true", RunOptions{Profile: "new", OpenOptions: OpenOptions{Name: "one"}}, patient)
+	_, err = m.Run(t.Context(), "true", RunOptions{Profile: "new", OpenOptions: OpenOptions{Name: "one"}}, longWait)
 	refused(t, err, ErrInvalidArgument, "is a bash shell")
 	config.DefaultProfile = "bash"
 	refused(t, m.Reconfigure(config), ErrUnknownProfile, "one of: new")
@@ -171,7 +171,7 @@ func TestAViewerFollowsAndTypes(t *testing.T) {
 			must(t, err)
 		}
 		raw := r.view(r.Read(t.Context(), ReadOptions{Cursor: &start.Cursor, Format: FormatRaw}, Wait{})).Output
-		if string(followed) != raw || strings.Contains(raw, r.link.Nonce) {
+		if string(followed) != raw || strings.Contains(raw, r.channel.Nonce) {
 			t.Errorf("followed %q, but the stream is %q", followed, raw)
 		}
 	})

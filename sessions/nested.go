@@ -108,7 +108,7 @@ func (n *nesting) top() *level {
 func (n *nesting) takingHook() bool { return n.top() != nil && n.top().stage != hookReady }
 
 func (s *Session) newNestedHook(exports []string) *hook.Nested {
-	return hook.NewNested(s.nest.nonce, s.link.Painted, exports)
+	return hook.NewNested(s.nest.nonce, s.channel.Painted, exports)
 }
 
 // IsRemote reports whether the profile's command, as ssh or docker does, leads to
@@ -136,7 +136,7 @@ func (s *Session) prepareNested(p Profile, cwd string) string {
 // installFish gives fish the nested hook from its start, since it has no other.
 func (s *Session) installFish(l hook.Launch) (*hook.Shell, error) {
 	own := &level{hook: s.newNestedHook(append(l.Exports, l.Restore...)), shellFacts: shellFacts{own: true}}
-	shell, err := s.link.Fish(l, own.hook)
+	shell, err := s.channel.Fish(l, own.hook)
 	if shell != nil {
 		own.outer = outerState{command: s.startup, shell: shell}
 		s.nest.levels = []*level{own}
@@ -152,7 +152,7 @@ func (s *Session) handLocked(c *command, waiting *shellFacts) error {
 	}
 	s.nest.startFolder = ""
 	if c.inner = waiting != nil || s.nest.top() != nil || s.shell == nil; !c.inner {
-		return s.link.Hand(c.id, c.folder, c.whole)
+		return s.channel.Hand(c.id, c.folder, c.whole)
 	}
 	if waiting != nil {
 		s.pushLocked(*waiting, s.command)
@@ -252,11 +252,11 @@ func (s *Session) watchNestedLocked(quiet time.Duration) {
 	}
 	switch waiting := s.waitingShellLocked(); {
 	case c.interrupted && (s.shell == nil || waiting != nil):
-		s.link.Withdraw()
+		s.channel.Withdraw()
 		s.command = s.startup
 		s.finishLocked(c, nil)
 	case waiting != nil: // the run came before the shell did
-		s.link.Withdraw()
+		s.channel.Withdraw()
 		c.inner, c.behind = true, 0
 		s.pushLocked(*waiting, s.startup)
 		s.setStateLocked(StateRunning)

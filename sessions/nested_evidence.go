@@ -101,11 +101,11 @@ func (s *Session) holderLocked(c *command, facts *shellFacts) (nested.Route, boo
 		hooked = l.pid
 	}
 	var programs []proc.Program
-	if hooked != 0 && !s.link.Painted && !s.wsl {
+	if hooked != 0 && !s.channel.Painted && !s.wsl {
 		programs = proc.Foreground(s.term.Pid())
 	}
 	if len(programs) == 0 && c == s.startup && s.shell != nil {
-		command := s.link.StartUpShell()
+		command := s.channel.StartUpShell()
 		facts.own = strings.HasPrefix(command, "exec ")
 		return nested.Starts(command)
 	}

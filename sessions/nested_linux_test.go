@@ -61,7 +61,7 @@ func TestAProfileThatIsAnotherMachine(t *testing.T) {
 	far := startSSH(t, sshtest.Options{Shell: "bash"})
 	must(t, os.Mkdir(filepath.Join(far.Home, "app"), 0o700))
 	m := managerOf(t, Profile{Command: "ssh", Args: []string{"-F", far.Config, "-o", "ServerAliveInterval=15", "far"}})
-	v, err := m.Run(t.Context(), "pwd; false", RunOptions{OpenOptions: OpenOptions{Cwd: "app"}}, patient)
+	v, err := m.Run(t.Context(), "pwd; false", RunOptions{OpenOptions: OpenOptions{Cwd: "app"}}, longWait)
 	must(t, err)
 	s, err := m.Get(v.SessionID)
 	must(t, err)
@@ -102,7 +102,7 @@ func TestAProfileConfinedByBwrap(t *testing.T) {
 		t.Errorf("the folder has %q", kept)
 	}
 	r.check("for place in / /usr /etc; do touch $place/file 2>/dev/null && echo $place; done", "", 1)
-	r.check(fmt.Sprintf("for place in '%s' '%s' /root /home /run /proc/%d; do test -e $place && echo $place; done", holdfastHome, r.link.Dir, os.Getpid()), "", 1)
+	r.check(fmt.Sprintf("for place in '%s' '%s' /root /home /run /proc/%d; do test -e $place && echo $place; done", holdfastHome, r.channel.Dir, os.Getpid()), "", 1)
 	r.has(r.run(": </dev/tcp/"+strings.Replace(listener.Addr().String(), ":", "/", 1)), "refused", 1)
 	r.view(r.Run(t.Context(), "echo started; sleep 600", Wait{Timeout: patience, For: "^started"}))
 	r.send("", "ctrl-c")

@@ -61,7 +61,7 @@ func (s *Session) reachLocked(depth int, m hook.Mark) bool {
 // nestedMarkLocked deals with what only the innermost nested hook has to say.
 func (s *Session) nestedMarkLocked(l *level, m hook.Mark) (hook.Mark, bool) {
 	c := s.command
-	if s.link.Painted && m.Serial < s.prompt.serial {
+	if s.channel.Painted && m.Serial < s.prompt.serial {
 		return m, false
 	}
 	switch m.Kind {
@@ -95,7 +95,7 @@ func (s *Session) nestedMarkLocked(l *level, m hook.Mark) (hook.Mark, bool) {
 			s.redactor.Flush()
 			s.log.Hide(s.log.Clamp(l.greetFrom))
 		}
-		if l.stage = hookReady; s.link.Painted && m.Serial == s.prompt.serial {
+		if l.stage = hookReady; s.channel.Painted && m.Serial == s.prompt.serial {
 			return m, false
 		}
 		s.reportUnreadLocked(l, &m.Status)
@@ -113,7 +113,7 @@ func (s *Session) nestedMarkLocked(l *level, m hook.Mark) (hook.Mark, bool) {
 // connection drops, the session's own shell discards what is left of it.
 func (s *Session) typeForHookLocked(data string) {
 	if s.nest.args != nil {
-		_ = s.link.Drain() // the text does nothing there anyway
+		_ = s.channel.Drain() // the text does nothing there anyway
 	}
 	q := &s.queue
 	q.items, q.size = slices.Insert(q.items, 0, &keystrokes{data: data, forHook: true}), q.size+len(data)

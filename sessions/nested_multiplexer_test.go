@@ -47,7 +47,7 @@ func TestASessionNeverLandsInTheOwnersTmux(t *testing.T) {
 			t.Parallel()
 			m, _ := newManager(t, c.shell, map[string]string{c.file: c.text})
 			m.config.Profiles[c.shell].Env["TMUX_TMPDIR"] = sockets
-			v, err := m.Run(t.Context(), `echo "$after:$TMUX$STY$SCREENDIR"; tmux list-sessions -F '#S'`, RunOptions{}, patient)
+			v, err := m.Run(t.Context(), `echo "$after:$TMUX$STY$SCREENDIR"; tmux list-sessions -F '#S'`, RunOptions{}, longWait)
 			want := map[string]string{step: "read:\nwork\n", files: ":\nwork\n"}[c.without]
 			if must(t, err); v.State != StateIdle || v.Output != want || !strings.Contains(v.Hint, c.without) {
 				t.Fatalf("got %+v; want %q and a hint with %q", v, want, c.without)

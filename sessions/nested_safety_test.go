@@ -80,7 +80,7 @@ func TestNothingIsTypedIntoWhatIsNotAShell(t *testing.T) {
 				}
 				r.until(StateInput)
 				before := counter.count("")
-				_, err := r.Run(t.Context(), "echo typed", patient)
+				_, err := r.Run(t.Context(), "echo typed", longWait)
 				if refused(t, err, ErrSessionBusy, "nothing was typed"); counter.count("") != before || counter.count("echo typed") > 0 {
 					t.Fatalf("something was typed into %s", p.command)
 				}
@@ -99,7 +99,7 @@ func TestAnSSHCommandThatIsNoShellIsLeftAlone(t *testing.T) {
 	t.Parallel()
 	far, r := startSSH(t, sshtest.Options{Shell: "dash"}), open(t, "bash", nil)
 	r.shows(r.run(far.Command()+` -t "sh -c 'printf \"me@web1:~$ \"; read line'"`), StateInput, "me@web1:~$")
-	_, err := r.Run(t.Context(), "echo typed", patient)
+	_, err := r.Run(t.Context(), "echo typed", longWait)
 	refused(t, err, ErrSessionBusy, "nothing was typed")
 }
 
@@ -110,7 +110,7 @@ func TestADroppedConnection(t *testing.T) {
 		t.Helper()
 		far.Cut()
 		r.eventually("the outer prompt", func() bool { return r.state == StateIdle && len(r.nest.levels) == 0 })
-		_, err := r.Run(t.Context(), "touch wrong", patient)
+		_, err := r.Run(t.Context(), "touch wrong", longWait)
 		refused(t, err, ErrSessionExited, `gave code 255. The next run happens on testbox, in "`+r.home)
 		r.check("test -e wrong", "", 1)
 	}
@@ -122,7 +122,7 @@ func TestADroppedConnection(t *testing.T) {
 
 	r.enter("true; " + far.Command())
 	r.view(r.Run(t.Context(), "echo started; sleep 600", Wait{Timeout: patience, For: "^started"}))
-	wait, err := r.StartRead(ReadOptions{}, patient)
+	wait, err := r.StartRead(ReadOptions{}, longWait)
 	must(t, err)
 	far.Cut()
 	if v := wait.Wait(t.Context()); v.State != StateIdle || v.ExitCode != nil || v.Inside != "" || !strings.Contains(v.Hint, "outcome is unknown") || !strings.HasPrefix(v.Output, "started\n") {
@@ -151,7 +151,7 @@ func TestAFarMachineCannotSpeakForThisOne(t *testing.T) {
 	if host, _ := os.Hostname(); inside != whoami(t)+host+" (by ssh far)" {
 		t.Errorf("a machine with this one's name is called %q", inside)
 	}
-	if v := r.run("set; env; alias"); strings.Contains(v.Output, r.link.Nonce) || v.State != StateIdle {
+	if v := r.run("set; env; alias"); strings.Contains(v.Output, r.channel.Nonce) || v.State != StateIdle {
 		t.Fatalf("the far shell knows the nonce of this one, or a listing of its variables holds a mark: %.2000v", v)
 	}
 	// It tries all that it knows: its own marks, those without its token, and another name.
@@ -171,15 +171,15 @@ func TestAPasswordAndASlowLink(t *testing.T) {
 	const passphrase, password = "correct horse", "battery staple"
 	far, r := startSSH(t, sshtest.Options{Shell: "bash", Passphrase: passphrase, Delay: 150 * time.Millisecond}), open(t, "bash", nil)
 	r.shows(r.run(far.Command()), StateSecret, "passphrase")
-	_, err := r.Run(t.Context(), "echo typed", patient)
+	_, err := r.Run(t.Context(), "echo typed", longWait)
 	refused(t, err, ErrSessionBusy, "nothing was typed")
 	r.secret(passphrase)
 	r.untilShell()
 
 	// The prompt is still on the screen when a program has been asked for.
-	_, err = r.StartInput(Input{Data: "cat\n"}, patient)
+	_, err = r.StartInput(Input{Data: "cat\n"}, longWait)
 	must(t, err)
-	_, err = r.Run(t.Context(), "echo typed", patient)
+	_, err = r.Run(t.Context(), "echo typed", longWait)
 	refused(t, err, ErrSessionBusy, "nothing was typed")
 	r.settle()
 	r.send("", "ctrl-d")
@@ -187,7 +187,7 @@ func TestAPasswordAndASlowLink(t *testing.T) {
 
 	// Typing that follows a run at once is for its command.
 	early := r.start("read line; echo \"got $line\"")
-	_, err = r.StartInput(Input{Data: "this\n"}, patient)
+	_, err = r.StartInput(Input{Data: "this\n"}, longWait)
 	must(t, err)
 	early.Wait(t.Context())
 	r.has(r.until(StateIdle), "got this\n", 0)
@@ -262,7 +262,7 @@ func TestAShellThatDoesNotTakeTheHook(t *testing.T) {
 	if v := r.run("touch ran"); v.ExitCode != nil || !strings.Contains(v.Hint, "did not run") || !strings.Contains(v.Hint, "did not take the hook") {
 		t.Fatalf("got %+v", v)
 	}
-	_, err := r.Run(t.Context(), "touch ran", patient)
+	_, err := r.Run(t.Context(), "touch ran", longWait)
 	refused(t, err, ErrSessionBusy, "nothing was typed")
 	r.send("exit\n")
 	r.until(StateIdle)

@@ -105,16 +105,16 @@ func (r rig) checkNested(home string, fish bool) {
 
 	folder := filepath.Join(home, "it's 100% é: a folder with a long name")
 	must(r.t, os.Mkdir(folder, 0o700))
-	moved := r.view(await(r.t.Context())(r.StartRunIn(filepath.Base(folder), "f", patient)))
+	moved := r.view(await(r.t.Context())(r.StartRunIn(filepath.Base(folder), "f", longWait)))
 	if r.is(moved, "a b\n", 0); moved.Cwd != folder {
 		r.t.Fatalf("cwd is %q, want %q", moved.Cwd, folder)
 	}
-	if v, err := await(r.t.Context())(r.StartRunIn("missing", "echo ran", patient)); first.Inside == "" {
+	if v, err := await(r.t.Context())(r.StartRunIn("missing", "echo ran", longWait)); first.Inside == "" {
 		refused(r.t, err, ErrNoFolder, "missing")
 	} else if must(r.t, err); *v.ExitCode == 0 || !strings.Contains(v.Output, "missing") || strings.Contains(v.Output, "ran\n") {
 		r.t.Fatalf("a missing folder gave %+v", v)
 	}
-	r.is(r.view(await(r.t.Context())(r.StartRunIn(map[bool]string{true: home, false: "~"}[first.Inside == ""], "pwd", patient))), home+"\n", 0)
+	r.is(r.view(await(r.t.Context())(r.StartRunIn(map[bool]string{true: home, false: "~"}[first.Inside == ""], "pwd", longWait))), home+"\n", 0)
 
 	r.view(r.Run(r.t.Context(), "sh -c 'echo started; exec sleep 600'", Wait{Timeout: patience, For: "^started"}))
 	r.send("", "ctrl-c")
@@ -259,7 +259,7 @@ func TestTwoLevelsDeep(t *testing.T) {
 	r.check("pwd", second.Home+"\n", 0)
 	second.Cut()
 	r.eventually("the middle prompt", func() bool { return len(r.nest.levels) == 0 })
-	_, err := r.Run(t.Context(), "pwd", patient)
+	_, err := r.Run(t.Context(), "pwd", longWait)
 	refused(t, err, ErrSessionExited, "The next run happens inside "+whoami(t))
 	r.check("pwd", first.Home+"\n", 0)
 }
@@ -276,7 +276,7 @@ func TestRunInsideSSHFromPowerShell(t *testing.T) {
 func TestAShellThatAnAliasOrAnRcFileStarts(t *testing.T) {
 	t.Parallel()
 	m, home := newManager(t, "bash", map[string]string{".bashrc": "alias other=dash; dash"})
-	v, err := m.Run(t.Context(), "echo $0", RunOptions{}, patient)
+	v, err := m.Run(t.Context(), "echo $0", RunOptions{}, longWait)
 	must(t, err)
 	s, err := m.Get(v.SessionID)
 	must(t, err)
@@ -285,7 +285,7 @@ func TestAShellThatAnAliasOrAnRcFileStarts(t *testing.T) {
 	r.isInside(v, whoami(t))
 	r.isInside(r.run("exit"), "")
 	r.check("echo ${BASH_VERSION:+bash}", "bash\n", 0)
-	if !r.link.Painted { // where processes cannot be seen, an alias is no evidence
+	if !r.channel.Painted { // where processes cannot be seen, an alias is no evidence
 		r.enter("other")
 		r.check("echo $0", "dash\n", 0)
 	}

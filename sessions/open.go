@@ -195,17 +195,17 @@ func newID() string { return strings.ToLower(rand.Text()[:8]) }
 
 // launch starts the session's shell, with a hook if it is of a kind that takes one.
 func (s *Session) launch(ctx context.Context, req launchRequest) error {
-	link, err := hook.NewChannel(s.manager.painted)
+	channel, err := hook.NewChannel(s.manager.painted)
 	if err != nil {
 		return err
 	}
-	req.dir, s.link, s.wsl = link.Dir, link, req.profile.WSL != nil
+	req.dir, s.channel, s.wsl = channel.Dir, channel, req.profile.WSL != nil
 	req.session, s.agentAdvice = s.id, req.profile.agentAdvice()
 	req.cwd = s.prepareNested(req.profile, req.cwd)
 	s.start.request = req
 	term, err := s.startShell(ctx)
 	if err != nil {
-		_ = link.Close() // the start's error is the one to tell
+		_ = channel.Close() // the start's error is the one to tell
 		if errors.Is(err, ErrNoFolder) {
 			return &Refusal{Kind: ErrInvalidArgument, Cause: err}
 		}

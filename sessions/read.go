@@ -147,7 +147,7 @@ func (op *Operation) statusLocked() (View, transcript.Range) {
 	switch {
 	case !known:
 		from, to = c.start, c.start
-	case c.pending() && s.state == StateRunning && !s.link.Painted:
+	case c.pending() && s.state == StateRunning && !s.channel.Painted:
 		to = max(from, c.start) // the trigger's echo is not hidden yet
 	case awaited && c.done && !c.killed && s.prompt.seen && (c != s.command || s.state == StateIdle):
 		// The view is of how the command ended, though another may have begun since.

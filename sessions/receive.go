@@ -62,7 +62,7 @@ func (k *sink) Mark(body string) {
 	if !ok || s.repaintedLocked(mark) {
 		return
 	}
-	if mark.Kind == hook.Done && !s.link.Painted {
+	if mark.Kind == hook.Done && !s.channel.Painted {
 		s.log.SetPainted(false) // ssh has left the Windows machine
 	}
 	paste := s.display.modes.Paste

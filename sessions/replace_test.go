@@ -47,7 +47,7 @@ func TestAnRcFileThatStartsZsh(t *testing.T) {
 func TestAnRcFileThatStartsAnotherShell(t *testing.T) {
 	t.Parallel()
 	m, _ := newManager(t, "bash", map[string]string{".bashrc": "exec sh"})
-	v, err := m.Run(t.Context(), "echo $0", RunOptions{}, patient)
+	v, err := m.Run(t.Context(), "echo $0", RunOptions{}, longWait)
 	if must(t, err); v.State != StateIdle || v.Output != "sh\n" || v.Inside != "" {
 		t.Errorf("got %+v", v)
 	}

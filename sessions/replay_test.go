@@ -74,7 +74,7 @@ func (c *cast) replay(t *testing.T, reads []string) View {
 	m, err := NewManager(Config{})
 	must(t, err)
 	s := newSession(m, &m.config, "replay", OpenOptions{Cols: c.Width, Rows: c.Height})
-	s.link, err = hook.NewChannel(c.Holdfast.Painted)
+	s.channel, err = hook.NewChannel(c.Holdfast.Painted)
 	must(t, err)
 	s.term, s.shell = deafTerminal{}, &hook.Shell{}
 	s.scanner = escape.NewScanner(replaySink{(*sink)(s)}, c.Holdfast.Nonce, c.Holdfast.Painted)

@@ -175,7 +175,7 @@ func (s *Session) reportLateLocked(c *command, text string) {
 // typedTextLocked returns the line that a Typed mark is for, or "" for the
 // trigger. Where the shell could not save the line, its echo stands in.
 func (s *Session) typedTextLocked(m hook.Mark) string {
-	if text := s.link.TypedLine(m); strings.TrimSpace(text) == hook.Trigger {
+	if text := s.channel.TypedLine(m); strings.TrimSpace(text) == hook.Trigger {
 		return ""
 	} else if text != "" {
 		return text

@@ -167,7 +167,7 @@ func (s *Session) retriggerLocked(now time.Time) {
 		return
 	}
 	if c.retries++; c.retries > maxRetries {
-		s.link.Withdraw()
+		s.channel.Withdraw()
 		s.finishLocked(c, nil)
 		return
 	}

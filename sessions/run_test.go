@@ -172,14 +172,14 @@ func TestRedirectingOrTracingTheShell(t *testing.T) {
 func TestTheHandOverFolderIsMadeAgain(t *testing.T) {
 	eachShell(t, "bash", func(t *testing.T, r rig) {
 		for _, harm := range []string{":", "rm command", "mv command old; : >command", `rm -r "$PWD"`} {
-			r.check("(cd '"+r.link.Dir+"' && "+harm+")", "", 0)
+			r.check("(cd '"+r.channel.Dir+"' && "+harm+")", "", 0)
 			r.check("echo ok", "ok\n", 0)
 		}
-		if left, err := os.ReadFile(filepath.Join(r.link.Dir, "command")); err != nil || strings.Contains(string(left), "echo") {
+		if left, err := os.ReadFile(filepath.Join(r.channel.Dir, "command")); err != nil || strings.Contains(string(left), "echo") {
 			t.Errorf("the hand-over file holds %q, %v", left, err)
 		}
 		r.Close(t.Context())
-		if _, err := os.Stat(r.link.Dir); err == nil {
+		if _, err := os.Stat(r.channel.Dir); err == nil {
 			t.Error("the folder outlived the session")
 		}
 	})
@@ -202,12 +202,12 @@ func TestAWaitThatEndsLeavesTheCommandRunning(t *testing.T) {
 		r.shows(v, StateRunning, "first\npartial")
 		cancelled, cancel := context.WithCancel(t.Context())
 		cancel()
-		r.shows(r.view(r.Read(cancelled, ReadOptions{}, patient)), StateRunning, "first\npartial")
+		r.shows(r.view(r.Read(cancelled, ReadOptions{}, longWait)), StateRunning, "first\npartial")
 		r.shows(r.view(r.Read(t.Context(), ReadOptions{}, Wait{Timeout: time.Millisecond})), StateRunning, "first\npartial")
-		_, err := r.Run(t.Context(), "echo no", patient)
+		_, err := r.Run(t.Context(), "echo no", longWait)
 		refused(t, err, ErrSessionBusy, "echo first")
 
-		op, err := r.StartRead(ReadOptions{Cursor: &v.Cursor}, patient)
+		op, err := r.StartRead(ReadOptions{Cursor: &v.Cursor}, longWait)
 		must(t, err)
 		r.touch("go")
 		r.is(op.Wait(t.Context()), "partial END\n", 0)
@@ -257,7 +257,7 @@ func TestOnlyOneOfManyRunsIsAccepted(t *testing.T) {
 		var group sync.WaitGroup
 		for range 20 {
 			group.Go(func() {
-				if _, err := r.StartRun("echo line >>once; read x", patient); err == nil {
+				if _, err := r.StartRun("echo line >>once; read x", longWait); err == nil {
 					accepted.Add(1)
 				}
 			})

@@ -20,7 +20,7 @@ func TestLess(t *testing.T) {
 		r.sendFor("line 500", "G")
 		r.shows(r.until(StateInput), StateInput, "line 499\nline 500\n")
 		typed := r.InputCount()
-		_, err := r.Run(t.Context(), "echo ok", patient)
+		_, err := r.Run(t.Context(), "echo ok", longWait)
 		if refused(t, err, ErrSessionBusy, "less file"); r.InputCount() != typed {
 			t.Error("something was typed")
 		}

@@ -189,7 +189,7 @@ func TestBulkTypingDoesNotHoldUpTheFirstPrompt(t *testing.T) {
 			}
 			r.touch("go")
 			r.until(StateIdle)
-			if _, err := os.Stat(filepath.Join(r.link.Dir, "typing")); err == nil {
+			if _, err := os.Stat(filepath.Join(r.channel.Dir, "typing")); err == nil {
 				t.Error("the shell was left to wait for typing")
 			}
 			r.check("sh -c 'ls'", files, 0)

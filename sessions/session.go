@@ -37,7 +37,7 @@ type Session struct {
 	done              chan struct{} // closed by the reader once the process tree is gone
 
 	mu       sync.Mutex
-	link     *hook.Channel
+	channel  *hook.Channel
 	scanner  *escape.Scanner // terminal → scanner → redactor → log
 	redactor *redact.Filter
 	log      *transcript.Log
@@ -102,7 +102,7 @@ func newSession(m *Manager, config *Config, profile string, opts OpenOptions) *S
 func (s *Session) begin() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.scanner = escape.NewScanner((*sink)(s), s.link.Nonce, s.link.Painted)
+	s.scanner = escape.NewScanner((*sink)(s), s.channel.Nonce, s.channel.Painted)
 	s.scanner.AcceptSecond(s.nest.nonce)
 	s.manager.events.publish(EventOpened, s.infoLocked)
 	s.armLocked(quietTime)
@@ -140,7 +140,7 @@ func (s *Session) end(code int) {
 	s.watch.timer.Stop()
 	s.queue.clear()
 	s.display.reset()
-	_ = s.link.Close() // at worst an empty temporary folder stays
+	_ = s.channel.Close() // at worst an empty temporary folder stays
 	s.exitCode, s.exitedAt = &code, time.Now()
 	if c := s.command; !c.done {
 		c.done, c.killed, c.end = true, true, s.log.End()

@@ -67,7 +67,7 @@ func eachShellWith(t *testing.T, shells string, rc func(t *testing.T, shell stri
 
 func (r rig) runIn(cwd, command string) View {
 	r.t.Helper()
-	return r.view(await(r.t.Context())(r.StartRunIn(cwd, command, patient)))
+	return r.view(await(r.t.Context())(r.StartRunIn(cwd, command, longWait)))
 }
 
 func (r rig) write(name, content string) {
@@ -105,7 +105,7 @@ func TestCwdWinsOverAStartUpFile(t *testing.T) {
 			t.Parallel()
 			m, home := newManager(t, c[0], map[string]string{rcFiles[c[0]]: c[1], "usual/a": "", "asked/b": ""})
 			for cwd, want := range map[string]string{home + "/asked": "b\n", "": "a\n"} {
-				v, err := m.Run(t.Context(), "/bin/ls", RunOptions{OpenOptions: OpenOptions{Name: want[:1], Cwd: cwd}}, patient)
+				v, err := m.Run(t.Context(), "/bin/ls", RunOptions{OpenOptions: OpenOptions{Name: want[:1], Cwd: cwd}}, longWait)
 				if must(t, err); v.Output != want {
 					t.Errorf("with cwd %q, got %+v", cwd, v)
 				}
@@ -120,7 +120,7 @@ func TestTypingWaitsForACommandWhosePromptHooksAreSlow(t *testing.T) {
 	}
 	eachShellWith(t, "bash zsh", rc, func(t *testing.T, r rig) {
 		r.write("sub/hold", "")
-		op, err := r.StartRunIn("sub", "head -n 1 | wc -c", patient)
+		op, err := r.StartRunIn("sub", "head -n 1 | wc -c", longWait)
 		must(t, err)
 		r.view(r.Input(t.Context(), Input{Data: "touch ran #" + strings.Repeat("x", 2000) + "\n"}, Wait{Timeout: takeTime + lookTime}))
 		must(t, os.Remove(filepath.Join(r.home, "sub", "hold")))

@@ -118,7 +118,7 @@ func TestWSLChecksFolderAndShellFirst(t *testing.T) {
 	if _, err := m.Open(t.Context(), "missing", OpenOptions{}); err == nil || !strings.Contains(err.Error(), "not found in the distribution") {
 		t.Errorf("got %v", err)
 	}
-	v, err := m.Run(t.Context(), "pwd", RunOptions{OpenOptions: OpenOptions{Cwd: "my work"}}, patient)
+	v, err := m.Run(t.Context(), "pwd", RunOptions{OpenOptions: OpenOptions{Cwd: "my work"}}, longWait)
 	if want := filepath.Join(home, "my work") + "\n"; err != nil || v.Output != want {
 		t.Errorf("got %+v and %v, want %q", v, err, want)
 	}

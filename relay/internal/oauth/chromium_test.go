@@ -60,7 +60,7 @@ func TestInChromium(t *testing.T) {
 	r.github.SetIssuer(r.config.GitHubURL + "/login/oauth")
 	home := page.New[string](`<section class="card" id="home"><h1>{{.}}</h1></section>`)
 	r.mux.Load().Handle("GET /home", r.Owner().Require(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-		nav := []page.Link{{Label: "Devices", Href: "/home", Current: true}, {Label: "Activity", Href: "/"}}
+		nav := []page.Anchor{{Label: "Devices", Href: "/home", Current: true}, {Label: "Activity", Href: "/"}}
 		home.Render(w, page.Page{Title: "Home", Wide: true, Nav: nav, CSRF: signin.CSRFToken(req)}, "Devices")
 	})))
 	ctx := browser.Start(t, chromedp.IgnoreCertErrors)

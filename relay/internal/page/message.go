@@ -11,7 +11,7 @@ type Message struct {
 	Text   string // what happened
 	Detail string // optional: the value at fault, in monospace
 	Next   string // optional: what to do about it
-	Action Link   // optional: a button
+	Action Anchor // optional: a button
 }
 
 var message = New[Message](`<section class="card">

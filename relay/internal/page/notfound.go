@@ -13,7 +13,7 @@ func WithNotFound(site string, mux *http.ServeMux) http.Handler {
 			if _, pattern := mux.Handler(r); pattern == "" {
 				Message{
 					Site: site, Status: http.StatusNotFound, Title: "There is no such page",
-					Text: "The address may be mistyped, or out of date.", Action: Link{Label: "Go to the dashboard", Href: "/"},
+					Text: "The address may be mistyped, or out of date.", Action: Anchor{Label: "Go to the dashboard", Href: "/"},
 				}.Render(w)
 				return
 			}

@@ -37,7 +37,7 @@ type Page struct {
 	Site   string // name in the masthead; "Holdfast" if empty
 	Status int    // 200 if zero
 	Wide   bool   // a full-width page, not one centred column
-	Nav    []Link
+	Nav    []Anchor
 
 	// CSRF is the signed-in owner's token. When set, the masthead has a
 	// sign-out button, and scripts can read <meta name="csrf-token">.
@@ -60,8 +60,8 @@ type Page struct {
 	FormsLeave bool
 }
 
-// Link is an entry in the masthead.
-type Link struct {
+// Anchor is a hyperlink: an entry in the masthead, or a button.
+type Anchor struct {
 	Label, Href string
 	Current     bool
 }

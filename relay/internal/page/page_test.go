@@ -9,10 +9,10 @@ import (
 
 func TestTextStaysText(t *testing.T) {
 	const hostile = `"><img src=x>`
-	link := Link{Label: hostile, Href: "javascript:alert(1)"}
+	link := Anchor{Label: hostile, Href: "javascript:alert(1)"}
 	w := httptest.NewRecorder()
 	Message{Site: hostile, Title: hostile, Text: hostile, Detail: hostile, Next: hostile, Action: link}.Render(w)
-	New[string](`{{.}}`).Render(w, Page{Title: hostile, CSRF: hostile, Nav: []Link{link}}, hostile)
+	New[string](`{{.}}`).Render(w, Page{Title: hostile, CSRF: hostile, Nav: []Anchor{link}}, hostile)
 	if html := w.Body.String(); strings.Contains(html, "<img") || strings.Contains(html, "javascript:") || !strings.Contains(html, "&lt;img") {
 		t.Error(html)
 	}

@@ -178,7 +178,7 @@ func (s *SignIn) offerClaim(w http.ResponseWriter) {
 	if len(s.account().credentials) >= maxPasskeys {
 		s.say(w, page.Message{
 			Status: http.StatusConflict, Title: "No passkey can be added", Text: fmt.Sprintf("The limit is %d.", maxPasskeys),
-			Next: "Remove one first.", Action: page.Link{Label: "Back to passkeys", Href: passkeysPath},
+			Next: "Remove one first.", Action: page.Anchor{Label: "Back to passkeys", Href: passkeysPath},
 		})
 		return
 	}
@@ -189,7 +189,7 @@ func (s *SignIn) offerClaim(w http.ResponseWriter) {
 	}
 	s.say(w, page.Message{
 		Title: "Add a passkey", Text: "Open this link on the device that is to have the new passkey. It works once, for 15 minutes.",
-		Detail: link, Action: page.Link{Label: "Add it on this device", Href: strings.TrimPrefix(link, s.origin)},
+		Detail: link, Action: page.Anchor{Label: "Add it on this device", Href: strings.TrimPrefix(link, s.origin)},
 	})
 }
 

@@ -50,7 +50,7 @@ func (s *SignIn) listPasskeys(w http.ResponseWriter, r *http.Request) {
 		}
 		view.Passkeys = append(view.Passkeys, row)
 	}
-	passkeysPage.Render(w, page.Page{Title: "Passkeys", Site: s.site, CSRF: view.CSRF, Stop: true, Nav: []page.Link{{Label: "Dashboard", Href: "/"}}}, view)
+	passkeysPage.Render(w, page.Page{Title: "Passkeys", Site: s.site, CSRF: view.CSRF, Stop: true, Nav: []page.Anchor{{Label: "Dashboard", Href: "/"}}}, view)
 }
 
 // removable keeps the owner from locking themselves out.
@@ -62,7 +62,7 @@ func (s *SignIn) removable(key passkey) bool {
 func (s *SignIn) removePasskey(w http.ResponseWriter, r *http.Request) {
 	s.changingOwner.Lock()
 	defer s.changingOwner.Unlock()
-	id, back := r.PostFormValue("id"), page.Link{Label: "Back to passkeys", Href: passkeysPath}
+	id, back := r.PostFormValue("id"), page.Anchor{Label: "Back to passkeys", Href: passkeysPath}
 	if key, found := s.passkeys.Get(id); found && !s.removable(key) {
 		s.say(w, page.Message{Status: http.StatusConflict, Title: "This is your only passkey", Text: "It was not removed.", Next: "Add another first.", Action: back})
 		return

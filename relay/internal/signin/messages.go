@@ -18,7 +18,7 @@ var (
 
 const startAgain = "Start again from the app or page that sent you here."
 
-var toDashboard = page.Link{Label: "Go to the dashboard", Href: "/"}
+var toDashboard = page.Anchor{Label: "Go to the dashboard", Href: "/"}
 
 func staleFlow() page.Message {
 	return page.Message{
@@ -35,7 +35,7 @@ func notOwner(account github.Account, f flow) page.Message {
 		Next:   "If it is your relay, switch accounts at GitHub and start again, or set HOLDFAST_OWNER to this id.",
 	}
 	if f.Errand == "" {
-		m.Action = page.Link{Label: "Use another account", Href: "/signin?next=" + url.QueryEscape(f.Next)}
+		m.Action = page.Anchor{Label: "Use another account", Href: "/signin?next=" + url.QueryEscape(f.Next)}
 	}
 	return m
 }
@@ -43,7 +43,7 @@ func notOwner(account github.Account, f flow) page.Message {
 func failure(err error, f flow, app *github.App) page.Message {
 	m := page.Message{Status: http.StatusBadRequest, Title: "Sign-in did not finish", Next: startAgain}
 	if f.Errand == "" {
-		m.Next, m.Action = "", page.Link{Label: "Try again", Href: localPath(f.Next)}
+		m.Next, m.Action = "", page.Anchor{Label: "Try again", Href: localPath(f.Next)}
 	}
 	switch {
 	case errors.Is(err, errCancelled):

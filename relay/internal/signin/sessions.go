@@ -189,9 +189,9 @@ func (s *Sessions) signedOut(w http.ResponseWriter, r *http.Request) {
 func (s *Sessions) offerSignIn(m page.Message) page.Message {
 	switch {
 	case s.HasPasskeys():
-		m.Action = page.Link{Label: "Sign in", Href: "/"}
+		m.Action = page.Anchor{Label: "Sign in", Href: "/"}
 	case s.signIn != nil:
-		m.Action = page.Link{Label: "Sign in with GitHub", Href: "/"}
+		m.Action = page.Anchor{Label: "Sign in with GitHub", Href: "/"}
 	default:
 		m.Detail = cmp.Or(s.LinkCommand, "holdfast dashboard")
 		m.Next = "Run this on the machine where Holdfast is running, and open the link that it prints. Each link works once."

@@ -51,7 +51,7 @@ func (d *Dashboard) stopByForm(w http.ResponseWriter, r *http.Request) {
 	if err := d.config.Broker.SetStopped(true); err != nil {
 		page.Message{
 			Site: d.config.Site, Status: http.StatusInternalServerError, Title: "Stopped, for now", Text: err.Error() + ".",
-			Action: page.Link{Label: "Go to the dashboard", Href: "/"},
+			Action: page.Anchor{Label: "Go to the dashboard", Href: "/"},
 		}.Render(w)
 		return
 	}

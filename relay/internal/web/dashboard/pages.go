@@ -52,7 +52,7 @@ func (d *Dashboard) page(v view) http.HandlerFunc {
 			Scripts: []string{asset(v.name + ".js")}, Styles: []string{asset("dashboard.css")},
 		}
 		for _, entry := range []view{overviewPage, activityPage, clientsPage, unlockPage, setupPage} {
-			p.Nav = append(p.Nav, page.Link{Label: entry.title, Href: entry.path, Current: entry == v})
+			p.Nav = append(p.Nav, page.Anchor{Label: entry.title, Href: entry.path, Current: entry == v})
 		}
 		if v == overviewPage || v == activityPage {
 			p.Styles = append(p.Styles, asset("history.css"))

@@ -23,7 +23,7 @@ var (
 
 	codePage    = page.New[codeForm](codeHTML)
 	confirmPage = page.New[confirmForm](confirmHTML)
-	home        = page.Link{Label: "Go to the dashboard", Href: "/"}
+	home        = page.Anchor{Label: "Go to the dashboard", Href: "/"}
 )
 
 type codeForm struct{ CSRF, Typed, Problem, URL string }
@@ -105,7 +105,7 @@ func (s *Server) confirm(w http.ResponseWriter, r *http.Request, m *waitingMachi
 			"A name has only the letters A to Z, digits, dots, dashes and underscores. This one would do.")
 		return
 	}
-	again := page.Link{Label: "Enter a code", Href: pairapi.PagePath}
+	again := page.Anchor{Label: "Enter a code", Href: pairapi.PagePath}
 	switch err := s.approve(m, name); {
 	case err == nil:
 		s.conclude(w, r, page.Message{

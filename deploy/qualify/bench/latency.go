@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/holdfast/holdfast/deploy/need"
 	"github.com/holdfast/holdfast/deploy/qualify/rig"
 )
 
@@ -43,10 +42,7 @@ func (b *bench) durableEcho(what string, calls int, through remote, commit step)
 }
 
 func (b *bench) pwsh() {
-	config := rig.Args{"defaultProfile": "pwsh", "profiles": rig.Args{"pwsh": rig.Args{
-		"command": need.Program(b, "pwsh"), "env": rig.Args{"POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off"},
-	}}}
-	times := b.byTurns(b.calls/2, b.barePTY(stockPowerShell, "echo hi", "hi"), b.barePTY(strippedPowerShell, "echo hi", "hi"), b.echoHi(b.startStdio(config).Client))
+	times := b.byTurns(b.calls/2, b.barePTY(stockPowerShell, "echo hi", "hi"), b.barePTY(strippedPowerShell, "echo hi", "hi"), b.echoHi(b.startStdio(b.onlyShell("pwsh")).Client))
 	ours := times[2].p50()
 	report := func(what string, floor time.Duration) {
 		b.report(row{what: what, floor: span(floor) + " (prompt cycle)", ours: against(ours, floor), target: "2×", met: ratio(ours, floor) <= 2})

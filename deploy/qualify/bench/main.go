@@ -92,7 +92,7 @@ func main() {
 	var options struct {
 		Parts    []string `arg:"" optional:"" enum:"${parts}" help:"What to measure: ${parts}. The default is all."`
 		Peer     string   `type:"existingdir" placeholder:"FOLDER" help:"Also measure the Desktop Commander that npm installed with this --prefix."`
-		Baseline string   `type:"existingfile" placeholder:"PROGRAM" help:"Also count the work of an earlier build of holdfast."`
+		Baseline string   `type:"existingfile" placeholder:"PROGRAM" help:"Also measure an earlier build of holdfast."`
 	}
 	command := kong.Parse(&options, kong.Name("bench"), kong.Vars{"parts": strings.Join(names, ", ")},
 		kong.Description("Measure Holdfast beside its floors, and print a Markdown table."))

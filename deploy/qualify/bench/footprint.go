@@ -52,10 +52,11 @@ func (b *bench) atRest(server local) mebibytes {
 func (b *bench) idle() {
 	server := b.startStdio(nil)
 	empty := b.atRest(server)
+	private := b.memory(server.pid, "RssAnon")
 	b.report(row{
 		what: "Idle memory, `holdfast mcp`", floor: b.atRest(b.startLocal(b.floorCommand())).String() + " (empty server)",
 		peer: b.withPeer(func() string { return b.atRest(b.startPeer()).String() }),
-		ours: empty.String(), target: "20 MiB", met: empty <= 20,
+		ours: fmt.Sprintf("%s, of which %s is private", empty, private), target: "20 MiB", met: empty <= 20,
 	})
 
 	through := b.startRemote(rig.StartRelay(b), nil)
@@ -65,7 +66,12 @@ func (b *bench) idle() {
 	b.echoHi(through.Client)()
 	time.Sleep(b.rest)
 	both := b.residentWithHelpers(through.device.PID())
-	b.report(row{what: "The same with its holder and one idle session", ours: both.String(), target: "40 MiB", met: both <= 40})
+	// Both run one executable, whose pages are in memory once and in the figure of each.
+	twice := min(b.memory(through.device.PID(), "RssFile"), b.memory(b.holder(through), "RssFile"))
+	b.report(row{
+		what: "The same with its holder and one idle session",
+		ours: fmt.Sprintf("%s; about %s with their executable counted once", both, both-twice), target: "40 MiB", met: both <= 40,
+	})
 
 	for i := range b.sessions {
 		b.run(server.Client, rig.Args{"name": fmt.Sprint("idle-", i), "command": "echo hi"}, "hi")()

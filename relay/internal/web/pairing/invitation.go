@@ -19,6 +19,8 @@ const maxInvitations = 16
 type invitation struct {
 	secret  string
 	expires time.Time
+	// claim is set once a machine has used the secret, and is in that machine's ticket.
+	claim string
 	// signedIn reports whether the browser that asked for it is still the owner's.
 	signedIn func() bool
 }
@@ -30,7 +32,7 @@ type invitations struct {
 
 func (s *Server) invite(w http.ResponseWriter, r *http.Request) {
 	browser := &http.Request{Header: http.Header{"Cookie": r.Header["Cookie"]}}
-	fresh := invitation{rand.Text(), time.Now().Add(s.lifetime), func() bool { return s.config.Owner.SignedIn(browser) }}
+	fresh := invitation{secret: rand.Text(), expires: time.Now().Add(s.lifetime), signedIn: func() bool { return s.config.Owner.SignedIn(browser) }}
 	s.invitations.mu.Lock()
 	open := append(s.invitations.open, fresh) //nolint:gocritic // It is stored on the next line.
 	s.invitations.open = open[max(0, len(open)-maxInvitations):]
@@ -39,17 +41,24 @@ func (s *Server) invite(w http.ResponseWriter, r *http.Request) {
 	_ = json.NewEncoder(w).Encode(fresh.secret) // fails only if the page has gone
 }
 
-// redeem reports whether an invitation is good, and ends it.
-func (i *invitations) redeem(secret string) bool {
+// redeem spends a good invitation and returns its claim, or else "".
+func (i *invitations) redeem(secret string) (claim string) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	at := slices.IndexFunc(i.open, func(each invitation) bool { return seal.Equal(each.secret, secret) })
-	if at < 0 {
-		return false
+	at := slices.IndexFunc(i.open, func(each invitation) bool { return each.claim == "" && seal.Equal(each.secret, secret) })
+	if at < 0 || !time.Now().Before(i.open[at].expires) || !i.open[at].signedIn() {
+		return ""
 	}
-	found := i.open[at]
-	i.open = slices.Delete(i.open, at, at+1)
-	return time.Now().Before(found.expires) && found.signedIn()
+	i.open[at].claim = rand.Text()
+	return i.open[at].claim
+}
+
+// stands reports whether the consent behind a claim still holds. Signing out, or
+// revoking everything, takes it back.
+func (i *invitations) stands(claim string) bool {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	return slices.ContainsFunc(i.open, func(each invitation) bool { return each.claim == claim && each.signedIn() })
 }
 
 // approveInvited pairs a machine that had an invitation, under a name that is free.
@@ -59,7 +68,10 @@ func (s *Server) approveInvited(m *waitingMachine) {
 	if m.life.Err() != nil { // it has left, or another connection with its ticket has taken its place
 		return
 	}
-	if err := s.approve(m, s.freeName(m.Machine.Name)); err != nil {
+	if !s.invitations.stands(m.Claim) {
+		_ = m.send(m.life, ended("the invitation has ended")) // it may have left
+		m.leave()
+	} else if err := s.approve(m, s.freeName(m.Machine.Name)); err != nil {
 		s.config.Log.Warn("an invited machine was not paired", "device", m.Machine.Name, "error", err)
 		_ = m.send(m.life, ended("the relay could not save the pairing")) // it may have left
 		m.leave()

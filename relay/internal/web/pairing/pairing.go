@@ -89,14 +89,14 @@ func (s *Server) start(w http.ResponseWriter, r *http.Request) {
 		reply(w, http.StatusBadRequest, ended(err.Error()))
 		return
 	}
-	invited := s.invitations.redeem(machine.Invitation)
-	ticket, code, err := s.signer.issue(machine.Machine, invited, time.Now().Add(s.lifetime))
+	claim := s.invitations.redeem(machine.Invitation)
+	ticket, code, err := s.signer.issue(machine.Machine, claim, time.Now().Add(s.lifetime))
 	if err != nil {
 		reply(w, http.StatusInternalServerError, ended(err.Error()))
 		return
 	}
 	reply(w, http.StatusOK, pairapi.Offer{
-		Version: link.Version, Code: code.String(), Ticket: ticket, Seconds: int(s.lifetime.Seconds()), Local: s.config.Local, Invited: invited,
+		Version: link.Version, Code: code.String(), Ticket: ticket, Seconds: int(s.lifetime.Seconds()), Local: s.config.Local, Invited: claim != "",
 	})
 }
 
@@ -141,7 +141,7 @@ func (s *Server) wait(w http.ResponseWriter, r *http.Request) {
 	socket.SetReadLimit(pairapi.MaxBytes)
 	m.socket = socket
 	close(m.ready)
-	if ticket.Invited {
+	if ticket.Claim != "" {
 		go s.approveInvited(m)
 	}
 

@@ -319,7 +319,7 @@ func TestCodesAreReadAsPeopleTypeThem(t *testing.T) {
 
 func FuzzCodesAndTickets(f *testing.F) {
 	s := newSigner()
-	issued, _, err := s.issue(pairapi.Machine{Name: "laptop"}, false, time.Now())
+	issued, _, err := s.issue(pairapi.Machine{Name: "laptop"}, "", time.Now())
 	if _, ok := s.open(issued); !ok {
 		f.Fatal(errors.Join(err, errors.New("an issued ticket does not open")))
 	}

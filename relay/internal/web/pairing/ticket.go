@@ -48,9 +48,9 @@ func parseCode(typed string) (code, bool) {
 type ticket struct {
 	Machine pairapi.Machine `json:"machine"`
 	Expires time.Time       `json:"expires"`
-	// Invited means that the owner has consented beforehand.
-	Invited bool   `json:"invited,omitempty"`
-	Nonce   string `json:"nonce"`
+	// Claim names the invitation by which the owner has consented beforehand, if any.
+	Claim string `json:"claim,omitempty"`
+	Nonce string `json:"nonce"`
 
 	code code
 }
@@ -60,8 +60,8 @@ type signer struct{ key string }
 
 func newSigner() signer { return signer{rand.Text()} }
 
-func (s signer) issue(machine pairapi.Machine, invited bool, expires time.Time) (string, code, error) {
-	body, err := json.Marshal(ticket{Machine: machine, Invited: invited, Expires: expires, Nonce: rand.Text()})
+func (s signer) issue(machine pairapi.Machine, claim string, expires time.Time) (string, code, error) {
+	body, err := json.Marshal(ticket{Machine: machine, Claim: claim, Expires: expires, Nonce: rand.Text()})
 	payload := base64.RawURLEncoding.EncodeToString(body)
 	return payload + "." + s.signature(payload), s.codeOf(payload), err
 }

@@ -28,6 +28,8 @@ func (op *Operation) notesLocked(view *View, why waitResult, screenCut bool) []N
 	}
 	if discarded := op.discardNoteLocked(); discarded != "" {
 		note("%s", discarded)
+	} else if op.ahead && view.ExitCode != nil && !c.draining && !c.interrupted && view.State == StateIdle {
+		note("The exit code is that of the command that was already running. If that did not read this input, it runs next as a command.")
 	}
 	if why == settled && s.queue.size > 0 {
 		note("The program has not yet read %d bytes of input.", s.queue.size)

@@ -70,6 +70,7 @@ func (s *Session) StartInput(in Input, wait Wait) (*Operation, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	op, wasClean := s.operationLocked(t), !s.prompt.dirty
+	op.ahead = s.state == StateRunning && s.command.started && probe.Reading == pty.No && probe.Canonical == pty.Yes && entersLine(data)
 	strokes := s.encodeLocked(data, parsed, probe)
 	s.protectAnswerLocked(data+leadingCharacters(parsed), probe)
 	if err := s.typeLocked(strokes); err != nil {

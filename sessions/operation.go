@@ -19,6 +19,7 @@ type Operation struct {
 	ownOutput bool          // its output is the whole command's, and not what follows from
 	entered   bool          // its typing began the command
 	lines     bool          // it typed several commands, so the first one's end is not its end
+	ahead     bool          // it typed a line while the command was not reading
 	echo      string        // what it typed, which a pattern must not match in the echo
 	settle    time.Duration // the silence that ends the wait, if any
 	atPrompt  bool          // no command was running, so none can end the wait

@@ -2,7 +2,9 @@ package qualify
 
 import (
 	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/holdfast/holdfast/deploy/qualify/browser"
@@ -13,6 +15,10 @@ import (
 func TestMain(m *testing.M) {
 	defer rig.RemoveBuilds()
 	defer browser.Close()
+	// Under nohup, Holdfast would inherit an ignored hang-up, and rightly outlive one.
+	if signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	}
 	m.Run()
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/holdfast/holdfast/protocol"
+	"github.com/holdfast/holdfast/protocol/stack"
 )
 
 // appsExtension names MCP Apps, on which approval cards are built.
@@ -36,6 +37,7 @@ func NewServer(identity *mcp.Implementation, instructions string, log *slog.Logg
 	server.AddReceivingMiddleware(middleware...)
 	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
 		return func(ctx context.Context, method string, request mcp.Request) (result mcp.Result, err error) {
+			stack.Grow()
 			defer func() {
 				if cause := recover(); cause != nil {
 					log.Error("handler panicked", "method", method, "cause", cause, "stack", string(debug.Stack()))

@@ -19,6 +19,7 @@ import (
 	"github.com/holdfast/holdfast/device/internal/executor/approval"
 	"github.com/holdfast/holdfast/device/internal/executor/audit"
 	"github.com/holdfast/holdfast/protocol"
+	"github.com/holdfast/holdfast/protocol/stack"
 )
 
 // maxInFlight bounds the operations under way, and so their memory.
@@ -73,6 +74,7 @@ func (e *Executor) Submit(ctx context.Context, submitted protocol.Operation, rep
 	}
 	e.inFlight.Add(1)
 	e.running.Go(func() {
+		stack.Grow()
 		var outcome protocol.Outcome
 		if err := e.awaitOwner(op); err != nil {
 			outcome = protocol.Failure(err)

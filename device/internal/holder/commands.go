@@ -10,6 +10,7 @@ import (
 
 	"github.com/holdfast/holdfast/device/internal/action"
 	"github.com/holdfast/holdfast/protocol"
+	"github.com/holdfast/holdfast/protocol/stack"
 	"github.com/holdfast/holdfast/sessions"
 )
 
@@ -42,6 +43,7 @@ func (l *commandLog) close() {
 
 // observeCommand logs a shell's report, with who is behind it.
 func (h *Holder) observeCommand(event sessions.CommandEvent) {
+	stack.Grow()
 	command := h.origins.of(event)
 	command.Typed, command.Text, command.Cwd, command.Cursor = event.Typed, event.Text, event.Cwd, event.Cursor
 	command.SessionID, command.Profile, command.Number, command.Inside = event.SessionID, event.Profile, event.Number, event.Inside

@@ -191,7 +191,13 @@ func (s *Session) startUnmarkedLocked() {
 	if l == nil || l.marksTyped || c.id != 0 || c.started || c.done || c.bare || s.prompt.report != nil || s.log.LineStart(s.log.End()) <= c.start {
 		return
 	}
+	typedAt := c.start
 	s.skipEchoLocked(c)
+	// Windows's console also sends a line feed to wrap the echo, and only the text after it tells which.
+	if c.start == typedAt || s.channel.Painted && s.echoLocked(c.start, s.log.End()) == "" {
+		c.start = typedAt
+		return
+	}
 	start, continued := c.start, s.prompt.continued
 	text := s.echoLocked(c.promptEnd, start)
 	s.startedLocked(c)
@@ -231,7 +237,14 @@ func (s *Session) reportUnreadLocked(l *level, code *int) {
 	if line.text == "" || !strings.Contains(s.echoLocked(s.log.Clamp(line.from), s.log.End()), line.text) {
 		return
 	}
-	event := s.eventLocked(&command{reported: true}, true, line.text)
+	c := &command{reported: true, started: true}
+	if code != nil { // the shell is busy until its prompt, which must not end a line typed meanwhile
+		from := s.log.Clamp(s.prompt.end)
+		s.enterLocked(c)
+		c.start, c.text = from, s.describeLocked(line.text)
+		s.log.Pin(from)
+	}
+	event := s.eventLocked(c, true, line.text)
 	event.StartedAt = time.Now()
 	s.manager.commands.publish(*event)
 	event.EndedAt, event.ExitCode = event.StartedAt, code

@@ -29,9 +29,9 @@ func TestWorkInsideSSHIsAuditedAndKnowsNoRoots(t *testing.T) {
 
 	client.View("run", rig.Args{"command": far.Command(), "waitMs": 40000})
 	client.Run("(exit 5)")
-	wantAuditRow(t, machine, `run +bash +allowed +exit 5 +\S+ +\(inside \S+@.*\) \(exit 5\)`)
+	wantAuditRow(t, machine, `run +bash +allowed +exit 5 +\S+ +\S+@\S+ \(by ssh far\) +\(exit 5\)`)
 	client.View("input", rig.Args{"sessionId": "bash", "data": "A_TOKEN=unlogged sh -c 'exit 6'\n", "waitMs": 40000})
-	wantAuditRow(t, machine, `input +bash +allowed +exit 6 +\S+ +\(inside \S+@.*\) A_TOKEN=\[masked\] sh -c 'exit 6'`)
+	wantAuditRow(t, machine, `input +bash +allowed +exit 6 +\S+ +\S+@\S+ \(by ssh far\) +A_TOKEN=\[masked\] sh -c 'exit 6'`)
 	if v := client.View("run", rig.Args{"command": "echo ran", "cwd": "/holdfast-root/app"}); !strings.Contains(v.Output, "/holdfast-root/app: No such") {
 		t.Errorf("on the far machine, a root's folder gave %+v", v)
 	}

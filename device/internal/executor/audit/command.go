@@ -148,8 +148,8 @@ func printTable(stdout io.Writer, lines []Line) error {
 
 // where names a command's nested shell and the folder that it asked for, as scp would.
 func (e *Entry) where() string {
-	if e.Inside == "" {
-		return e.Entered
+	if e.Inside == "" || e.Entered == "" {
+		return e.Inside + e.Entered
 	}
 	return e.Inside + ":" + e.Entered
 }

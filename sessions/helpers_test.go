@@ -13,6 +13,11 @@ import (
 	"github.com/holdfast/holdfast/deploy/need"
 )
 
+func TestMain(m *testing.M) {
+	need.Overlap()
+	m.Run()
+}
+
 // patience is how long a test waits for what should happen at once.
 const patience = 60 * time.Second
 

@@ -74,7 +74,9 @@ func TestAReadOnlyPromptCommandStillRuns(t *testing.T) {
 	} else {
 		r.is(v, "1\n", 1)
 	}
-	r.has(r.run(`echo "unclosed`), "unexpected EOF", 2)
+	if v := r.run(`echo "unclosed`); !strings.Contains(v.Output, "unexpected EOF") || v.ExitCode == nil || *v.ExitCode == 0 {
+		t.Errorf("got %+v", v) // the code is 2, or 1 in bash 4
+	}
 	r.has(r.run(`echo last \`), "last", 0)
 	r.has(r.sendFor("never", "(exit 4)\n"), "", 4)
 	r.is(r.runIn(r.home, "echo ${PWD##*/}"), filepath.Base(r.home)+"\n", 0)

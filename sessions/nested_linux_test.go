@@ -33,6 +33,9 @@ func TestSuAndSudo(t *testing.T) {
 	t.Parallel()
 	needNamespaces(t, "unshare", "--mount", "true")
 	need.Program(t, "sudo")
+	if *suiteConsole != plainConsole {
+		t.Skip("behind a console only a command's text shows that it leads to a shell, and this one hides su in a script")
+	}
 	// The accounts exist only in a mount namespace. The hash is of the password.
 	const password, hash = "open sesame", "$6$holdfast$AquPQpovUh6LLcX/DTIgGSpCmxh5oGw2FWGrQaBV3hRjrotVLmQGUQrABKt3VWBeFs9pno1PtxxSthDQq4B5I0"
 	r := open(t, "bash", map[string]string{

@@ -6,10 +6,12 @@
 package need
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"runtime"
+	"strconv"
 	"testing"
 )
 
@@ -77,4 +79,10 @@ func Python(t testing.TB) string {
 		Missing(t, "python3 does not run: %v", err)
 	}
 	return string(path)
+}
+
+// Overlap has at least four tests run at once, unless -parallel says otherwise.
+// A TestMain calls it where tests mostly wait for the programs that they drive.
+func Overlap() {
+	_ = flag.Set("test.parallel", strconv.Itoa(max(4, runtime.GOMAXPROCS(0)))) // the flag exists in every test
 }

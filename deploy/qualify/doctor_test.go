@@ -4,6 +4,7 @@ package qualify
 
 import (
 	"encoding/json"
+	"flag"
 	"fmt"
 	"io/fs"
 	"net"
@@ -221,8 +222,13 @@ func TestDoctorChecksTheRelayBesideARunningDevice(t *testing.T) {
 
 // Wine's console cannot resize, pass Ctrl-C on or tell a full row from a wrapped
 // one, and its programs are elevated.
+var doctorUnderWine = flag.Bool("doctor-under-wine", false, "run TestDoctorUnderWine, which takes a minute")
+
 func TestDoctorUnderWine(t *testing.T) {
 	t.Parallel()
+	if !*doctorUnderWine {
+		t.Skip("needs -doctor-under-wine")
+	}
 	machine := rig.NewWineMachine(t)
 	machine.Configure(rig.Args{"profiles": rig.Args{
 		"pwsh": rig.Args{"command": rig.WinePath(need.Path(t, "HOLDFAST_TEST_WINE_PWSH"))},

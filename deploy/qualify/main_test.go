@@ -7,6 +7,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/holdfast/holdfast/deploy/need"
 	"github.com/holdfast/holdfast/deploy/qualify/browser"
 	"github.com/holdfast/holdfast/deploy/qualify/rig"
 	"github.com/holdfast/holdfast/protocol"
@@ -15,6 +16,7 @@ import (
 func TestMain(m *testing.M) {
 	defer rig.RemoveBuilds()
 	defer browser.Close()
+	need.Overlap()
 	// Under nohup, Holdfast would inherit an ignored hang-up, and rightly outlive one.
 	if signal.Ignored(syscall.SIGHUP) {
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)

@@ -17,7 +17,7 @@ func TestAProgramWithAWindowIsSparedOnlyIfAsked(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		defer input.Close()
+		t.Cleanup(func() { input.Close() })
 		tree, err := Start(cmd, Options{SpareOwners: spare})
 		if err != nil {
 			t.Fatal(err)

@@ -146,7 +146,7 @@ func TestCtrlCWorksWhenTheOwnerIgnoresIt(t *testing.T) {
 
 func TestInterruptOvertakesUnreadInput(t *testing.T) {
 	t.Parallel()
-	terminal, d := drive(t, script(`stty -icanon -echo; echo ready; exec sleep 300`))
+	terminal, d := drive(t, script(`trap 'exit 130' INT; stty -icanon -echo; echo ready; while :; do sleep 0.1; done`))
 	d.Expect("ready")
 	var chunks atomic.Int64
 	go func() {

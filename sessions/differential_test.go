@@ -24,6 +24,8 @@ func TestCommandsDoWhatTheyDoInThePlainShell(t *testing.T) {
 	for shell, count := range map[string]int{"bash": 8, "zsh": 8, "pwsh": 1} {
 		if *sequenceCount > 0 {
 			count = *sequenceCount
+		} else if testing.Short() {
+			count /= 4
 		}
 		t.Run(shell, func(t *testing.T) {
 			t.Parallel()

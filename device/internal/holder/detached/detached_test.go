@@ -203,9 +203,9 @@ func TestEverySubscriberHearsOfEverySession(t *testing.T) {
 func TestWatchingAJobDoesNotKeepAHolderFromStarting(t *testing.T) {
 	t.Parallel()
 	home := t.TempDir()
+	client, _ := newClient(t, home, self(t))
 	log, err := jobs.Open(home).Begin("build") // as a plain `holdfast mcp` would
 	must(t, err)
-	client, _ := newClient(t, home, self(t))
 	page, out := io.Pipe()
 	go func() {
 		out.CloseWithError(client.Stream(t.Context(), owner.StreamOutput, []byte(`{"sessionId":"job:build"}`), nil, out))

@@ -10,7 +10,7 @@ import (
 	"github.com/holdfast/holdfast/device/internal/control"
 	"github.com/holdfast/holdfast/device/internal/executor/approval"
 	"github.com/holdfast/holdfast/device/internal/front/console"
-	"github.com/holdfast/holdfast/device/internal/visible"
+	"github.com/holdfast/holdfast/protocol/visible"
 )
 
 // Log is for a relay in the same process. While the console has the terminal it

@@ -26,7 +26,7 @@ var mayImport = map[string][]string{
 // floors lists the folders in each side's internal folder, from the top floor
 // down. A package may import its own folder and the floors below it.
 var floors = map[string][][]string{
-	"device": {{"setup"}, {"front"}, {"executor"}, {"tools"}, {"holder"}, {"control"}, {"action"}, {"home"}, {"visible", "qrcode", "quiet"}},
+	"device": {{"setup"}, {"front"}, {"executor"}, {"tools"}, {"holder"}, {"control"}, {"action"}, {"home"}, {"qrcode", "quiet"}},
 	"relay":  {{"web"}, {"mcpserver"}, {"admin"}, {"broker"}, {"oauth"}, {"signin"}, {"store"}, {"page", "connlimit"}},
 }
 
@@ -103,7 +103,7 @@ func TestTheLayoutRefusesImportsUpwardsAndAcross(t *testing.T) {
 	t.Parallel()
 	for from, to := range map[string]string{
 		"device/internal/tools/terminal": "device/internal/executor/audit",
-		"device/internal/visible":        "device/internal/quiet",
+		"device/internal/qrcode":         "device/internal/quiet",
 		"device/internal/control":        "device",
 		"relay/internal/store":           "relay/internal/broker",
 		"relay":                          "device",

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/holdfast/holdfast/device/internal/holder/jobs"
-	"github.com/holdfast/holdfast/device/internal/visible"
 	"github.com/holdfast/holdfast/protocol/clip"
 	"github.com/holdfast/holdfast/protocol/owner"
+	"github.com/holdfast/holdfast/protocol/visible"
 	"github.com/holdfast/holdfast/sessions"
 	"github.com/holdfast/holdfast/sessions/mask"
 )

@@ -11,10 +11,10 @@ import (
 
 	"github.com/holdfast/holdfast/device/internal/control"
 	"github.com/holdfast/holdfast/device/internal/executor/audit"
-	"github.com/holdfast/holdfast/device/internal/visible"
 	"github.com/holdfast/holdfast/protocol"
 	"github.com/holdfast/holdfast/protocol/clip"
 	"github.com/holdfast/holdfast/protocol/owner"
+	"github.com/holdfast/holdfast/protocol/visible"
 )
 
 const (

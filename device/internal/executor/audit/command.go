@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/holdfast/holdfast/device/internal/home/config"
-	"github.com/holdfast/holdfast/device/internal/visible"
 	"github.com/holdfast/holdfast/protocol/owner"
+	"github.com/holdfast/holdfast/protocol/visible"
 	"github.com/holdfast/holdfast/sessions/mask"
 )
 

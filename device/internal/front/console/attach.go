@@ -16,8 +16,8 @@ import (
 
 	"github.com/holdfast/holdfast/device/internal/control"
 	"github.com/holdfast/holdfast/device/internal/holder"
-	"github.com/holdfast/holdfast/device/internal/visible"
 	"github.com/holdfast/holdfast/protocol/owner"
+	"github.com/holdfast/holdfast/protocol/visible"
 )
 
 // Keys are queued, because Ctrl-] must work even when the session's program is not reading.

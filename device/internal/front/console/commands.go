@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/holdfast/holdfast/device/internal/control"
-	"github.com/holdfast/holdfast/device/internal/visible"
 	"github.com/holdfast/holdfast/protocol/owner"
+	"github.com/holdfast/holdfast/protocol/visible"
 )
 
 const sessionArgument = "<session>"

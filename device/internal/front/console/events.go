@@ -10,7 +10,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/holdfast/holdfast/device/internal/control"
-	"github.com/holdfast/holdfast/device/internal/visible"
+	"github.com/holdfast/holdfast/protocol/visible"
 )
 
 // The layout of an operation's line.

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/holdfast/holdfast/device/internal/control"
-	"github.com/holdfast/holdfast/device/internal/visible"
+	"github.com/holdfast/holdfast/protocol/visible"
 )
 
 // colour is an SGR parameter. Only the basic ones are used, which follow the

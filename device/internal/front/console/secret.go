@@ -8,7 +8,7 @@ import (
 
 	"github.com/holdfast/holdfast/device/internal/control"
 	"github.com/holdfast/holdfast/device/internal/holder"
-	"github.com/holdfast/holdfast/device/internal/visible"
+	"github.com/holdfast/holdfast/protocol/visible"
 )
 
 var errNothingTyped = errors.New("Cancelled. Nothing was typed.")

@@ -13,8 +13,8 @@ import (
 
 	"github.com/holdfast/holdfast/device/internal/control"
 	"github.com/holdfast/holdfast/device/internal/holder"
-	"github.com/holdfast/holdfast/device/internal/visible"
 	"github.com/holdfast/holdfast/protocol/owner"
+	"github.com/holdfast/holdfast/protocol/visible"
 )
 
 // listTimeout is short, so that one suspended process does not hold up work on

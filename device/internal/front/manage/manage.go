@@ -13,7 +13,7 @@ import (
 	"github.com/holdfast/holdfast/device/internal/control"
 	"github.com/holdfast/holdfast/device/internal/holder/detached"
 	"github.com/holdfast/holdfast/device/internal/home/config"
-	"github.com/holdfast/holdfast/device/internal/visible"
+	"github.com/holdfast/holdfast/protocol/visible"
 )
 
 const (

@@ -18,9 +18,9 @@ import (
 	"github.com/holdfast/holdfast/device/internal/holder"
 	"github.com/holdfast/holdfast/device/internal/holder/detached"
 	"github.com/holdfast/holdfast/device/internal/home/config"
-	"github.com/holdfast/holdfast/device/internal/visible"
 	"github.com/holdfast/holdfast/protocol/build"
 	"github.com/holdfast/holdfast/protocol/owner"
+	"github.com/holdfast/holdfast/protocol/visible"
 	"github.com/holdfast/holdfast/sessions/mask"
 )
 

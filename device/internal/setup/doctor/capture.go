@@ -7,7 +7,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/holdfast/holdfast/device/internal/visible"
+	"github.com/holdfast/holdfast/protocol/visible"
 	"github.com/holdfast/holdfast/sessions"
 )
 

@@ -22,8 +22,8 @@ import (
 	"github.com/holdfast/holdfast/device/internal/executor/approval"
 	"github.com/holdfast/holdfast/device/internal/home/config"
 	"github.com/holdfast/holdfast/device/internal/home/vault"
-	"github.com/holdfast/holdfast/device/internal/visible"
 	"github.com/holdfast/holdfast/protocol/checkup"
+	"github.com/holdfast/holdfast/protocol/visible"
 	"github.com/holdfast/holdfast/sessions"
 )
 

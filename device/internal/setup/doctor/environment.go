@@ -12,8 +12,8 @@ import (
 	"strings"
 
 	"github.com/holdfast/holdfast/device/internal/home/config"
-	"github.com/holdfast/holdfast/device/internal/visible"
 	"github.com/holdfast/holdfast/protocol/checkup"
+	"github.com/holdfast/holdfast/protocol/visible"
 	"github.com/holdfast/holdfast/sessions"
 )
 

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/holdfast/holdfast/device/internal/visible"
 	"github.com/holdfast/holdfast/protocol/checkup"
+	"github.com/holdfast/holdfast/protocol/visible"
 	"github.com/holdfast/holdfast/sessions"
 )
 

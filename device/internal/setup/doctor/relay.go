@@ -11,10 +11,10 @@ import (
 	"github.com/holdfast/holdfast/device/internal/home/proxy"
 	"github.com/holdfast/holdfast/device/internal/home/vault"
 	"github.com/holdfast/holdfast/device/internal/setup/pair"
-	"github.com/holdfast/holdfast/device/internal/visible"
 	"github.com/holdfast/holdfast/protocol/build"
 	"github.com/holdfast/holdfast/protocol/checkup"
 	"github.com/holdfast/holdfast/protocol/link"
+	"github.com/holdfast/holdfast/protocol/visible"
 )
 
 // processTimeout is how long a running process has to say how its link is.

@@ -14,9 +14,9 @@ import (
 	"github.com/holdfast/holdfast/device/internal/home/config"
 	"github.com/holdfast/holdfast/device/internal/home/vault"
 	"github.com/holdfast/holdfast/device/internal/tools/integrations"
-	"github.com/holdfast/holdfast/device/internal/visible"
 	"github.com/holdfast/holdfast/protocol"
 	"github.com/holdfast/holdfast/protocol/clip"
+	"github.com/holdfast/holdfast/protocol/visible"
 )
 
 const maxDescription = 80

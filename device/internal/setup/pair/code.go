@@ -19,10 +19,10 @@ import (
 	"github.com/holdfast/holdfast/device/internal/home/proxy"
 	"github.com/holdfast/holdfast/device/internal/home/vault"
 	"github.com/holdfast/holdfast/device/internal/qrcode"
-	"github.com/holdfast/holdfast/device/internal/visible"
 	"github.com/holdfast/holdfast/protocol/build"
 	"github.com/holdfast/holdfast/protocol/link"
 	"github.com/holdfast/holdfast/protocol/pairapi"
+	"github.com/holdfast/holdfast/protocol/visible"
 )
 
 // redialDelay follows a wait that was cut or turned away. It is well inside

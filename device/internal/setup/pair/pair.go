@@ -12,8 +12,8 @@ import (
 	"github.com/holdfast/holdfast/device/internal/home/config"
 	"github.com/holdfast/holdfast/device/internal/home/proxy"
 	"github.com/holdfast/holdfast/device/internal/home/vault"
-	"github.com/holdfast/holdfast/device/internal/visible"
 	"github.com/holdfast/holdfast/protocol"
+	"github.com/holdfast/holdfast/protocol/visible"
 )
 
 // Command is "holdfast pair". It needs a context bound.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/holdfast/holdfast/device/internal/front/uplink"
 	"github.com/holdfast/holdfast/device/internal/home/proxy"
-	"github.com/holdfast/holdfast/device/internal/visible"
 	"github.com/holdfast/holdfast/protocol/link"
+	"github.com/holdfast/holdfast/protocol/visible"
 )
 
 // ErrUnknownCredential means that a relay answered, and refused the credential.

@@ -18,7 +18,7 @@ import (
 	"time"
 
 	"github.com/holdfast/holdfast/device/internal/quiet"
-	"github.com/holdfast/holdfast/device/internal/visible"
+	"github.com/holdfast/holdfast/protocol/visible"
 )
 
 // askTimeout bounds a question to the Tailscale service.

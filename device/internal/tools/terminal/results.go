@@ -8,9 +8,9 @@ import (
 
 	"github.com/holdfast/holdfast/device/internal/action"
 	"github.com/holdfast/holdfast/device/internal/holder"
-	"github.com/holdfast/holdfast/device/internal/visible"
 	"github.com/holdfast/holdfast/protocol"
 	"github.com/holdfast/holdfast/protocol/owner"
+	"github.com/holdfast/holdfast/protocol/visible"
 	"github.com/holdfast/holdfast/sessions"
 )
 

@@ -97,6 +97,21 @@ func TestTrail(t *testing.T) {
 	}
 }
 
+func TestAQuestionInThePromptsWords(t *testing.T) {
+	var trail Trail
+	prompt := Look{Line: "me@a:~$ ", Editing: true, Started: func() (Route, bool) { return Route{}, true }}
+	question := prompt
+	question.Editing = false
+	trail.Typed("./install\r", prompt)
+	if trail.Observe(question) != nil {
+		t.Error("it was taken for the prompt, though the shell's line editor is not active")
+	}
+	trail.Typed("yes\r", question)
+	if trail.Observe(prompt) == nil {
+		t.Error("the prompt after it was not recognised")
+	}
+}
+
 func FuzzTrail(f *testing.F) {
 	f.Add("me@a:~$ ", "ssh -p 1 'b' \"c\\\"\" && sudo -iu x\r", "$ ", "cd /\r")
 	f.Add("$ ", "bash\r", "# ", "\x04")

@@ -15,6 +15,7 @@ type Shell struct {
 	ID     int
 	Own    bool
 	prompt string
+	edits  bool // its line editor has been seen to be active at that prompt
 }
 
 // Login returns the user and host that the shell's prompt names, if it does.
@@ -55,7 +56,15 @@ type Look struct {
 
 // Observe returns the shell that waits at an empty prompt, or nil.
 func (t *Trail) Observe(look Look) *Shell {
-	if t.atShell && t.line != "" || t.ahead && !look.Editing || !mayBePrompt(look.Line) {
+	if t.ahead && !look.Editing {
+		return nil
+	}
+	return t.shellAt(look)
+}
+
+// shellAt is Observe, whether or not a line may be waiting to be read.
+func (t *Trail) shellAt(look Look) *Shell {
+	if t.atShell && t.line != "" || !mayBePrompt(look.Line) {
 		return nil
 	}
 	route, ok := look.Started()
@@ -71,6 +80,8 @@ func (t *Trail) Observe(look Look) *Shell {
 			route = Route{t.next.Program, t.next.Target, t.next.Remote || t.Shells[t.depth-1].Remote}
 		}
 		t.Shells = append(t.Shells[:t.depth], &Shell{Route: route, prompt: look.Line})
+	case known >= 0 && !expected && t.Shells[known].edits && !look.Editing:
+		return nil // a program asks something in the prompt's words
 	case known >= 0:
 		if t.Shells = t.Shells[:known+1]; known < t.depth {
 			t.next = nil
@@ -81,7 +92,9 @@ func (t *Trail) Observe(look Look) *Shell {
 		return nil
 	}
 	t.moved, t.line = false, "" // any keys were for a program that has ended
-	return t.Shells[len(t.Shells)-1]
+	shell := t.Shells[len(t.Shells)-1]
+	shell.edits = look.Editing
+	return shell
 }
 
 func (t *Trail) find(line string) int {
@@ -115,8 +128,7 @@ func (t *Trail) Typed(data string, look Look) (ended bool) {
 		t.asked = look.Screen || strings.TrimSpace(look.Line) != ""
 	}
 	if t.line == "" || !t.atShell {
-		look.Editing = true // a wrong yes here types nothing
-		t.atShell = t.Observe(look) != nil
+		t.atShell = t.shellAt(look) != nil // a wrong yes here types nothing
 	}
 	for data != "" {
 		i := strings.IndexAny(data, "\r\n\x03\x04")

@@ -16,7 +16,8 @@ import (
 // follows the new shell's marks. Any mark from a shell further out ends the level.
 //
 // This file enters and leaves levels. nested_evidence.go decides what is a shell,
-// nested_marks.go speaks to the hook, and nested_place.go tells callers where they are.
+// nested_marks.go speaks to the hook, nested_unmarked.go follows typing in a POSIX
+// shell, and nested_place.go tells callers where they are.
 
 // maxLevels bounds how deep shells that prompt without end can take a session.
 const maxLevels = 32
@@ -43,7 +44,7 @@ type level struct {
 	shellFacts
 	user, host string // as the shell says
 	marksTyped bool   // it marks the start of a typed line
-	unread     []typedLine
+	unread     unreadTyping
 
 	stage     hookStage
 	greetedAt time.Time
@@ -85,6 +86,8 @@ type nestedState struct {
 	inner  bool   // it was given to a nested hook
 	wasCut bool   // its shell ended before it did
 	place  place  // where the session was at its end
+
+	typedAhead bool // a POSIX shell found its line waiting at the prompt
 
 	// The rest is about the shells that the command leads to.
 	trail     nested.Trail

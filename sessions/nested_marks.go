@@ -10,13 +10,9 @@ import (
 	"github.com/holdfast/holdfast/sessions/internal/hook"
 )
 
-const (
-	// greetTime is how long Ctrl-C is held while a shell takes the hook. It would
-	// leave the shell with half of one, and its echo off.
-	greetTime = 5 * time.Second
-	// maxUnread bounds the typed lines that wait for a POSIX shell to run them.
-	maxUnread = 1000
-)
+// greetTime is how long Ctrl-C is held while a shell takes the hook. It would
+// leave the shell with half of one, and its echo off.
+const greetTime = 5 * time.Second
 
 // routeMarkLocked reads a mark. It reports whether the mark is one for markLocked,
 // which it then is to take as the innermost shell's.
@@ -85,6 +81,8 @@ func (s *Session) nestedMarkLocked(l *level, m hook.Mark) (hook.Mark, bool) {
 		if !s.repaintedLocked(m) || !s.display.console.painting {
 			l.hook.Locate(m)
 		}
+	case hook.Waiting:
+		l.unread.waitsAt = m.Serial + 1
 	case hook.Typed:
 		return m, !c.pending() // that line is the trigger
 	case hook.Moved:
@@ -176,79 +174,6 @@ func (s *Session) hideNestedTriggerLocked(c *command) {
 	s.log.Hide(from)
 	s.showCommandLocked(s.log.End()-from < int64(s.log.Options.Cols)*3/4 && bytes.Count(echo, []byte("\n")) == 1)
 	s.log.Show(s.log.End())
-}
-
-// typedLine is a line that was typed while a command ran or was incomplete.
-type typedLine struct {
-	text string
-	from int64 // the end of the log at that time
-}
-
-// startUnmarkedLocked starts a typed command at the end of its echo, in a shell
-// that cannot mark that.
-func (s *Session) startUnmarkedLocked() {
-	l, c := s.nest.top(), s.command
-	if l == nil || l.marksTyped || c.id != 0 || c.started || c.done || c.bare || s.prompt.report != nil || s.log.LineStart(s.log.End()) <= c.start {
-		return
-	}
-	typedAt := c.start
-	s.skipEchoLocked(c)
-	// Windows's console also sends a line feed to wrap the echo, and only the text after it tells which.
-	if c.start == typedAt || s.channel.Painted && s.echoLocked(c.start, s.log.End()) == "" {
-		c.start = typedAt
-		return
-	}
-	start, continued := c.start, s.prompt.continued
-	text := s.echoLocked(c.promptEnd, start)
-	s.startedLocked(c)
-	c.start, c.text, s.prompt.continued = start, s.describeLocked(text), continued
-	s.log.Pin(start)
-	event := s.eventLocked(c, true, text)
-	event.Cursor = start
-	s.reportStartLocked(event)
-}
-
-// noteUnreadLocked keeps the lines that such a shell may run later, which are
-// those that answer no program's question.
-func (s *Session) noteUnreadLocked(data string, atPrompt bool) {
-	l := s.nest.top()
-	if l == nil || l.marksTyped || s.state == StateSecret || s.state == StateInput && !s.prompt.continued {
-		return
-	}
-	if atPrompt {
-		l.unread = nil
-	}
-	for line := range strings.FieldsFuncSeq(data, func(r rune) bool { return r == '\r' || r == '\n' }) {
-		if len(l.unread) < maxUnread {
-			l.unread = append(l.unread, typedLine{strings.TrimSpace(line), s.log.End()})
-		}
-	}
-}
-
-// reportUnreadLocked reports the next such line, if the shell has just read one
-// that began no command of the session's. A line counts only if it was echoed.
-func (s *Session) reportUnreadLocked(l *level, code *int) {
-	if p := &s.prompt; len(l.unread) == 0 || p.cancelled || !s.command.done && !p.continued {
-		return
-	}
-	line := l.unread[0]
-	l.unread = l.unread[1:]
-	s.redactor.Flush()
-	if line.text == "" || !strings.Contains(s.echoLocked(s.log.Clamp(line.from), s.log.End()), line.text) {
-		return
-	}
-	c := &command{reported: true, started: true}
-	if code != nil { // the shell is busy until its prompt, which must not end a line typed meanwhile
-		from := s.log.Clamp(s.prompt.end)
-		s.enterLocked(c)
-		c.start, c.text = from, s.describeLocked(line.text)
-		s.log.Pin(from)
-	}
-	event := s.eventLocked(c, true, line.text)
-	event.StartedAt = time.Now()
-	s.manager.commands.publish(*event)
-	event.EndedAt, event.ExitCode = event.StartedAt, code
-	s.manager.commands.publish(*event)
 }
 
 // skipsReplyLocked reports whether to leave a query of the cursor's position

@@ -42,9 +42,10 @@ function __hfn_NAME
         __hfn_decode $parts[1]
         set -g __hfn_folder (string replace -r '^~(?=/|$)' $HOME -- $__hfn_text | string collect)
         string match -q '/*' -- $__hfn_folder; or set __hfn_folder ./$__hfn_folder
-        if not cd $__hfn_folder 2>/dev/null
-            set parts[2] 'cd $__hfn_folder'
+        if not builtin cd $__hfn_folder 2>/dev/null
+            set parts[2] 'builtin cd $__hfn_folder'
         else if test $PWD != $from
+            cd $PWD </dev/null # version managers follow the folder by replacing cd
             __hfn_mark M
             return $previous
         end
@@ -103,7 +104,7 @@ function __hfn_done --on-event fish_prompt
         set place $PWD
         if not string match -qr "^[A-Za-z0-9/._-]{1,$__hfn_limit}\$" -- $PWD
             set place -
-            for part in (printf %s $PWD | od -An -v -tx1 | string replace -a ' ' '')
+            for part in (__hfn_sh 'printf %s "$1" | od -An -v -tx1' sh $PWD | string replace -a ' ' '')
                 __hfn_mark F ";$part"
             end
         end

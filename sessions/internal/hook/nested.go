@@ -18,6 +18,7 @@ const (
 	Feed     Kind = 'G' // the shell reads a long command
 	Identity Kind = 'I' // the argument is "u" and the user, "h" and the host, or "t" if typed lines get a mark
 	Place    Kind = 'F' // the argument is a part of the next Done mark's folder, in hex
+	Waiting  Kind = 'W' // a shell that cannot mark typed lines will find one at its next prompt
 )
 
 const (
@@ -71,7 +72,8 @@ const scriptLines = 48
 func (n *Nested) Greeting() string {
 	hello := func(syntax string) string { return n.open + "H;0;" + syntax + n.close }
 	read := fmt.Sprintf(`head -n %d|tr -d ",\n"`, scriptLines)
-	posix := `__hfn_id=0;export HISTFILE=/dev/null;stty -echo;printf "` + hello("sh") + `";eval "$(printf %b "$(` + read + `)")";:`
+	unaliased := `\` + strings.Replace(read, "|", `|\`, 1)
+	posix := `__hfn_id=0;export HISTFILE=/dev/null;stty -echo;printf "` + hello("sh") + `";eval "$(printf %b "$(` + unaliased + `)")";:`
 	fish := `printf %b (sh -c "stty -echo;printf \"` + hello("fish") + `\" >&2;` + strings.ReplaceAll(read, `"`, `\"`) + `")|source`
 	return eraseLine + " eval '" + posix + "'||eval '" + fish + "'\r"
 }
@@ -174,7 +176,7 @@ func (n *Nested) Parse(body string) (Mark, bool) {
 	if !ok || body == "" {
 		return Mark{}, false
 	}
-	if kind := Kind(body[0]); slices.Contains([]Kind{Hello, Feed, Identity, Place}, kind) {
+	if kind := Kind(body[0]); slices.Contains([]Kind{Hello, Feed, Identity, Place, Waiting}, kind) {
 		m, ok := ParseMark(string(Asking) + body[1:])
 		m.Kind = kind
 		return m, ok

@@ -1,10 +1,16 @@
 # shellcheck shell=bash disable=SC2016,SC2034,SC2059,SC2154,SC2317
 # Holdfast's hook for a bash, zsh or POSIX shell that it did not start. It comes
 # through the terminal and touches no file. Every shell must be able to parse all
-# of it, and whole-line comments are dropped before it is sent.
+# of it, and whole-line comments are dropped before it is sent. The marks' letters
+# are quoted because zsh's users have global aliases such as G and M.
 
-stty echo
-__hfn_serial=0 __hfn_id=0 __hfn_status='' __hfn_cwd='' __hfn_handed='' __hfn_stopped='' __hfn_muted='' __hfn_trace='' __hfn_trapped='' __hfn_armed=- __hfn_kind=sh
+# Runs a program, whatever the user's aliases and functions are, and whatever a
+# command has done to PATH.
+__hfn_path=$PATH
+__hfn_use() { if [ "${PATH-}" = "$__hfn_path" ]; then command "$@"; else PATH=$__hfn_path command "$@"; fi; }
+
+__hfn_use stty echo
+__hfn_serial=0 __hfn_id=0 __hfn_status='' __hfn_cwd='' __hfn_handed='' __hfn_stopped='' __hfn_muted='' __hfn_trace='' __hfn_trapped='' __hfn_drained='' __hfn_armed=- __hfn_kind=sh
 [ -z "${ZSH_VERSION-}" ] || __hfn_kind=zsh
 # A read-only PROMPT_COMMAND leaves only what any shell has.
 [ -z "${BASH_VERSION-}" ] || ! (unset PROMPT_COMMAND) || __hfn_kind=bash
@@ -31,10 +37,10 @@ __hfn_take() {
 	[ "$1" -gt "$__hfn_id" ] || return 0
 	if [ "$2" != 0 ]; then
 		__hfn_muted=1
-		stty -echo
-		__hfn_mark G ";$1"
-		__hfn_record=$(command head -n "$2" | command tr -d ',\n')
-		stty echo
+		__hfn_use stty -echo
+		__hfn_mark 'G' ";$1"
+		__hfn_record=$(__hfn_use head -n "$2" | __hfn_use tr -d ',\n')
+		__hfn_use stty echo
 		__hfn_muted=''
 		[ "${#__hfn_record}" = "$3" ] || __hfn_record=':echo "The command was damaged on its way, and did not run." >&2; __hfn_return 125'
 	fi
@@ -46,7 +52,7 @@ __hfn_take() {
 	case $__hfn_kind:$__hfn_command in sh:*) ;; *set\ -* | *errexit* | *err_exit*) __hfn_watch_errors ;; esac
 	[ -z "$__hfn_trace" ] || __hfn_command="set -x; $__hfn_command"
 	__hfn_NAME='eval "$__hfn_command"; { __hfn_end && :; } 2>/dev/null'
-	__hfn_mark R ";$1" "$__hfn_after"
+	__hfn_mark 'R' ";$1" "$__hfn_after"
 }
 
 # Enters the record's folder. After a real move it fails, which puts the command
@@ -59,21 +65,26 @@ __hfn_enter() {
 	/*) __hfn_folder=$__hfn_text ;;
 	*) __hfn_folder=./$__hfn_text ;;
 	esac
-	if ! cd "$__hfn_folder"; then
-		__hfn_text='cd "$__hfn_folder"' # again, to show the error
+	if ! __hfn_cd "$__hfn_folder"; then
+		__hfn_text='__hfn_cd "$__hfn_folder"' # again, to show the error
 	elif [ "$PWD" = "$__hfn_from" ]; then
 		__hfn_decode "${__hfn_record#*:}"
 	else
-		__hfn_mark M
+		# Version managers follow the folder by replacing cd.
+		cd "$PWD" </dev/null || :
+		OLDPWD=$__hfn_from
+		__hfn_mark 'M'
 		return 1
 	fi
 }
+
+__hfn_cd() { if [ "$__hfn_kind" = zsh ]; then builtin cd -q "$1"; else command cd "$1"; fi; }
 
 # Follows a command that was handed over and has run to its end.
 __hfn_end() {
 	__hfn_status=$?
 	__hfn_settle
-	__hfn_mark E
+	__hfn_mark 'E'
 	__hfn_drain
 	__hfn_arm
 	return "$__hfn_status"
@@ -87,22 +98,27 @@ __hfn_settle() {
 	__hfn_handed='' __hfn_trapped='' __hfn_command=''
 }
 
+# Gives 0 if typing waits to be read, 1 if none does, and another code if there is
+# no telling. dash cannot look without reading, but most machines with it have bash.
+__hfn_peek() { __hfn_use bash --norc -pc 'read -t 0'; }
+if [ "$__hfn_kind" = bash ] || read -r -t 0 __hfn_text </dev/null 2>/dev/null; then
+	__hfn_peek() { read -r -t 0 __hfn_text; }
+fi
+
 # Typing that the command left unread, a password above all, must not reach the
-# shell. Where it takes a program to look, that is done only after a failure.
+# shell. Once some has been seen, more may be on its way.
 __hfn_drain() {
-	__hfn_unread=''
-	case $__hfn_kind:$__hfn_status in
-	bash:*) read -r -t 0 || return 0 ;;
-	zsh:*)
+	__hfn_unread='' __hfn_tenths=2 __hfn_drained=$__hfn_serial
+	if [ "$__hfn_kind" = zsh ]; then
 		while read -r -t __hfn_text; do __hfn_unread=$__hfn_unread$__hfn_text.; done
 		[ -n "$__hfn_unread" ] || return 0
-		;;
-	*:0) return 0 ;;
-	esac
-	__hfn_modes=$(stty -g) || return 0
-	stty -icanon -echo min 0 time "$([ "$__hfn_kind" = sh ] && echo 0 || echo 2)" && __hfn_unread=$__hfn_unread$(command cat)
-	stty "$__hfn_modes"
-	[ -z "$__hfn_unread" ] || __hfn_mark U ";${#__hfn_unread}"
+	else
+		__hfn_peek || case $? in 1) return 0 ;; *) __hfn_tenths=0 ;; esac
+	fi
+	__hfn_modes=$(__hfn_use stty -g) || return 0
+	__hfn_use stty -icanon -echo min 0 time "$__hfn_tenths" && __hfn_unread=$__hfn_unread$(__hfn_use cat)
+	__hfn_use stty "$__hfn_modes"
+	[ -z "$__hfn_unread" ] || __hfn_mark 'U' ";${#__hfn_unread}"
 }
 
 # What would end a script ends only the command: exit, and in bash and zsh a
@@ -110,12 +126,12 @@ __hfn_drain() {
 __hfn_stop() {
 	__hfn_status=$1 __hfn_stopped=$__hfn_serial
 	__hfn_settle
-	__hfn_mark E
-	kill -INT $$
-	sleep 1
+	__hfn_mark 'E'
+	\kill -INT $$
+	__hfn_use sleep 1
 }
 
-__hfn_in_shell() { [ "$(exec sh -c 'echo $PPID')" = $$ ]; }
+__hfn_in_shell() { [ "$([ "${PATH-}" = "$__hfn_path" ] || PATH=$__hfn_path && exec sh -c 'echo $PPID')" = $$ ]; }
 
 __hfn_exit() {
 	set -- "${1-$?}"
@@ -126,7 +142,7 @@ __hfn_exit() {
 	fi
 }
 
-__hfn_only_exit() { printf '%s' "${__hfn_command#set -x; }" | tr '\n' ' ' | grep -Eq '^ *exit( +[0-9]+)? *;? *$'; }
+__hfn_only_exit() { printf '%s' "${__hfn_command#set -x; }" | __hfn_use tr '\n' ' ' | __hfn_use grep -Eq '^ *exit( +[0-9]+)? *;? *$'; }
 
 __hfn_failed() { case $- in *e*) ! __hfn_in_shell || __hfn_stop "$1" ;; esac; }
 
@@ -141,7 +157,7 @@ __hfn_before_prompt() {
 	if [ -z "$__hfn_status" ]; then
 		__hfn_status=$1
 		__hfn_settle
-		__hfn_mark E
+		__hfn_mark 'E'
 	fi
 	return "$__hfn_status"
 }
@@ -151,17 +167,21 @@ __hfn_prompt() {
 	set -- $?
 	[ "$__hfn_kind" != sh ] || [ "$__hfn_stopped" = "$__hfn_serial" ] || __hfn_status=''
 	__hfn_status=${__hfn_status:-$1} __hfn_place=''
-	[ -z "$__hfn_muted" ] || stty echo
+	[ -z "$__hfn_muted" ] || __hfn_use stty echo
 	if [ "$PWD" != "$__hfn_cwd" ]; then
 		case $PWD in *[!A-Za-z0-9/._-]*) __hfn_place=- ;; *) __hfn_place=$PWD ;; esac
 		[ "${#PWD}" -le "$__hfn_limit" ] || __hfn_place=-
 	fi
 	if [ "$__hfn_place" = - ]; then
-		[ "$__hfn_kind" != sh ] || __hfn_mark E
-		for __hfn_text in $(printf %s "$PWD" | od -An -v -tx1 | tr -d ' '); do __hfn_mark F ";$__hfn_text"; done
+		[ "$__hfn_kind" != sh ] || __hfn_mark 'E'
+		(
+			unset IFS
+			for __hfn_text in $(printf %s "$PWD" | __hfn_use od -An -v -tx1 | __hfn_use tr -d ' '); do __hfn_mark 'F' ";$__hfn_text"; done
+		)
 	fi
+	[ "$__hfn_kind" != sh ] || [ "$__hfn_drained" = "$__hfn_serial" ] || ! __hfn_peek || __hfn_mark 'W'
 	__hfn_serial=$((__hfn_serial + 1))
-	__hfn_mark D ";$__hfn_status;$__hfn_id;$__hfn_place"
+	__hfn_mark 'D' ";$__hfn_status;$__hfn_id;$__hfn_place"
 	__hfn_cwd=$PWD __hfn_status='' __hfn_muted=''
 	__hfn_set_prompts
 }
@@ -190,7 +210,7 @@ bash)
 	__hfn_ps0=$__hfn_first'${__hfn_second}C;${__hfn_serial}'$__hfn_tail$__hfn_after
 	shopt -s expand_aliases promptvars
 	set +H
-	case $BASH_VERSION in [123].* | 4.[0123].*) ;; *) __hfn_mark I ';t' ;; esac
+	case $BASH_VERSION in [123].* | 4.[0123].*) ;; *) __hfn_mark 'I' ';t' ;; esac
 	;;
 zsh)
 	eval '
@@ -203,14 +223,14 @@ zsh)
 	}'
 	__hfn_first_step() { { __hfn_before_prompt || :; } 2>/dev/null; }
 	__hfn_last_step() { { __hfn_prompt; } 2>/dev/null; }
-	__hfn_typed() { __hfn_mark C '' "$__hfn_after"; }
+	__hfn_typed() { __hfn_mark 'C' '' "$__hfn_after"; }
 	__hfn_set_prompts() {
 		__hfn_in='' __hfn_out=''
 		[ -z "$__hfn_unseen" ] || __hfn_in='%{' __hfn_out='%}'
 		set -- "$__hfn_in$__hfn_first%{%}$__hfn_second" ";$__hfn_serial$__hfn_tail$__hfn_out"
 		typeset -g +x PS1="${1}A$2%n@%m:%~%# ${1}B$2" PS2="${1}P$2> " RPS1='' RPS2=''
 	}
-	__hfn_mark I ';t'
+	__hfn_mark 'I' ';t'
 	;;
 *)
 	__hfn_arm() {
@@ -218,12 +238,12 @@ zsh)
 		PS1='$({ __hfn_prompt; } 2>/dev/null)$ $__hfn_first${__hfn_second}B;$((__hfn_serial += 1))$__hfn_tail'
 		PS2='$__hfn_first${__hfn_second}P;$__hfn_serial$__hfn_tail> '
 	}
-	__hfn_set_prompts() { __hfn_mark A; }
+	__hfn_set_prompts() { __hfn_mark 'A'; }
 	;;
 esac
 alias exit=__hfn_exit
 (unset TMOUT) && unset TMOUT
 set +eu
-__hfn_mark I ";u$(printf %.40s "$(id -un 2>/dev/null || id -u)")"
-__hfn_mark I ";h$(printf %.40s "$(uname -n)")"
+__hfn_mark 'I' ";u$(printf %.40s "$(id -un 2>/dev/null || id -u)")"
+__hfn_mark 'I' ";h$(printf %.40s "$(uname -n)")"
 __hfn_arm

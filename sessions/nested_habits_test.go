@@ -76,6 +76,12 @@ func TestUnreadTypingInAPOSIXShell(t *testing.T) {
 			refused(t, err, ErrSessionBusy, "nothing was typed")
 			r.send("6\n")
 			r.has(r.until(StateIdle), "second\n", 6)
+
+			r.sendFor("^waiting", waits+"\n")
+			r.send("for word in one; do\n")
+			r.until(StateInput)
+			r.send("echo $word; done\n")
+			r.has(r.until(StateIdle), "one\n", 0)
 			r.check("echo back", "back\n", 0)
 		})
 	}

@@ -99,6 +99,7 @@ func (s *Session) nestedMarkLocked(l *level, m hook.Mark) (hook.Mark, bool) {
 		s.reportUnreadLocked(l, &m.Status)
 		return l.hook.Locate(m), true
 	case hook.Continuation:
+		s.startUnreadLocked()
 		s.reportUnreadLocked(l, nil)
 		return m, true
 	default:

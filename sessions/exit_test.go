@@ -18,6 +18,7 @@ func TestExitInALongerCommandEndsOnlyThatCommand(t *testing.T) {
 			{"echo a\nexit 0\necho no", "a\n", 0},
 			{"sh -c 'exit 7' || exit; echo no", "", 7},
 			{"exit 2; echo no", "", 2},
+			{"exit -- 3; echo no", "", 3},
 			{"die failed 3", "failed\n", 3},
 			{"for i in 1 2; do if eval 'die looped 300'; then :; fi; done; echo no", "looped\n", 44},
 			{". ./script || echo no\necho no", "sourced\n", 6},

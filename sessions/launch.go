@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"github.com/holdfast/holdfast/sessions/internal/hook"
+	"github.com/holdfast/holdfast/sessions/internal/nested"
 	"github.com/holdfast/holdfast/sessions/internal/pty"
 )
 
@@ -83,12 +84,22 @@ type shellInfo struct {
 
 func (s shellInfo) getenv(name string) string { return lookupVariable(s.env, name) }
 
-// installHook writes the shell's hook, and returns nil if it takes none. If the
-// caller chose the folder, a cd in the user's start-up files is undone.
-func (s *Session) installHook(info shellInfo, restore []string, chosenFolder bool) (*hook.Shell, error) {
-	l := hook.Launch{Dir: info.dir, Args: info.args, Exports: overrides(info.wsl || runtime.GOOS != "windows", info.env), Zdotdir: info.getenv("ZDOTDIR")}
-	if l.Restore = restore; chosenFolder {
-		l.Folder = info.folder
+// chosenFolder returns the folder that the shell starts in if the caller or the
+// profile named it, and otherwise "". The cwd of a profile such as ssh is where
+// that program starts, and says nothing of the shell that it leads to.
+func (r launchRequest) chosenFolder(info shellInfo) string {
+	isShell := info.kind != shellOther || nested.IsShell(append([]string{r.profile.Command}, r.profile.Args...))
+	if r.cwd != "" || r.profile.Cwd != "" && isShell {
+		return info.folder
+	}
+	return ""
+}
+
+// installHook writes the shell's hook, and returns nil if it takes none.
+func (s *Session) installHook(info shellInfo, restore []string) (*hook.Shell, error) {
+	l := hook.Launch{
+		Dir: info.dir, Args: info.args, Folder: s.chosenFolder, Restore: restore,
+		Exports: overrides(info.wsl || runtime.GOOS != "windows", info.env), Zdotdir: info.getenv("ZDOTDIR"),
 	}
 	switch info.kind {
 	case shellBash:

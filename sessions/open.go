@@ -223,7 +223,8 @@ func (s *Session) startShell(ctx context.Context) (pty.Terminal, error) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		guard, restore := s.guardStart(&info)
-		if s.shell, err = s.installHook(info, restore, req.cwd != ""); s.shell == nil {
+		s.chosenFolder = req.chosenFolder(info)
+		if s.shell, err = s.installHook(info, restore); s.shell == nil {
 			return info.args, nil, err
 		}
 		s.nest.args = s.shell.Args

@@ -18,7 +18,8 @@ type Profile struct {
 	// Args are passed to Command.
 	Args []string `json:"args,omitempty"`
 	// Cwd is the folder to start in. It defaults to the home folder, which ~
-	// also names and at which relative paths start.
+	// also names and at which relative paths start. If set, it wins over a cd
+	// in the shell's start-up files.
 	Cwd string `json:"cwd,omitempty"`
 	// PassEnv names variables of the user's that the shell gets besides
 	// those of [Environ]. HOLDFAST_ variables are never passed.

@@ -1,6 +1,7 @@
 package sessions
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -57,6 +58,11 @@ func (s *Session) StartRunFrom(shell int, cwd, text string, wait Wait) (*Operati
 			return nil, err
 		}
 	}
+	// The hook undoes a start-up file's cd, but not one in a shell that the file
+	// starts, nor one in a prompt hook.
+	if cwd == "" && s.inputs == 0 {
+		cwd = s.chosenFolder
+	}
 	c := &command{id: s.runs + 1, text: s.describeLocked(text), whole: text, nestedState: nestedState{folder: cwd}}
 	if err := s.handLocked(c, waiting); err != nil {
 		return nil, err
@@ -100,7 +106,7 @@ func (s *Session) resolve(cwd string, shell int) (string, error) {
 	}
 	s.mu.Lock()
 	err := s.checkShellLocked(shell)
-	current, local := s.cwd, s.resolvesLocallyLocked()
+	current, local := cmp.Or(s.cwd, s.chosenFolder), s.resolvesLocallyLocked()
 	s.mu.Unlock()
 	if err != nil || !local {
 		return cwd, err

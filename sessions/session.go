@@ -60,6 +60,7 @@ type Session struct {
 	inputs   uint64 // see InputCount
 	asked    int    // how often the state has become input or secret
 
+	chosenFolder string // where the first command runs, if a cwd was given
 	lastInput    *Operation
 	matchers     []*matcher  // those of the waits under way
 	matching     atomic.Bool // there are any; it may be read without the lock

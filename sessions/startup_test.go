@@ -100,18 +100,60 @@ func TestRealDirectoryHooksSeeAMoveBeforeTheCommand(t *testing.T) {
 func TestCwdWinsOverAStartUpFile(t *testing.T) {
 	t.Parallel()
 	need.UnixProgram(t, "zsh")
-	for _, c := range [][2]string{{"bash", "cd ~/usual"}, {"bash", "cd ~/usual; exec zsh"}, {"zsh", "cd ~/usual"}, {"pwsh", "cd ~/usual"}} {
-		t.Run(c[0], func(t *testing.T) {
+	for _, c := range []struct {
+		shell, file, text string
+		args              []string
+	}{
+		{"bash", ".bashrc", "cd ~/usual", nil},
+		{"bash", ".bashrc", "cd ~/usual; exec zsh", nil},
+		{"bash", ".bashrc", "cd ~/usual; exec sh", nil},
+		{"bash", ".bashrc", `PROMPT_COMMAND='[ "$once" ] || { once=1; cd ~/usual; }'`, nil},
+		{"zsh", ".zshrc", "cd ~/usual", nil},
+		{"zsh", ".zlogin", "cd ~/usual", []string{"-l"}},
+		{"sh", ".profile", "cd ~/usual", []string{"-l"}},
+		{"pwsh", rcFiles["pwsh"], "cd ~/usual", nil},
+	} {
+		t.Run(c.shell, func(t *testing.T) {
 			t.Parallel()
-			m, home := newManager(t, c[0], map[string]string{rcFiles[c[0]]: c[1], "usual/a": "", "asked/b": ""})
-			for cwd, want := range map[string]string{home + "/asked": "b\n", "": "a\n"} {
-				v, err := m.Run(t.Context(), "/bin/ls", RunOptions{OpenOptions: OpenOptions{Name: want[:1], Cwd: cwd}}, longWait)
-				if must(t, err); v.Output != want {
-					t.Errorf("with cwd %q, got %+v", cwd, v)
+			m, home := newManager(t, c.shell, map[string]string{c.file: c.text, "usual/a": "", "caller's/b": "", "profile's/c": ""})
+			profile := m.config.Profiles[c.shell]
+			profile.Args = c.args
+			for i, folders := range []struct{ profile, caller, holds string }{
+				{"", "", "a\n"}, {"", home + "/caller's", "b\n"}, {home + "/profile's", "", "c\n"},
+			} {
+				if i == 0 && c.shell == "pwsh" {
+					continue // it is slow to start
+				}
+				profile.Cwd = folders.profile
+				must(t, m.Reconfigure(Config{Profiles: map[string]Profile{c.shell: profile}}))
+				v, err := m.Run(t.Context(), "/bin/ls", RunOptions{Unnamed: true, OpenOptions: OpenOptions{Cwd: folders.caller}}, longWait)
+				if must(t, err); v.Output != folders.holds {
+					t.Errorf("with %q in %s and the folders %q, got %+v", c.text, c.file, folders, v)
 				}
 			}
 		})
 	}
+}
+
+func TestATypedCdWinsOverTheStartingFolder(t *testing.T) {
+	eachShell(t, "bash", func(_ *testing.T, r rig) {
+		r.write("sub/a", "")
+		r.has(r.sendFor("never", "cd sub\n"), "", 0)
+		r.check("/bin/ls", "a\n", 0)
+	})
+}
+
+func TestZloginIsReadBeforeTheHook(t *testing.T) {
+	t.Parallel()
+	m, home := newManager(t, "zsh", map[string]string{".zshrc": "order=rc", ".zlogin": "order+=-login; export GIT_PAGER=less; cd /"})
+	profile := m.config.Profiles["zsh"]
+	profile.Args = []string{"-l"}
+	must(t, m.Reconfigure(Config{Profiles: map[string]Profile{"zsh": profile}}))
+	r := openIn(t, m, home)
+	if cwd := r.Info().Cwd; cwd != home {
+		t.Errorf("it starts in %q", cwd)
+	}
+	r.check("echo $order $GIT_PAGER $ZDOTDIR", "rc-login cat\n", 0)
 }
 
 func TestTypingWaitsForACommandWhosePromptHooksAreSlow(t *testing.T) {

@@ -74,7 +74,7 @@ func TestBashGetsItsSettingsBackAfterEachCommand(t *testing.T) {
 		r := open(t, "bash", map[string]string{".bashrc": rc})
 		const show = `echo "$- $SHELLOPTS $HISTFILE"`
 		want := r.run(show).Output
-		for _, change := range []string{"set -o pipefail", "set +o pipefail", "set -e", "set -u", "set +E", "HISTFILE=~/mine", "unset HISTFILE"} {
+		for _, change := range []string{"set -o pipefail", "set +o pipefail", "set -e", "set -u", "set -v", "set +E", "HISTFILE=~/mine", "unset HISTFILE"} {
 			r.check(change, "", 0)
 			r.check(show, want, 0)
 		}

@@ -115,7 +115,7 @@ __hf_unwrap() {
 __hf_settle() {
 	__hf_status=$1
 	[[ $- != *e* ]] || builtin set +x
-	builtin set +eu -E "$__hf_pipefail" pipefail
+	builtin set +euv -E "$__hf_pipefail" pipefail
 	# An assignment would end the hook where the variable is read-only.
 	[[ ${HISTFILE-} == "$__hf_history" ]] || builtin export HISTFILE="$__hf_history" || :
 }

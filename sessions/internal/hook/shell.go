@@ -122,13 +122,15 @@ func (c *Channel) Zsh(l Launch) (*Shell, error) {
 // other. settings are for the first shell; one that follows makes its own.
 func (c *Channel) installUnix(l Launch, settings string) error {
 	load := func(file string) string { return "__hf_file=" + file + "\neval \"$__hf_load\"\n" }
+	const start = "__hf_start; eval \"$__hf_traps\""
 	return c.install(map[string]string{
 		"hook.bash":      c.header(l, `\[`, `\]`) + settings + script("prompt.bash", "stop.bash", "start.bash"),
 		"follow.sh":      script("follow.sh"),
 		"multiplexer.sh": script("multiplexer.sh"),
 		".zshenv":        c.header(l, "%{", "%}") + settings + script("prompt.zsh", "stop.zsh", "start.zsh"),
 		".zprofile":      load(".zprofile") + "ZDOTDIR=$__hf_dir\n",
-		".zshrc":         load(".zshrc") + "__hf_start\neval \"$__hf_traps\"\n",
+		".zshrc":         load(".zshrc") + "if [[ -o login ]]; then ZDOTDIR=$__hf_dir; else " + start + "; fi\n",
+		".zlogin":        load(".zlogin") + start + "\n",
 	})
 }
 

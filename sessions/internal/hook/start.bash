@@ -73,7 +73,7 @@ fi
 __hf_unwrap
 [[ $- != *x* ]] || __hf_trace=1
 [[ $- != *E* ]] || __hf_errtrace=1
-\builtin set +euxH -E
+\builtin set +euvxH -E
 
 __hf_pipefail=+o __hf_pause=0.05
 [[ ! -o pipefail ]] || __hf_pipefail=-o

@@ -18,7 +18,7 @@ exit() {
 	if { __hf_ends_command "$?"; } 2>/dev/null; then
 		# A trap that a script has left behind can go off in one of the user's prompt hooks.
 		((__hf_prompting == 0)) || return 0
-		(($# == 0)) || { __hf_code=0 && (builtin exit "$1"); } || __hf_code=$?
+		(($# == 0)) || { __hf_code=0 && (builtin exit "$@"); } || __hf_code=$?
 		__hf_stop
 	fi
 	# Without -e, the EXIT trap does not take this for an error.

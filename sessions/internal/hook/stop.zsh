@@ -42,6 +42,7 @@ __hf_ends_command() {
 	__hf_code=$1
 	[[ $ZSH_SUBSHELL == 0 && -n $__hf_line ]] || return
 	[[ $__hf_line != [[:space:]]#exit([[:blank:]][^$';&|\n']#|)(\;|)[[:blank:]]#(\#[^$'\n']#|)[[:space:]]# ]] || { __hf_line= && return 1; }
+	[[ $2 != -- ]] || shift
 	(($# == 1)) || __hf_code=$((($2) & 255))
 	: >|$__hf_dir/traps
 	return 0

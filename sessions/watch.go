@@ -142,7 +142,9 @@ func (s *Session) judgeLocked(quiet bool) {
 func (s *Session) verdictLocked(probe pty.Probe) State {
 	c, p, modes := s.command, &s.prompt, &s.display.modes
 	switch {
-	case len(s.queue.items) > 0 && p.seen, c.pending() && p.seen && min(time.Since(c.at), time.Since(c.triggeredAt)) < takeTime:
+	case len(s.queue.items) > 0 && (p.seen || !s.heldLocked()), probe.TypingWaits == pty.Yes && !s.display.shown:
+		return StateRunning // it has yet to take what was typed
+	case c.pending() && p.seen && min(time.Since(c.at), time.Since(c.triggeredAt)) < takeTime:
 		return StateRunning
 	case s.nest.takingHook():
 		return StateRunning

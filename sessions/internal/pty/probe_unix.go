@@ -9,7 +9,7 @@ func (t *terminal) Probe() Probe {
 	// Polling the slave makes the kernel deliver typing that is still in transit.
 	// Otherwise a program that is about to be woken would look as if it waited.
 	_ = control(t.slave, func(fd int) error {
-		readable(fd)
+		probe.TypingWaits = answer(readable(fd))
 		return nil
 	})
 	_ = control(t.master, func(fd int) error {

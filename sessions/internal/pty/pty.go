@@ -89,6 +89,8 @@ type Probe struct {
 	// has not come back for more since it took it. If not, all that the
 	// foreground printed before it blocked has been dealt with.
 	Unread Answer
+	// TypingWaits says that a read of the terminal would return at once.
+	TypingWaits Answer
 }
 
 // Start runs a program in a new terminal.

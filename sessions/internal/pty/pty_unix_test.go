@@ -188,7 +188,7 @@ func TestProbe(t *testing.T) {
 	python := func(code string) string {
 		return `python3 -c 'import os, select; r, w = os.pipe(); print("ready"); ` + code + `'`
 	}
-	quiet := Probe{EchoOff: No, Canonical: Yes, RawOutput: No, ShellInFront: Yes, Reading: No, Polling: No, Unread: No}
+	quiet := Probe{EchoOff: No, Canonical: Yes, RawOutput: No, ShellInFront: Yes, Reading: No, Polling: No, Unread: No, TypingWaits: No}
 	for text, differ := range map[string]func(*Probe){
 		`echo ready; sleep 300`:                                  func(*Probe) {},
 		`echo ready; sleep 300 | cat`:                            func(*Probe) {},

@@ -87,7 +87,7 @@ func TestAReusedSessionIDIsNotOwned(t *testing.T) {
 	t.Parallel()
 	stranger := start(t, exec.Command("sleep", "300"), Options{})
 	earlier := &Tree{root: stranger.root, started: stranger.started - 1, mark: guard.NewMark()}
-	if members := earlier.Members(); len(members) > 0 || len(stranger.Members()) != 1 {
+	if members := earlier.Members(); len(members) > 0 || earlier.Has(stranger.root) || len(stranger.Members()) != 1 {
 		t.Errorf("it claims %v, and the stranger %v", members, stranger.Members())
 	}
 }

@@ -3,6 +3,7 @@
 package proctree
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os/exec"
@@ -10,8 +11,6 @@ import (
 	"sync"
 	"syscall"
 	"time"
-
-	"cmp"
 
 	"github.com/holdfast/holdfast/sessions/internal/guard"
 	"github.com/holdfast/holdfast/sessions/internal/proc"
@@ -84,6 +83,33 @@ func (t *Tree) Members() (pids []int) {
 	return pids
 }
 
+// Has reports whether a process is one of the tree's. Unlike Members, it looks
+// only at that process and its ancestors, so it is quick on a busy machine.
+func (t *Tree) Has(pid int) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for p, alive := proc.Inspect(pid); alive && !t.ended && p.Started >= t.started; p, alive = proc.Inspect(p.Parent) {
+		if t.claimsLocked(p) {
+			return true
+		}
+	}
+	return false
+}
+
+// claimsLocked reports whether a process belongs, whoever its parent is.
+func (t *Tree) claimsLocked(p proc.Process) bool {
+	return p.Session == t.root && !t.reusedLocked() || t.known[p.Identity] || marked(p.PID, t.mark)
+}
+
+// reusedLocked reports whether the root's id has gone to another process, as it
+// can once the root and its session are both gone.
+func (t *Tree) reusedLocked() bool {
+	if p, alive := proc.Inspect(t.root); alive && p.Started != t.started {
+		t.reused = true
+	}
+	return t.reused
+}
+
 // End asks the processes to exit, kills those that do not, and returns when they
 // are gone. It may be called again, and gives the same result.
 func (t *Tree) End() ([]Spared, error) { return t.end() }
@@ -96,13 +122,10 @@ func (t *Tree) members() []proc.Process {
 	}
 	var members []proc.Process
 	others := map[int][]proc.Process{} // by parent
-	all := proc.All()
-	// An id is free again once its process and its session are both gone.
-	t.reused = t.reused || slices.ContainsFunc(all, func(p proc.Process) bool { return p.PID == t.root && p.Started != t.started })
-	for _, p := range all {
+	for _, p := range proc.All() {
 		switch {
 		case p.Started < t.started:
-		case p.Session == t.root && !t.reused || t.known[p.Identity] || marked(p.PID, t.mark):
+		case t.claimsLocked(p):
 			members = append(members, p)
 		default:
 			others[p.Parent] = append(others[p.Parent], p)

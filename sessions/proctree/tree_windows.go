@@ -92,6 +92,9 @@ func (t *Tree) Members() []int {
 	return t.membersLocked()
 }
 
+// Has reports whether a process is one of the tree's.
+func (t *Tree) Has(pid int) bool { return slices.Contains(t.Members(), pid) }
+
 func (t *Tree) membersLocked() (pids []int) {
 	if t.jobObject == 0 {
 		return nil

@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
-	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -205,7 +204,7 @@ func (t *terminal) Pid() int { return t.pid }
 
 func (t *terminal) Processes() []int { return t.tree.Members() }
 
-func (t *terminal) Owns(pid int) bool { return slices.Contains(t.Processes(), pid) }
+func (t *terminal) Owns(pid int) bool { return t.tree.Has(pid) }
 
 func (t *terminal) Spared() []proctree.Spared {
 	spared, _ := t.tree.End() // Close reports the error.

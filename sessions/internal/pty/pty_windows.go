@@ -8,8 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"slices"
-
 	"golang.org/x/sys/windows"
 
 	"github.com/holdfast/holdfast/sessions/proctree"
@@ -186,7 +184,7 @@ func (t *terminal) Pid() int { return t.pid }
 
 func (t *terminal) Processes() []int { return t.tree.Members() }
 
-func (t *terminal) Owns(pid int) bool { return slices.Contains(t.Processes(), pid) }
+func (t *terminal) Owns(pid int) bool { return t.tree.Has(pid) }
 
 func (t *terminal) Spared() []proctree.Spared {
 	spared, _ := t.tree.End() // Close reports the error.

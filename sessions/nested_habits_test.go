@@ -47,6 +47,7 @@ func TestTheNestedHookWithstandsAUsersHabits(t *testing.T) {
 			stopped := r.run("echo before; exit 3")
 			r.is(stopped, "before\n", 3)
 			r.isInside(stopped, whoami(t))
+			r.run(`/bin/sh -c 'kill -STOP $$'`)
 			r.isInside(r.run("exit"), "")
 		})
 	}
@@ -71,7 +72,7 @@ func TestUnreadTypingInAPOSIXShell(t *testing.T) {
 			r.sendFor("^waiting", waits+"\n")
 			const ahead = `sh -c 'echo sec""ond; read line; exit $line'`
 			r.send(ahead + "\n")
-			r.eventually("the second line to run", func() bool { return strings.Contains(r.log.Tail(0, 1<<10), "second") })
+			r.untilPrinted("second")
 			_, err := r.Run(t.Context(), "echo typed", longWait)
 			refused(t, err, ErrSessionBusy, "nothing was typed")
 			r.send("6\n")

@@ -64,6 +64,12 @@ func (r rig) eventually(what string, holds func() bool) {
 	}
 }
 
+// untilPrinted waits for text among the latest output, whatever the state does meanwhile.
+func (r rig) untilPrinted(text string) {
+	r.t.Helper()
+	r.eventually(text, func() bool { return strings.Contains(r.log.Tail(0, 1<<10), text) })
+}
+
 func (r rig) isInside(v View, part string) {
 	r.t.Helper()
 	if (v.Inside == "") != (part == "") || !strings.Contains(v.Inside, part) {
@@ -207,7 +213,7 @@ func TestLongCommandInsideSSH(t *testing.T) {
 
 	// Ctrl-C while one is on its way leaves a shell that works, and echoes.
 	stopped := r.start(strings.Repeat("touch wrong\n", MaxCommand/12))
-	r.eventually("the command to be on its way", func() bool { return r.nest.top().rest == "" && r.queue.size > 0 })
+	r.eventually("the command to be on its way", func() bool { return r.nest.top().rest == "" })
 	r.send("", "ctrl-c")
 	stopped.Wait(t.Context())
 	r.until(StateIdle)

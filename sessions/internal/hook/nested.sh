@@ -93,7 +93,7 @@ __hfn_end() {
 # Undoes what would harm the next command.
 __hfn_settle() {
 	case $- in *e*) __hfn_trace='' ;; *x*) __hfn_trace=1 ;; *) [ -z "$__hfn_handed" ] || __hfn_trace='' ;; esac
-	set +eux
+	set +euvx
 	[ -z "$__hfn_trapped" ] || eval 'set +o pipefail; trap - ERR'
 	__hfn_handed='' __hfn_trapped='' __hfn_command=''
 }
@@ -138,6 +138,8 @@ __hfn_exit() {
 	if [ "$__hfn_handed" = "$__hfn_serial" ] && ! __hfn_only_exit && __hfn_in_shell; then
 		{ __hfn_stop $(($1 & 255)); } 2>/dev/null
 	else
+		# The first is refused if there are stopped jobs.
+		\exit "$1"
 		\exit "$1"
 	fi
 }

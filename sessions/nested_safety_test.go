@@ -3,6 +3,7 @@
 package sessions
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -17,7 +18,8 @@ import (
 	"github.com/holdfast/holdfast/sessions/internal/pty"
 )
 
-// typingCounter counts what is written to a terminal.
+// typingCounter counts what is written to a terminal, other than replies to
+// queries, which a program may ask for at any time.
 type typingCounter struct {
 	pty.Terminal
 	mu    sync.Mutex
@@ -26,7 +28,9 @@ type typingCounter struct {
 
 func (c *typingCounter) Write(p []byte) (int, error) {
 	c.mu.Lock()
-	c.typed = append(c.typed, p...)
+	if !bytes.HasPrefix(p, []byte("\x1b")) {
+		c.typed = append(c.typed, p...)
+	}
 	c.mu.Unlock()
 	return c.Terminal.Write(p)
 }
@@ -121,7 +125,7 @@ func TestADroppedConnection(t *testing.T) {
 	dropUnseen()
 
 	r.enter("true; " + far.Command())
-	r.view(r.Run(t.Context(), "echo started; sleep 600", Wait{Timeout: patience, For: "^started"}))
+	r.view(r.Run(t.Context(), "echo started; sleep 600", Wait{Timeout: patience, For: "^started\n"}))
 	wait, err := r.StartRead(ReadOptions{}, longWait)
 	must(t, err)
 	far.Cut()
@@ -133,7 +137,7 @@ func TestADroppedConnection(t *testing.T) {
 	r.enter(far.Command())
 	r.check("true", "", 0)
 	long := r.start(strings.Repeat("touch wrong\n", MaxCommand/12))
-	r.eventually("the command to be on its way", func() bool { return r.nest.top().rest == "" && r.queue.size > 0 })
+	r.eventually("the command to be on its way", func() bool { return r.nest.top().rest == "" })
 	far.Cut()
 	if v := long.Wait(t.Context()); v.State != StateIdle || v.Inside != "" {
 		t.Fatalf("the long command gave %.300v", v)
@@ -177,11 +181,11 @@ func TestAPasswordAndASlowLink(t *testing.T) {
 	r.untilShell()
 
 	// The prompt is still on the screen when a program has been asked for.
-	_, err = r.StartInput(Input{Data: "cat\n"}, longWait)
+	_, err = r.StartInput(Input{Data: "echo rea''dy; cat\n"}, longWait)
 	must(t, err)
 	_, err = r.Run(t.Context(), "echo typed", longWait)
 	refused(t, err, ErrSessionBusy, "nothing was typed")
-	r.settle()
+	r.untilPrinted("ready") // before that, the line editor would take Ctrl-D
 	r.send("", "ctrl-d")
 	r.untilShell()
 

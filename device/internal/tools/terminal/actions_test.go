@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/holdfast/holdfast/device/internal/action"
 	"github.com/holdfast/holdfast/device/internal/control"
 	"github.com/holdfast/holdfast/protocol"
 	"github.com/holdfast/holdfast/protocol/owner"
@@ -114,7 +115,16 @@ func TestOneSessionHasOneLane(t *testing.T) {
 
 func TestShellThatIsNeverReady(t *testing.T) {
 	r := newRig(t)
-	view := r.finish(r.planned("run", `{"profile":"stuck","command":"true","waitMs":9000000000000000}`, 2*time.Second))
+	// The deadline is to end the wait. It bounds the start too, so a slow start gets a later one.
+	var wait action.Wait
+	for timeout := 250 * time.Millisecond; wait == nil; timeout *= 2 {
+		var err error
+		wait, err = r.planned("run", `{"profile":"stuck","command":"true","waitMs":9000000000000000}`, timeout).Start(t.Context())
+		if err != nil && timeout > time.Minute {
+			t.Fatal(err)
+		}
+	}
+	view := r.view(protocol.Outcome{Result: must(wait(t.Context()))})
 	if view.State != sessions.StateRunning || !strings.Contains(view.Hint, "still starting") {
 		t.Errorf("at the deadline: %+v", view)
 	}

@@ -99,7 +99,7 @@ func TestRepliesAreLean(t *testing.T) {
 	r := newRig(t)
 	id := r.do("open", `{"name":"work"}`).SessionID
 	wantParts(t, r.text("run", `{"sessionId":"`+id+`","cwd":"/","command":"true"}`), `session "work": idle`, "!"+id, "!cwd")
-	first := r.text("run", `{"name":"work","job":"noisy","command":"echo listening; seq 50000; sleep 1000","waitFor":"^50000$"}`)
+	first := r.text("run", `{"name":"work","job":"noisy","command":"echo listening; seq 50000; sleep 1000","waitFor":"^50000\n"}`)
 	wantParts(t, first, id, "cwd /", "and waitMs waits for more", "!match:")
 	for r.do("read", `{"sessionId":"job:noisy","grep":"^50000$","waitMs":20}`).Output == "" { // the log follows the terminal
 	}

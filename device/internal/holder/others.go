@@ -27,7 +27,11 @@ func (h *Holder) others(caller CallerID) string {
 		case state != info.State: // it has just changed again, so the next reply tells
 		case state == sessions.StateRunning:
 			known.state = state
-		case state != known.state:
+		case state == known.state:
+		case known.nested.inside != "" && r.session.ShellEnd(known.nested.shell) != "":
+			known.state = state // the exit code would be that of ssh, say, and not of the caller's command
+			news = append(news, r.describe()+" is no longer inside "+known.nested.inside+", as that shell has ended")
+		default:
 			known.state = state
 			news = append(news, r.describe()+" "+describeState(state, info.ExitCode))
 		}

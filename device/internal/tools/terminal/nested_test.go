@@ -25,6 +25,17 @@ func (r *rig) nest() int {
 	return must(strconv.Atoi(strings.TrimSpace(view.Output)))
 }
 
+// awaitOuterShell waits until the session "work" is back at its own prompt, without telling any caller.
+func (r *rig) awaitOuterShell() {
+	for ; ; time.Sleep(5 * time.Millisecond) {
+		for _, session := range must(r.Listing()).Sessions {
+			if session.Name == "work" && session.Inside == "" && session.State == "idle" {
+				return
+			}
+		}
+	}
+}
+
 func TestEveryCallerIsToldOnceOfANestedShellsEnd(t *testing.T) {
 	r := newRig(t)
 	r.as("first").enter(`"name":"work",`, "outer")
@@ -43,9 +54,7 @@ func TestEveryCallerIsToldOnceOfANestedShellsEnd(t *testing.T) {
 	}
 
 	r.kill(inner)
-	for session := (owner.Session{Inside: inside}); session.Inside != "" || session.State != "idle"; time.Sleep(5 * time.Millisecond) {
-		session = must(r.Listing()).Sessions[0]
-	}
+	r.awaitOuterShell()
 	r.as("first").refused("run", `{"name":"work","command":"pwd"}`, protocol.SessionExited, "inside "+inside+" has ended", `last folder was "/"`, filepath.Join(r.home, "outer"))
 	r.runsIn(`"name":"work",`, "outer")
 	r.as("other").refused("input", `{"sessionId":"work","data":"pwd\n"}`, protocol.SessionExited, "has ended")
@@ -57,6 +66,15 @@ func TestEveryCallerIsToldOnceOfANestedShellsEnd(t *testing.T) {
 		t.Errorf("exit gave %+v", left)
 	}
 	r.runsIn(`"name":"work",`, "outer")
+}
+
+func TestACommandThatLostItsShellIsNotSaidToHaveFinished(t *testing.T) {
+	r := newRig(t)
+	inner := r.nest()
+	r.do("run", `{"name":"work","command":"echo started; sleep 1000","waitFor":"started\n"}`)
+	r.kill(inner)
+	r.awaitOuterShell()
+	wantParts(t, r.text("run", `{"command":"true"}`), `"work" is no longer inside`, "!finished")
 }
 
 func TestANestedShellsFolderIsNotANewShells(t *testing.T) {

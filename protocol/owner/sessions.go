@@ -55,14 +55,6 @@ type Session struct {
 	OfOtherCaller bool `json:"ofOtherCaller,omitempty"`
 }
 
-// Where puts the nested shell that the session is in, if any, before text.
-func (s Session) Where(text string) string {
-	if s.Inside == "" {
-		return text
-	}
-	return "(inside " + s.Inside + ") " + text
-}
-
 // SessionTarget names a session by id or name.
 type SessionTarget struct {
 	SessionID string `json:"sessionId"`

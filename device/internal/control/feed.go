@@ -33,7 +33,7 @@ const (
 	// KindLink is the link's new state: Text, and Problem unless it is up.
 	KindLink Kind = "link"
 	// KindStart is an operation starting: Operation, Client, Action, Session,
-	// and its summary as Text.
+	// Folder, and its summary as Text.
 	KindStart Kind = "start"
 	// KindEnd is an operation ending: KindStart's fields, Outcome, Elapsed, and
 	// Problem if it failed. One that was refused has no KindStart.
@@ -58,6 +58,8 @@ type Event struct {
 	Client    string `json:"client,omitempty"`
 	Action    string `json:"action,omitempty"`
 	Session   string `json:"session,omitempty"`
+	// Folder is the one that the operation enters first, if any.
+	Folder string `json:"folder,omitempty"`
 	// Outcome is a few words, such as "exit 0", or the error.
 	Outcome string        `json:"outcome,omitempty"`
 	Elapsed time.Duration `json:"elapsed,omitempty"`

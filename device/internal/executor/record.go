@@ -85,6 +85,6 @@ func (e *Executor) publish(op *operation, event control.Event) {
 		return
 	}
 	event.Operation, event.Client, event.Action = strconv.FormatUint(op.serial, 10), op.Caller.Client, op.Action
-	event.Session, event.Text = op.plan.Session, cmp.Or(op.inspected.Console, op.plan.Console, op.plan.Summary)
+	event.Session, event.Folder, event.Text = op.plan.Session, op.plan.Entered, cmp.Or(op.inspected.Console, op.plan.Console, op.plan.Summary)
 	e.config.Events.Publish(event)
 }

@@ -43,6 +43,9 @@ func (s *screen) format(event control.Event, source string, cols int, followsSta
 	text := visible.Line(event.Text)
 	switch event.Kind {
 	case control.KindStart:
+		if event.Folder != "" { // no text can imitate this, since its own brackets are written out
+			text = "‹in " + strings.ReplaceAll(visible.Line(event.Folder), "›", "‹U+203A›") + "› " + text
+		}
 		return hang(stamp+s.columns(event), text, cols)
 	case control.KindEnd:
 		if followsStart {

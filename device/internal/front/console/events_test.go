@@ -31,6 +31,19 @@ func TestRemoteTextNeverBeginsARow(t *testing.T) {
 	}
 }
 
+func TestNoCommandOrFolderImitatesTheFolderOfAnother(t *testing.T) {
+	line := func(folder, command string) string {
+		event := control.Event{Kind: control.KindStart, Time: time.Unix(0, 0), Action: "terminal_run", Folder: folder, Text: command}
+		return new(screen).format(event, "", 200, false)
+	}
+	if !strings.HasSuffix(line("/a", "make"), " ‹in /a› make") {
+		t.Errorf("got %q", line("/a", "make"))
+	}
+	if genuine := line("/a", "ls # › make"); genuine == line("", "‹in /a› ls # › make") || genuine == line("/a› ls # ", "make") {
+		t.Errorf("%q was imitated", genuine)
+	}
+}
+
 func TestResolve(t *testing.T) {
 	var all []session
 	for _, each := range [][4]string{

@@ -122,13 +122,19 @@ func (c *console) sessions(ctx context.Context, _ string) error {
 		}
 		return err
 	}
-	rows := [][]string{c.heading("PROCESS", "ID", "NAME", "PROFILE", "STATE", "QUIET", "COMMAND")}
+	rows := [][]string{c.heading("PROCESS", "ID", "NAME", "PROFILE", "STATE", "QUIET", "INSIDE", "COMMAND")}
 	for _, each := range all {
 		const nameWidth = 24
 		rows = append(rows, []string{
 			each.client.String(), visible.Line(each.ID), ansi.Truncate(visible.Line(cmp.Or(each.Name, "-")), nameWidth, "…"),
-			visible.Line(each.Profile), c.state(each.State), brief(max(time.Second, time.Since(each.ActiveAt))), visible.Line(each.Where(each.Command)),
+			visible.Line(each.Profile), c.state(each.State), brief(max(time.Second, time.Since(each.ActiveAt))),
+			visible.Line(cmp.Or(each.Inside, "-")), visible.Line(each.Command),
 		})
+	}
+	if !slices.ContainsFunc(all, func(each session) bool { return each.Inside != "" }) {
+		for i, row := range rows {
+			rows[i] = slices.Delete(row, len(row)-2, len(row)-1)
+		}
 	}
 	if all[0].client == all[len(all)-1].client {
 		for i := range rows {

@@ -172,10 +172,9 @@ func (r report) print(out io.Writer) error {
 	}
 	if len(r.Sessions) > 0 {
 		row()
-		row("SESSION", "NAME", "PROFILE", "STATE", "FOLDER", "COMMAND")
-	}
-	for _, s := range r.Sessions {
-		row(s.ID, s.Name, s.Profile, s.State, s.Where(s.Cwd), mask.Short(s.Command, shownCommand))
+		for _, cells := range r.sessionRows() {
+			row(cells...)
+		}
 	}
 	if r.Paused || len(r.Waiting) > 0 {
 		row()
@@ -192,6 +191,22 @@ func (r report) print(out io.Writer) error {
 		}
 	}
 	return table.Flush()
+}
+
+// sessionRows gives nested shells a column of their own, which no folder's name can imitate.
+func (r report) sessionRows() [][]string {
+	const insideColumn = 4
+	rows, nested := [][]string{{"SESSION", "NAME", "PROFILE", "STATE", "INSIDE", "FOLDER", "COMMAND"}}, false
+	for _, s := range r.Sessions {
+		rows = append(rows, []string{s.ID, s.Name, s.Profile, s.State, cmp.Or(s.Inside, "-"), s.Cwd, mask.Short(s.Command, shownCommand)})
+		nested = nested || s.Inside != ""
+	}
+	if !nested {
+		for i := range rows {
+			rows[i] = slices.Delete(rows[i], insideColumn, insideColumn+1)
+		}
+	}
+	return rows
 }
 
 func (r report) describe(p process) string {

@@ -37,7 +37,7 @@ func (s *Service) plan(call action.Call, args holder.Args) (action.Plan, error) 
 	job, isJob := strings.CutPrefix(args.SessionID, holder.JobPrefix)
 	switch {
 	case call.Action == protocol.TerminalOpen:
-		plan.Summary, plan.Text, plan.Facts = inFolder(args.Cwd, target.Profile), target.Profile, factsOf(args)
+		plan.Summary, plan.Text, plan.Facts = target.Profile, target.Profile, factsOf(args)
 		plan.Audit, plan.Entered = target.Profile, args.Cwd
 	case call.Action == protocol.TerminalRun:
 		plan.Audit, plan.Entered = args.Command, args.Cwd
@@ -207,7 +207,7 @@ func (s *Service) list(call action.Call) (action.Plan, error) {
 func summary(name string, args holder.Args) string {
 	switch name {
 	case protocol.TerminalRun:
-		return inFolder(args.Cwd, args.Command)
+		return args.Command
 	case protocol.TerminalInput:
 		return inputSummary(args)
 	case protocol.TerminalRead:
@@ -230,14 +230,6 @@ func summary(name string, args holder.Args) string {
 		return "drop its output"
 	}
 	return ""
-}
-
-// inFolder begins a summary with the folder that is entered first, if any.
-func inFolder(cwd, text string) string {
-	if cwd == "" {
-		return text
-	}
-	return "(in " + cwd + ") " + text
 }
 
 func inputSummary(args holder.Args) string {

@@ -83,6 +83,15 @@ func TestPowerShellGivesTheCodeThatBashWould(t *testing.T) {
 			{"function branch { if ($true) { " + exit3() + " } }; branch", "", 3},
 			{"function skipped { " + exit3() + "; if ($false) { " + exit3() + " } }; skipped", "", 0},
 			{`Invoke-Expression "` + exit3() + `"`, "", 3},
+			{"function returns { if ($args) { return inner }; return " + exit3() + " }; returns", "", 3},
+			{"function guarded { if ($args) { return }; " + exit3() + " }; guarded", "", 3},
+			{"inner; guarded early", "", 0},
+			{"inner; if ($false) { inner }", "", 0},
+			{"function call($program) { & $program $args }; call " + exit3(), "", 3},
+			{"function wrapped { $lines = @(inner) }; wrapped", "", 3},
+			{"[void](" + exit3() + ")", "", 3},
+			{"@(1).ForEach({ inner })", "", 3},
+			{"inner; $text = ('a').ToUpper()", "", 0},
 		} {
 			t.Log(c.command)
 			if v := r.run(c.command); c.code >= 0 {

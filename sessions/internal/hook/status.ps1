@@ -5,18 +5,44 @@
 function Test-EndsInProgram($block, $depth) {
     if ($block -is [Management.Automation.Language.ScriptBlockAst]) {
         $block = if ($block.EndBlock.Statements) { $block.EndBlock } else { $block.ProcessBlock }
-        # After an early return, the last statement has not run.
-        $returns = { $args[0] -is [Management.Automation.Language.ReturnStatementAst] }
-        if ($block -and $block.Find($returns, $false)) { return $false }
-    }
+        $returns = if ($block) { @($block.FindAll({ $args[0] -is [Management.Automation.Language.ReturnStatementAst] }, $false)) }
+    } else { $returns = $null }
     if ($depth -gt 12 -or -not $block.Statements) { return $false }
-    Test-RunsProgramLast @($block.Statements)[-1] ($depth + 1)
+    $last = @($block.Statements)[-1]
+    if (-not $returns) { return Test-RunsProgramLast $last ($depth + 1) }
+    # Which of its ends the block came to is not known. One that is a program counts
+    # if no other program can have set the code before a return that is none.
+    $programs, $others = @($returns).Where({ Test-RunsProgramLast $_ ($depth + 1) }, 'Split')
+    if (-not $programs -and -not (Test-RunsProgramLast $last ($depth + 1))) { return $false }
+    -not $others -or -not (Test-ProgramBefore $others[-1] $block $depth)
+}
+
+# Reports whether a program may have run before a node: in the code that encloses
+# it, or in the command before its last statement. A program that is returned has
+# ended its block, and so is left out.
+function Test-ProgramBefore($node, $enclosing, $depth) {
+    $isCall = { $args[0] -is [Management.Automation.Language.CommandAst] -and $args[0].Parent.Parent -isnot [Management.Automation.Language.ReturnStatementAst] }
+    foreach ($place in ($enclosing, $node), ($script:ast, @($script:ast.EndBlock.Statements)[-1])) {
+        foreach ($call in $place[0].FindAll($isCall, $false)) {
+            if ($call.Extent.EndOffset -le $place[1].Extent.StartOffset -and (Test-Call $call ($depth + 4))) { return $true }
+        }
+    }
+    $false
 }
 
 function Test-RunsProgramLast($statement, $depth) {
     switch -Regex ($statement.GetType().Name) {
         '^Assignment' { return Test-RunsProgramLast $statement.Right $depth }
-        '^PipelineChain' { return Test-RunsProgramLast $statement.RhsPipeline $depth }
+        '^Return' { return $statement.Pipeline -and (Test-RunsProgramLast $statement.Pipeline $depth) }
+        '^PipelineChain' {
+            # A failure on the left of && ends the chain.
+            return (Test-RunsProgramLast $statement.RhsPipeline $depth) -or
+                ($statement.Operator -eq 'AndAnd' -and (Test-RunsProgramLast $statement.LhsPipelineChain $depth))
+        }
+        '^(Command|Convert)Expression' { return Test-RunsProgramLast @($statement.Expression, $statement.Child).Where({ $_ })[0] $depth }
+        '^ParenExpression' { return Test-RunsProgramLast $statement.Pipeline $depth }
+        '^(Sub|Array)Expression' { return Test-EndsInProgram $statement.SubExpression $depth }
+        '^InvokeMember' { return "$($statement.Member)" -eq 'ForEach' -and (Test-EndsInProgram @($statement.Arguments)[0].ScriptBlock $depth) }
         '^(For|ForEach|While|DoWhile|DoUntil)Statement' { return Test-EndsInProgram $statement.Body $depth }
         '^(If|Switch)Statement' { return Test-Branches $statement $depth }
         '^TryStatement' {
@@ -27,8 +53,9 @@ function Test-RunsProgramLast($statement, $depth) {
     }
     if ($statement.Background) { return $false }
     # As at the top level, a program counts wherever it is in a pipeline.
-    foreach ($call in $statement.PipelineElements) {
-        if ($call -is [Management.Automation.Language.CommandAst] -and (Test-Call $call $depth)) { return $true }
+    foreach ($element in $statement.PipelineElements) {
+        $found = if ($element.CommandElements) { Test-Call $element $depth } else { Test-RunsProgramLast $element $depth }
+        if ($found) { return $true }
     }
     $false
 }
@@ -39,12 +66,9 @@ function Test-Branches($statement, $depth) {
     $branches = @($statement.Clauses | Microsoft.PowerShell.Core\ForEach-Object Item2) + $statement.ElseClause + $statement.Default
     $ending = @($branches.Where({ Test-EndsInProgram $_ $depth })).Count
     if ($ending -eq 0 -or $ending -gt $statement.Clauses.Count) { return $ending -gt 0 }
-    $root = $statement
-    while ($root.Parent) { $root = $root.Parent }
-    foreach ($call in $root.FindAll({ $args[0] -is [Management.Automation.Language.CommandAst] }, $true)) {
-        if ($call.Extent.EndOffset -le $statement.Clauses[0].Item2.Extent.StartOffset -and (Test-Call $call ($depth + 4))) { return $false }
-    }
-    $true
+    $enclosing = $statement
+    while ($enclosing -isnot [Management.Automation.Language.ScriptBlockAst]) { $enclosing = $enclosing.Parent }
+    -not (Test-ProgramBefore $statement.Clauses[0].Item2 $enclosing $depth)
 }
 
 function Test-Call($call, $depth) {
@@ -54,6 +78,8 @@ function Test-Call($call, $depth) {
     if ($command -is [string]) { $command = $ExecutionContext.InvokeCommand.GetCommand($command, 'All') }
     if ($command.ResolvedCommand) { $command = $command.ResolvedCommand }
     if ($command.CommandType -eq 'Application') { return $true }
+    # A name that is worked out as it runs, such as & "$tools/build", is nearly always a program's.
+    if (-not $name -and -not $command -and -not $words[0].ScriptBlock) { return $true }
     $inner = if ($command -is [scriptblock]) { $command.Ast }
     elseif (-not $name) { $words[0].ScriptBlock }
     elseif ($command.Name -eq 'Invoke-Expression') { [Management.Automation.Language.Parser]::ParseInput("$($words[$words.Count - 1].Value)", [ref]$null, [ref]$null) }

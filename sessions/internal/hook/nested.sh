@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2016,SC2034,SC2059,SC2154,SC2317
+# shellcheck shell=bash disable=SC2016,SC2034,SC2059,SC2154,SC2164,SC2217,SC2317
 # Holdfast's hook for a bash, zsh or POSIX shell that it did not start. It comes
 # through the terminal and touches no file. Every shell must be able to parse all
 # of it, and whole-line comments are dropped before it is sent. The marks' letters

@@ -184,9 +184,12 @@ func (s *Session) nextWrite() (data string, pause time.Duration) {
 func (s *Session) overtake(k *keystrokes) {
 	s.mu.Lock()
 	i := slices.Index(s.queue.items, k)
-	stuck := i >= 0 && s.queue.writing && (time.Since(s.watch.typedAt) > overtakeTime/2 || s.queue.size > bulk)
+	// While a command is being started, a slow writer is only short of processor time.
+	c := s.command
+	starting := c.pending() && time.Since(c.at) < takeTime || time.Since(c.startedAt) < launchTime
+	stuck := i >= 0 && s.queue.writing && !starting && (time.Since(s.watch.typedAt) > overtakeTime/2 || s.queue.size > bulk)
 	if stuck {
-		s.command.discarded += s.queue.drop(i+1) - len(keys.Interrupt)
+		c.discarded += s.queue.drop(i+1) - len(keys.Interrupt)
 	} else if i >= 0 {
 		time.AfterFunc(overtakeTime, func() { s.overtake(k) })
 		s.wakeWriterLocked()

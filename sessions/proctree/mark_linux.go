@@ -30,29 +30,19 @@ func marked(pid int, mark guard.Mark) bool {
 	if unix.Prlimit(pid, unix.RLIMIT_LOCKS, nil, &limit) == nil && limit.Cur == uint64(mark) {
 		return true
 	}
-	return hasVariable(pid, []byte(mark.Variable()))
+	return bytes.Contains(environment(pid), []byte(mark.Variable()))
 }
 
-// environment returns a process's variables, each ended by a NUL.
+// environment returns a process's variables, each ended by a NUL. It waits out an
+// exec, which cuts a read of them short and leaves none until the new program is loaded.
 func environment(pid int) []byte {
-	variables, _ := os.ReadFile(proc.Path(pid, "environ"))
-	return variables
-}
-
-// hasVariable waits out an exec, which cuts a read of the environment short and
-// leaves it empty until the new program is loaded.
-func hasVariable(pid int, variable []byte) bool {
-	for deadline := time.Now().Add(execTimeout); time.Now().Before(deadline); time.Sleep(200 * time.Microsecond) {
+	for deadline := time.Now().Add(execTimeout); ; time.Sleep(200 * time.Microsecond) {
 		before := imageOf(pid)
-		environ, err := os.ReadFile(proc.Path(pid, "environ"))
-		if bytes.Contains(environ, variable) {
-			return true
-		}
-		if err != nil || !showsImages() || !before.loading && imageOf(pid) == before {
-			break
+		variables, err := os.ReadFile(proc.Path(pid, "environ"))
+		if err != nil || !showsImages() || !before.loading && imageOf(pid) == before || time.Now().After(deadline) {
+			return variables
 		}
 	}
-	return false
 }
 
 // image tells one program that a process has run from the next.

@@ -3,18 +3,18 @@ package proctree
 import (
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
-
-	"os"
 	"time"
 
 	"github.com/holdfast/holdfast/deploy/need"
 	"github.com/holdfast/holdfast/sessions/internal/guard"
 	"github.com/holdfast/holdfast/sessions/internal/proc"
+	"github.com/holdfast/holdfast/sessions/internal/pty/ptytest"
 )
 
 // The search for a shell's leftovers begins as the shell exits, which is just
@@ -136,5 +136,10 @@ func startInMultiplexer(t *testing.T, startServer string) (*Tree, map[string]int
 	if _, err := fmt.Fscan(output, &job, &daemon, &program); err != nil || cmd.Wait() != nil {
 		t.Fatal(err)
 	}
+	// The guard's script cannot read the variables of a process that is in an exec.
+	ptytest.Eventually(t, "the daemon sleeps", func() bool {
+		p, _ := proc.Inspect(daemon)
+		return p.Name == "sleep" && len(environment(daemon)) > 0
+	})
 	return tree, map[string]int{"background job": job, "daemon": daemon, "window's program": program}
 }

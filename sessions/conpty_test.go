@@ -191,7 +191,11 @@ func TestLinesKeepTheirShapeBehindAConsole(t *testing.T) {
 				prepare()
 				r.check("printf '"+clear+`two\nthree\n'`, "two\nthree\n", 0)
 			}
-			r.check(`sh -c 'echo one; sleep 0.3; printf "\033[H\033[J"; echo two'`, "one\ntwo\n", 0)
+			// Text that is erased before it is painted is never sent.
+			op := r.start(`sh -c 'echo one; until [ -e go ]; do sleep 0.05; done; rm go; printf "\033[H\033[J"; echo two'`)
+			r.view(r.Read(t.Context(), ReadOptions{}, Wait{Timeout: patience, For: "^one\n"}))
+			r.touch("go")
+			r.is(op.Wait(t.Context()), "one\ntwo\n", 0)
 		}
 	})
 }

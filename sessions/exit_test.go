@@ -36,7 +36,7 @@ func TestExitInALongerCommandEndsOnlyThatCommand(t *testing.T) {
 			r.check(c.command, c.output, c.code)
 			r.check(`echo $v ${PWD##*/}`, "kept proj\n", 0)
 		}
-		r.is(r.send("true && exit 5\n"), "", 5)
+		r.is(r.sendFor("never", "true && exit 5\n"), "", 5)
 		r.has(r.run("sleep 5 & jobs; kill $!"), "sleep 5", 0)
 	})
 }
@@ -54,7 +54,7 @@ func TestExitInALongerPowerShellCommandEndsOnlyThatCommand(t *testing.T) {
 			r.check(command, "bye\n", code)
 			r.check(`"$v $(Split-Path -Leaf $pwd)"`, "kept proj\n", 0)
 		}
-		r.is(r.send("die typed 6\n"), "typed\n", 6)
+		r.is(r.sendFor("never", "die typed 6\n"), "typed\n", 6)
 		// It would refuse for another reason in the nested prompt that keeps the shell.
 		r.has(r.run("Enter-PSHostProcess -Id 999999"), "999999", 1)
 		r.check("die again 7", "again\n", 7)

@@ -21,6 +21,10 @@ func TestMain(m *testing.M) {
 // patience is how long a test waits for what should happen at once.
 const patience = 60 * time.Second
 
+// sleeper prints "started" once Ctrl-C is sure to reach it. A shell can lose one
+// that comes while it starts a program.
+const sleeper = "sh -c 'echo started; exec sleep 100'"
+
 var longWait = Wait{Timeout: patience}
 
 // rig is a session under test, with a home folder of its own.
@@ -123,12 +127,14 @@ func (r rig) start(command string) *Operation {
 	return op
 }
 
+// send types, and returns at a pause, which on a busy machine can come before any
+// effect of the typing. To check that effect, use sendFor or until.
 func (r rig) send(data string, keys ...string) View {
 	r.t.Helper()
 	return r.view(r.Input(r.t.Context(), Input{Data: data, Keys: keys}, longWait))
 }
 
-// sendFor types, and waits for a pattern.
+// sendFor types, and waits for a pattern, the command's end or a question.
 func (r rig) sendFor(pattern, data string, keys ...string) View {
 	r.t.Helper()
 	return r.view(r.Input(r.t.Context(), Input{Data: data, Keys: keys}, Wait{Timeout: patience, For: pattern}))

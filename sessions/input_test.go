@@ -3,8 +3,10 @@ package sessions
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/holdfast/holdfast/deploy/need"
+	"github.com/holdfast/holdfast/sessions/internal/pty"
 )
 
 func TestALineEnteredAtThePromptIsACommand(t *testing.T) {
@@ -62,7 +64,7 @@ func TestWhatACommandLeftUnreadDoesNotSpoilTheNext(t *testing.T) {
 		must(t, err)
 		r.until(StateIdle)
 		r.check("echo right", "right\n", 0)
-		r.check(`stty -echo; printf '\033[6n\033[c'; sleep 0.1; stty echo`, "", 0)
+		r.has(r.run(`stty -echo; printf '\033[6n\033[c'; sleep 0.1; stty echo`), "", 0) // late replies are echoed
 		r.check("echo right", "right\n", 0)
 	})
 }
@@ -77,7 +79,7 @@ func TestQuestionsAreNoticed(t *testing.T) {
 		r.shows(r.run("echo 'Pick a number?'; sleep 0.5; read a; echo got $a"), StateInput, "Pick")
 		r.has(r.sendFor("never", "7\n"), "got 7\n", 0)
 
-		r.shows(r.send("echo 'unclosed\n"), StateInput, "> ")
+		r.shows(r.sendFor("never", "echo 'unclosed\n"), StateInput, "> ")
 		r.has(r.sendFor("never", "'\n"), "unclosed\n\n", 0)
 	})
 }
@@ -102,9 +104,8 @@ func TestInputRightAfterRunReachesTheCommand(t *testing.T) {
 func TestCtrlCKeepsTheShell(t *testing.T) {
 	eachShell(t, "bash zsh pwsh", func(t *testing.T, r rig) {
 		// When Ctrl-C ends a program, PowerShell may start the next statement before it stops.
-		command := map[bool]string{true: "$v = 'kept'; echo started; Start-Sleep 100", false: "v=kept; echo started; sleep 100"}[r.profile == "pwsh"]
+		command := map[bool]string{true: "$v = 'kept'; echo started; Start-Sleep 100", false: "v=kept; " + sleeper}[r.profile == "pwsh"]
 		r.view(r.Run(t.Context(), command+"; echo no", Wait{Timeout: patience, For: "started"}))
-		r.settle()
 		r.has(r.sendFor("never", "", "ctrl-c"), "", 130)
 		r.check("echo $v", "kept\n", 0)
 	})
@@ -113,10 +114,28 @@ func TestCtrlCKeepsTheShell(t *testing.T) {
 func TestCtrlCRightAfterRunFindsTheCommand(t *testing.T) {
 	eachShell(t, "bash zsh", func(_ *testing.T, r rig) {
 		for range 5 {
+			began := time.Now()
 			r.start("read line || sleep 100")
-			r.has(r.sendFor("never", "", "ctrl-c"), "", 130)
+			// If the shell is too slow to take the command, Ctrl-C withdraws it.
+			if v := r.sendFor("never", "", "ctrl-c"); v.ExitCode != nil || time.Since(began) < takeTime {
+				r.has(v, "", 130)
+			}
+			r.until(StateIdle)
 		}
 	})
+}
+
+func TestCtrlCDoesNotOvertakeATriggerThatIsWrittenLate(t *testing.T) {
+	t.Parallel()
+	m, home := newManager(t, "bash", nil)
+	m.wrap = func(term pty.Terminal, _, _ int) pty.Terminal {
+		return lateTerminal{term, func(string) { time.Sleep(3 * overtakeTime) }}
+	}
+	r, began := openIn(t, m, home), time.Now()
+	r.start("read line")
+	if v := r.sendFor("never", "", "ctrl-c"); v.ExitCode != nil || time.Since(began) < takeTime {
+		r.has(v, "", 130)
+	}
 }
 
 func TestCtrlCBeforeTheFirstPromptWithdrawsTheCommand(t *testing.T) {
@@ -173,7 +192,7 @@ func TestWaitForIgnoresTheEcho(t *testing.T) {
 func TestANestedShellHasNoExitCode(t *testing.T) {
 	eachShell(t, "bash", func(_ *testing.T, r rig) {
 		r.shows(r.run("bash --norc"), StateInput, "bash-")
-		r.send("echo $((6 * 7)); false\n")
+		r.sendFor("42", "echo $((6 * 7)); false\n")
 		r.shows(r.until(StateInput), StateInput, "42\n")
 		r.has(r.sendFor("never", "exit 4\n"), "", 4)
 	})

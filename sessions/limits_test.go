@@ -3,6 +3,7 @@ package sessions
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"os"
 	"path/filepath"
@@ -42,7 +43,11 @@ func TestFloodsLeaveMemoryFlat(t *testing.T) {
 	if page.Omitted == nil || page.Omitted.From != v.Omitted.From || !page.More || page.Output == "" {
 		t.Errorf("a read of lost output gave %v, more: %v", page.Omitted, page.More)
 	}
-	r.has(r.run("stty -echo; head -c 3000000 /dev/urandom; stty echo; echo; echo last"), "", 0)
+	noise := make([]byte, 3_000_000)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise) // it never fails
+	r.write("noise", string(noise))
+	r.start("stty -echo; cat noise; stty echo; echo; echo last")
+	r.has(r.until(StateIdle), "", 0)
 	r.check("echo ok", "ok\n", 0)
 
 	r.view(r.Run(t.Context(), "yes", Wait{Timeout: patience, For: "y\ny"}))
@@ -56,7 +61,7 @@ func TestFloodsLeaveMemoryFlat(t *testing.T) {
 func TestInputToAProgramThatNeverReads(t *testing.T) {
 	lines := strings.Repeat("touch ran\n", MaxCommand/10)
 	eachShell(t, "bash zsh", func(t *testing.T, r rig) {
-		r.view(r.Run(t.Context(), "echo started; sleep 100", Wait{Timeout: patience, For: "started"}))
+		r.view(r.Run(t.Context(), sleeper, Wait{Timeout: patience, For: "started"}))
 		var err error
 		for range 3 {
 			_, err = r.StartInput(Input{Data: lines}, longWait)

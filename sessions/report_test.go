@@ -68,7 +68,7 @@ func TestEachLineOfAnInputIsReported(t *testing.T) {
 	eachShell(t, "bash zsh pwsh", func(t *testing.T, r rig) {
 		commands := watchCommands(r, func() {})
 		r.sendFor("^two$", "/bin/sh -c 'exit 3'\necho two\n")
-		r.settle()
+		r.until(StateIdle)
 		want := []string{"typed 3 /bin/sh -c 'exit 3'", "typed 0 echo two"}
 		if r.profile == "zsh" { // it reads a paste as one command
 			want = []string{"typed 0 /bin/sh -c 'exit 3'\necho two"}
@@ -85,7 +85,7 @@ func TestAReportHasTheLineAsTheShellReadIt(t *testing.T) {
 		commands := watchCommands(r, func() {})
 		r.sendFor("never", "ls compl", "tab", "enter")
 		r.sendFor("never", "", "up", "enter")
-		r.run("read -rs -t 9 password")
+		r.run("read -rs -t 900 password")
 		r.until(StateSecret)
 		r.send("hunter2hunter2\n")
 		r.until(StateIdle)

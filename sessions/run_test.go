@@ -122,7 +122,7 @@ func TestIntegrationSurvivesTheUsersShell(t *testing.T) {
 				for range 2 { // first from the rc file, then as a command
 					r.check(fails, "", 1)
 					r.check("echo ok", "ok\n", 0)
-					r.is(r.send("echo typed\n"), "typed\n", 0)
+					r.is(r.sendFor("never", "echo typed\n"), "typed\n", 0)
 					r.check(change, "", 0)
 				}
 			})
@@ -145,7 +145,7 @@ func TestTheUsersFilesAreLoadedAndHistoryIsLeftAlone(t *testing.T) {
 			need.UnixProgram(t, "sh")
 			r := open(t, shell, files)
 			r.check("hi", "hello\n", 0)
-			r.is(r.send("hi\n"), "hello\n", 0)
+			r.is(r.sendFor("never", "hi\n"), "hello\n", 0)
 			r.run("exit")
 			for name, want := range files {
 				if got, err := os.ReadFile(filepath.Join(r.home, name)); err != nil || !strings.HasSuffix(string(got), want) { // see withStartupFiles
@@ -265,7 +265,7 @@ func TestOnlyOneOfManyRunsIsAccepted(t *testing.T) {
 		group.Wait()
 		r.send("\n")
 		r.until(StateIdle)
-		r.send(" __hf\n") // a spare trigger
+		r.sendFor("never", " __hf\n") // a spare trigger
 		if r.check("cat once", "line\n", 0); accepted.Load() != 1 {
 			t.Errorf("%d were accepted", accepted.Load())
 		}

@@ -53,7 +53,9 @@ func TestTop(t *testing.T) {
 	}
 	need.UnixProgram(t, "top")
 	eachShell(t, "bash", func(t *testing.T, r rig) {
-		v := r.run("top -d 0.1 -p $$") // it never rests, and uses no alternate screen
+		r.start("top -d 0.1 -p $$") // it never rests, and uses no alternate screen
+		r.until(StateInput)
+		v := r.view(r.Read(t.Context(), ReadOptions{}, Wait{Timeout: patience, For: "PID"}))
 		if r.shows(v, StateInput, "PID"); strings.Count(v.Screen+v.Output, "load average") != 1 {
 			t.Errorf("the screen is %q, and the output %q", v.Screen, v.Output)
 		}

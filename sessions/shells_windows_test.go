@@ -105,8 +105,8 @@ func TestConPTYMarksBrokenAtTheMargin(t *testing.T) {
 func TestConPTYPwshInputAndClose(t *testing.T) {
 	t.Parallel()
 	r := openWindowsPwsh(t, OpenOptions{})
-	r.is(r.send("echo hi\r"), "hi\n", 0)
-	r.is(r.send("'é"+strings.Repeat("x", 300)+"'.Length\r"), "301\n", 0)
+	r.is(r.sendFor("never", "echo hi\r"), "hi\n", 0)
+	r.is(r.sendFor("never", "'é"+strings.Repeat("x", 300)+"'.Length\r"), "301\n", 0)
 	r.send("half a line")
 	r.check(`'clean'`, "clean\n", 0)
 

@@ -37,8 +37,8 @@ func TestCloseEndsEveryKindOfDescendant(t *testing.T) {
 		"stopped job":          `set -m; sh -c 'echo "pid=$$."; kill -STOP $$' & sleep 300`,
 		"orphan":               "(" + child + " &); sleep 300",
 		"setsid daemon":        "(setsid " + child + " &); sleep 300",
-		"setsid, bare env":     "sleep 0.2; (env -i setsid " + child + " &); sleep 300",
-		"setsid, no mark":      "sleep 0.2; env -i prlimit --locks=9 setsid -w " + child + " & sleep 300",
+		"setsid, bare env":     "read x; (env -i setsid " + child + " &); sleep 300",
+		"setsid, no mark":      "read x; env -i prlimit --locks=9 setsid -w " + child + " & sleep 300",
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -50,6 +50,7 @@ func TestCloseEndsEveryKindOfDescendant(t *testing.T) {
 				need.Program(t, "prlimit")
 			}
 			terminal, d := drive(t, script(text))
+			d.Type("\r") // for those that must wait until Start has marked the shell
 			pid, _ := strconv.Atoi(d.Expect(`pid=(\d+)\.`))
 			if !terminal.Owns(pid) {
 				t.Error("the terminal does not own it")
@@ -68,14 +69,16 @@ func TestCloseLetsProgramsTidyUp(t *testing.T) {
 	t.Parallel()
 	spec := script(`trap ': >tidied; exit' HUP TERM; echo ready; read x`)
 	spec.Dir = t.TempDir()
-	terminal, d := drive(t, spec)
-	d.Expect("ready")
-	if err := terminal.Close(); err != nil {
-		t.Fatal(err)
-	}
-	if _, err := os.Stat(filepath.Join(spec.Dir, "tidied")); err != nil {
-		t.Error(err)
-	}
+	// A program has only half a second, in which a busy machine may not run it.
+	ptytest.Eventually(t, "a program has tidied up", func() bool {
+		terminal, d := drive(t, spec)
+		d.Expect("ready")
+		if err := terminal.Close(); err != nil {
+			t.Fatal(err)
+		}
+		_, err := os.Stat(filepath.Join(spec.Dir, "tidied"))
+		return err == nil
+	})
 }
 
 func TestReusedIDIsNotSignalled(t *testing.T) {

@@ -3,7 +3,6 @@ package stdio
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -19,17 +18,18 @@ import (
 const answerGrace = 5 * time.Second
 
 // Transport speaks MCP on a pair of streams. The SDK's own would end the
-// process, and so every shell, at one malformed line, and would drop the answers
-// of a script that closes its end after its last request.
+// process, and so every shell, at one malformed or overlong line, and would drop
+// the answers of a script that closes its end after its last request.
 func Transport(in io.Reader, out io.Writer) mcp.Transport {
 	p := newPipe(in, out)
-	return &mcp.IOTransport{Reader: p, Writer: p}
+	return &mcp.IOTransport{Reader: p, Writer: p, MaxLineLength: -1} // the pipe has the limit
 }
 
 // pipe sits between the streams and the SDK. It passes on the lines that are valid
 // messages, and delays the end of input until the open calls have been answered.
 type pipe struct {
-	lines   *bufio.Scanner
+	in      *bufio.Reader
+	ended   error // why input has ended
 	unread  []byte
 	started bool // the SDK has been told the client's MCP revision
 	batches bool // the client's revision allows JSON-RPC batches
@@ -43,18 +43,22 @@ type pipe struct {
 }
 
 func newPipe(in io.Reader, out io.Writer) *pipe {
-	p := &pipe{lines: bufio.NewScanner(in), out: out, open: map[jsonrpc.ID]bool{}, answered: make(chan struct{}, 1)}
-	p.lines.Buffer(nil, mcp.DefaultMaxLineLength)
-	return p
+	return &pipe{in: bufio.NewReaderSize(in, 64<<10), out: out, open: map[jsonrpc.ID]bool{}, answered: make(chan struct{}, 1)}
 }
 
 func (p *pipe) Read(buffer []byte) (int, error) {
 	for len(p.unread) == 0 {
-		if !p.lines.Scan() {
+		if p.ended != nil {
 			p.awaitAnswers()
-			return 0, cmp.Or(p.lines.Err(), io.EOF)
+			return 0, p.ended
 		}
-		if line := bytes.TrimSpace(p.lines.Bytes()); len(line) > 0 && p.admit(line) {
+		line, whole, err := readLine(p.in)
+		if p.ended = err; !whole {
+			p.answerWithError(idOfLongLine(line), jsonrpc.CodeInvalidRequest, fmt.Sprintf("the message is over %d MiB, so nothing was done; send it in parts", maxLine>>20))
+			continue
+		}
+		// .NET and Windows PowerShell can begin a stream with a byte order mark.
+		if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF"))); len(line) > 0 && p.admit(line) {
 			p.unread = append(append(p.unread, line...), '\n')
 		}
 	}
@@ -85,11 +89,28 @@ func (p *pipe) admit(line []byte) bool {
 			requests = append(requests, request)
 		}
 	}
+	if line[0] == '[' && p.repeatsID(requests) {
+		p.refuse(jsonrpc.CodeInvalidRequest, "the batch repeats the id of an open call")
+		return false
+	}
 	for _, request := range requests {
 		p.start(request)
 		p.note(request)
 	}
 	return true
+}
+
+func (p *pipe) repeatsID(batch []*jsonrpc.Request) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	seen := map[jsonrpc.ID]bool{}
+	for _, request := range batch {
+		if request.IsCall() && (seen[request.ID] || p.open[request.ID]) {
+			return true
+		}
+		seen[request.ID] = true
+	}
+	return false
 }
 
 // start notes the revision that the first handshake or call speaks, and puts a
@@ -126,8 +147,12 @@ func (p *pipe) note(request *jsonrpc.Request) {
 }
 
 func (p *pipe) refuse(code int, why string) {
+	p.answerWithError("null", code, why+"; send one whole message per line")
+}
+
+func (p *pipe) answerWithError(id string, code int, message string) {
 	// A failure to write is reported when the next answer fails too.
-	_, _ = fmt.Fprintf(p, `{"jsonrpc":"2.0","id":null,"error":{"code":%d,"message":"%s; send one whole message per line"}}`+"\n", code, why)
+	_, _ = fmt.Fprintf(p, `{"jsonrpc":"2.0","id":%s,"error":{"code":%d,"message":%q}}`+"\n", id, code, message)
 }
 
 func (p *pipe) awaitAnswers() {

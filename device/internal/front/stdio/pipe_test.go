@@ -56,10 +56,24 @@ func TestALongCallDoesNotOutliveItsClient(t *testing.T) {
 }
 
 func TestAMalformedLineIsAnsweredAndTheNextIsServed(t *testing.T) {
-	output, _ := serve(t, 0, "garbage\n{\"id\":\n{}\n[]\n[1]\n\r\n"+call("2")+" \r\n")
-	for text, want := range map[string]int{"-32700": 2, "-32600": 3, "worked": 1} {
+	output, _ := serve(t, 0, "garbage\n{\"id\":\n{}\n[]\n[1]\n["+call("3")+","+call("3")+"]\n\r\n\uFEFF"+call("2")+" \r\n")
+	for text, want := range map[string]int{"-32700": 2, "-32600": 4, "worked": 1} {
 		if strings.Count(output, text) != want {
 			t.Errorf("want %d of %s in:\n%s", want, text, output)
+		}
+	}
+}
+
+func TestAnOverlongLineIsAnsweredAndTheNextIsServed(t *testing.T) {
+	params := `"params":{"id":1,"text":"` + strings.Repeat("x", maxLine) + `\",\"id\":2}","id":3}`
+	for id, ends := range map[string][2]string{
+		`7`:      {`{"jsonrpc": "2.0", "id": 7, "method": "tools/call", `, `}`},
+		`"last"`: {`{"method":"tools/call",`, `,"jsonrpc":"2.0","id":"last"}`}, // as the TypeScript SDK writes it
+		`null`:   {`{"method":"tools/call",`, `}`},
+	} {
+		output, _ := serve(t, 0, ends[0]+params+ends[1]+"\r\n"+call("9"))
+		if !strings.Contains(output, `"id":`+id+`,"error":{"code":-32600,"message":"the message is over 16 MiB`) || !strings.Contains(output, "worked") {
+			t.Errorf("for the id %s, got:\n%s", id, output)
 		}
 	}
 }

@@ -65,7 +65,7 @@ func (b *bench) fileLink() {
 	}
 
 	relay, device := b.resident(through.relay.PID()), b.resident(through.device.PID())
-	took := timed(func() { rig.Must(b, b.fetch(link())) })
+	took := timed(func() { rig.Must(b, fetch(http.DefaultClient, link(), b.bytes)) })
 	relay, device = b.peak(through.relay.PID())-relay, b.peak(through.device.PID())-device
 	b.report(row{
 		what: fmt.Sprintf("Memory added by fetching %d MiB by link", b.bytes>>20), ours: fmt.Sprintf("relay %s, device %s, in %s", relay, device, span(took)),
@@ -75,7 +75,7 @@ func (b *bench) fileLink() {
 	echo := b.echoHi(through.Client)
 	alone := b.byTurns(max(b.calls/10, 1), echo)[0]
 	url, fetched := link(), make(chan error, 1)
-	go func() { fetched <- b.fetch(url) }()
+	go func() { fetched <- fetch(http.DefaultClient, url, b.bytes) }()
 	beside := timings{echo()}
 	for len(fetched) == 0 {
 		time.Sleep(10 * time.Millisecond) // a terminal's calls come now and then
@@ -86,15 +86,15 @@ func (b *bench) fileLink() {
 	b.report(row{what: "`echo hi` through the relay meanwhile, p50", floor: span(alone.p50()) + " (no transfer)", ours: span(beside.p50())})
 }
 
-func (b *bench) fetch(url string) error {
-	response, err := http.Get(url)
+func fetch(client *http.Client, url string, size int64) error {
+	response, err := client.Get(url)
 	if err != nil {
 		return err
 	}
 	defer response.Body.Close()
 	n, err := io.Copy(io.Discard, response.Body)
-	if err == nil && n != b.bytes {
-		err = fmt.Errorf("the link gave %s and %d of %d bytes", response.Status, n, b.bytes)
+	if err == nil && n != size {
+		err = fmt.Errorf("the link gave %s and %d of %d bytes", response.Status, n, size)
 	}
 	return err
 }

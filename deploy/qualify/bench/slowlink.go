@@ -29,7 +29,8 @@ func (b *bench) noise(size int) []byte {
 	return file.Bytes()
 }
 
-// slowLink runs `echo hi` while an image crosses a slow network between device and relay.
+// slowLink runs `echo hi` while an image, and then a download, crosses a slow network
+// between device and relay.
 func (b *bench) slowLink() {
 	const rate, roundTrip = 125_000, 150 * time.Millisecond
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -42,7 +43,7 @@ func (b *bench) slowLink() {
 
 	root, picture := b.TempDir(), b.noise(int(min(b.bytes/64, 3<<20)))
 	rig.Must(b, os.WriteFile(filepath.Join(root, "noise.png"), picture, 0o600))
-	through := b.startRemote(relay, rig.Args{"roots": []rig.Args{{"name": "files", "path": root}}})
+	through := b.startRemote(relay, rig.Args{"roots": []rig.Args{{"name": "files", "path": root}}, "fileLinks": true})
 	// The client dials the relay itself, so that only the device is slowed.
 	direct := b.connect(&mcp.StreamableClientTransport{Endpoint: relay.URL + "/mcp", HTTPClient: rig.BearerClientAt(through.Token, relay.Listen)})
 	direct.Epoch = through.Epoch
@@ -50,32 +51,38 @@ func (b *bench) slowLink() {
 	network.Set(rate, roundTrip)
 	alone := echo()
 
-	var read time.Duration
-	ended := make(chan error, 1)
-	go func() {
-		var reply rig.Reply
-		var err error
-		read = timed(func() {
-			reply, err = direct.Try(b.Context(), "file_read", rig.Args{"files": []rig.Args{{"path": "/files/noise.png"}}})
+	behind := func(what, coding string, size int, fetch func() error) {
+		var took, slowest time.Duration
+		ended := make(chan error, 1)
+		go func() {
+			var err error
+			took = timed(func() { err = fetch() })
+			ended <- err
+		}()
+		for more := true; more; more = len(ended) == 0 {
+			time.Sleep(roundTrip)
+			slowest = max(slowest, echo())
+		}
+		rig.Must(b, <-ended)
+		b.report(row{
+			what:  fmt.Sprintf("`echo hi` behind a %s of %s, at 1 Mbit/s and 150 ms: the slowest", what, mebibytes(len(picture))/(1<<20)),
+			floor: span(alone) + " (alone)", ours: span(slowest), target: "1 s", met: slowest < time.Second,
 		})
+		floor := time.Duration(size)*time.Second/rate + roundTrip
+		b.report(row{what: "That " + what + " meanwhile", floor: span(floor) + " (its " + coding + " on the line)", ours: against(took, floor)})
+	}
+	behind("result", "base64", len(picture)*4/3, func() error {
+		reply, err := direct.Try(b.Context(), "file_read", rig.Args{"files": []rig.Args{{"path": "/files/noise.png"}}})
 		if err == nil && !slices.ContainsFunc(reply.MCP.Content, func(content mcp.Content) bool {
 			got, isImage := content.(*mcp.ImageContent)
 			return isImage && bytes.Equal(got.Data, picture)
 		}) {
 			err = fmt.Errorf("the image did not arrive: %s", reply.Text)
 		}
-		ended <- err
-	}()
-	var slowest time.Duration
-	for more := true; more; more = len(ended) == 0 {
-		time.Sleep(roundTrip)
-		slowest = max(slowest, echo())
-	}
-	rig.Must(b, <-ended)
-	b.report(row{
-		what:  fmt.Sprintf("`echo hi` behind a result of %s, at 1 Mbit/s and 150 ms: the slowest", mebibytes(len(picture))/(1<<20)),
-		floor: span(alone) + " (alone)", ours: span(slowest), target: "1 s", met: slowest < time.Second,
+		return err
 	})
-	floor := time.Duration(len(picture)*4/3)*time.Second/rate + roundTrip
-	b.report(row{what: "That result meanwhile", floor: span(floor) + " (its base64 on the line)", ours: against(read, floor)})
+	url := rig.Decode[struct{ URL string }](b, direct.Effect("file_transfer", rig.Args{"path": "/files/noise.png"})).URL
+	behind("download", "bytes", len(picture), func() error {
+		return fetch(rig.BearerClientAt("", relay.Listen), url, int64(len(picture)))
+	})
 }

@@ -215,7 +215,7 @@ func TestAStreamEndsCleanlyOnlyWhenItIsComplete(t *testing.T) {
 			result <- err
 		}()
 		socket := p.dial("?" + link.StreamParameter + "=" + p.expect(link.TypeStream).Request)
-		link.WriteStream(h.ctx, socket, func(_ context.Context, out io.Writer) error {
+		p.conn.WriteStream(h.ctx, socket, func(_ context.Context, out io.Writer) error {
 			_, err := out.Write(payload)
 			switch ending {
 			case "failed":

@@ -39,7 +39,7 @@ func (b *Broker) Stream(ctx context.Context, deviceID string, message link.Messa
 	defer cancel()
 	select {
 	case socket := <-arrival:
-		return link.ReadStream(socket, ctx.Done(), l.life.Done()), nil
+		return l.wire.ReadStream(socket, ctx.Done(), l.life.Done()), nil
 	case <-waiting.Done():
 	case <-l.life.Done():
 	}

@@ -151,7 +151,7 @@ func (c *connection) stream(frame link.Frame) {
 	if err != nil {
 		return // the relay tells its caller that no stream came
 	}
-	link.WriteStream(c.life, socket, func(ctx context.Context, out io.Writer) error {
+	c.conn.WriteStream(c.life, socket, func(ctx context.Context, out io.Writer) error {
 		serve := c.link.config.Streams[frame.Message.Name]
 		if serve == nil {
 			return unsupported(frame.Message)

@@ -28,7 +28,7 @@ type Editor struct {
 	file     *File // raw, decoded; nil until a change needs it
 	pending  []pendingSplice
 	changes  []Splice // pending, as splices of the body; set by Finish
-	index    index
+	index    Index
 	searches int // of file.View so far
 	diff     strings.Builder
 }

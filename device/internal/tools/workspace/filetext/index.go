@@ -14,20 +14,20 @@ const (
 	maxIndexed = 4096
 )
 
-// An index maps keys to the offsets at which they start in a text.
-type index map[string][]int
+// An Index maps keys to the offsets at which they start in a text.
+type Index map[string][]int
 
 func keyOf(text string) string { return text[:min(len(text), maxKeyBytes)] }
 
-// candidates returns the offsets at which old may start, if they are known.
-func (x index) candidates(old string) ([]int, bool) {
+// Candidates returns the offsets at which old may start, if they are known.
+func (x Index) Candidates(old string) ([]int, bool) {
 	offsets, known := x[keyOf(old)]
 	return offsets, known
 }
 
-// newIndex finds all the wanted texts in one pass. A table of their first bytes
+// NewIndex finds all the wanted texts in one pass. A table of their first bytes
 // rules out most offsets, and a binary search of the keys settles the rest.
-func newIndex(text string, wanted []string) index {
+func NewIndex(text string, wanted []string) Index {
 	var keys []string
 	var filter [1 << 16]bool
 	for _, old := range wanted {
@@ -64,7 +64,7 @@ func newIndex(text string, wanted []string) index {
 			}
 		}
 	}
-	found := index{}
+	found := Index{}
 	for i, key := range keys {
 		if len(offsets[i]) < maxIndexed {
 			found[key] = offsets[i]

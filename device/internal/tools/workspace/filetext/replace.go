@@ -64,10 +64,10 @@ func (e *Editor) checkSize(size int) error {
 // it has enough places.
 func (e *Editor) find(old string, enough int) (found []int) {
 	if e.searches++; e.searches == searchesBeforeIndex && len(e.Expected) > 2*searchesBeforeIndex {
-		e.index = newIndex(e.file.View, e.Expected)
+		e.index = NewIndex(e.file.View, e.Expected)
 	}
 	// A match lies in a stretch that no splice has changed, or else touches a splice.
-	candidates, indexed := e.index.candidates(old)
+	candidates, indexed := e.index.Candidates(old)
 	start := 0
 	for i := 0; i <= len(e.pending) && len(found) < enough; i++ {
 		end := len(e.file.View)

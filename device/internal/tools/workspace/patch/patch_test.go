@@ -2,6 +2,8 @@ package patch
 
 import (
 	"flag"
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -29,6 +31,13 @@ func envelope(hunks string) string {
 	return "*** Begin Patch\n*** Update File: f\n" + hunks + "*** End Patch\n"
 }
 func unified(hunks string) string { return "--- a/f\n+++ b/f\n" + hunks }
+
+func numbered(count int, format string) (text string) {
+	for i := range count {
+		text += fmt.Sprintf(format, i)
+	}
+	return text
+}
 
 const twins = "func a() {\n\treturn 1\n}\n\nfunc b() {\n\treturn 1\n}\n"
 
@@ -71,6 +80,10 @@ var cases = []struct{ name, before, patch, want string }{
 	{"diff after an envelope", "x\n", envelope("-x\n") + unified("@@\n+y\n"), "error: line 7"},
 	{"envelope after a diff", "x\n", unified("@@\n-x\n") + "*** Delete File: g\n", "error: one form"},
 	{"cut within a line", "a\nb = 1\n", unified("@@ -1,2 +1,2 @@\n a\n-b = 1\n+b = "), "error: cut short"},
+	{"no last line break", "a\n", unified("@@ -1 +1,2 @@\n a\n+b"), `error: send it again with \n at its end`},
+	{"repeated lines", strings.Repeat("0\n", 9) + "1\n", envelope(" 0\n 0\n 0\n-0\n"), "error: 6 places, first at lines 1 and 2"},
+	{"mismatch among repeated lines", "0\n0\n1\n0\n0\n0\n1\n", envelope(" 0\n 0\n 0\n-2\n"), `error: expects "2" at line 7`},
+	{"many partial anchors", numbered(20, "func f%d() {\nx\n"), envelope(numbered(20, "@@ f%d()\n-x\n")), numbered(20, "func f%d() {\n")},
 	{"cut after a line", "a\nb\nc\nd\n", unified("@@ -1,4 +1,4 @@\n a\n-b\n-c\n+b = \n"), "error: has 3 old and 2 new lines"},
 	{"cut, with a remark", "a\nb\nc\nd\n", unified("@@ -1,4 +1,4 @@\n a\n-b\n-c\n+b = \n... (truncated)\n"), "error: cut short"},
 	{"cut between changes", "a\nb\nc\nd\ne\nf\n", unified("@@ -1,5 +1,5 @@\n a\n-b\n+B\n c\n"), "error: cut short"},
@@ -113,6 +126,24 @@ func TestPaths(t *testing.T) {
 			t.Errorf("%q: got %+v, %v; want %s", patch, files, err, want)
 		}
 	}
+}
+
+func TestPartialMatchesAreTheLongest(t *testing.T) {
+	lines := rapid.SliceOfN(rapid.SampledFrom([]string{"a", "b"}), 1, 12)
+	rapid.Check(t, func(t *rapid.T) {
+		file, old := lines.Draw(t, "file"), lines.Draw(t, "old")
+		end := 0
+		for at, length := range newDocument(strings.Join(file, "\n"), nil).partialMatches(old, sameTrimmed) {
+			end++
+			want := min(end, len(old))
+			for !slices.Equal(file[end-want:end], old[:want]) {
+				want--
+			}
+			if length != want || at != end-want {
+				t.Fatalf("at line %d: %d lines from %d, want %d", end, length, at, want)
+			}
+		}
+	})
 }
 
 func TestGeneratedDiffsApply(t *testing.T) {

@@ -21,12 +21,8 @@ func (d *document) place(hunk Hunk, from int, continues bool) (int, error) {
 	if d.fits(hunk, old, hunk.Start, sameTrimmed) {
 		return hunk.Start, nil
 	}
-	keep := func(places []int, same func(a, b string) bool) []int {
-		return slices.DeleteFunc(slices.Clone(places), func(at int) bool { return !d.fits(hunk, old, at, same) })
-	}
-	alike := keep(d.candidates(old), sameFolded)
-	loose := keep(alike, sameTrimmed)
-	exact := keep(loose, func(a, b string) bool { return a == b })
+	found := d.placesOf(hunk, old)
+	alike, loose, exact := found.alike, found.loose, found.exact
 	var choices [][]int
 	if len(starts) == 0 {
 		choices = [][]int{onward(exact, from), onward(loose, from), exact, loose}
@@ -125,11 +121,7 @@ func firstAfterEach(found, starts []int) (firsts []int) {
 // mismatch names the line at which the longest partial match fails.
 func (d *document) mismatch(old []string) error {
 	best, length := 0, 0
-	for at := range d.length() {
-		n := 0
-		for n < len(old) && at+n < d.length() && sameTrimmed(d.line(at+n), old[n]) {
-			n++
-		}
+	for at, n := range d.partialMatches(old, sameTrimmed) {
 		if n > length {
 			best, length = at, n
 		}

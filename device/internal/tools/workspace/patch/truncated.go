@@ -12,7 +12,7 @@ import (
 // whole. So a last hunk is refused if a correct diff, cut at some byte, could
 // have given it and lost a change by that.
 
-const cutShort = "is where the patch stops, so it may have been cut short. Send it whole, ending in a line break"
+const cutShort = `has no line break after it, so the patch may have been cut short. If it is whole, send it again with \n at its end`
 
 // counts are the numbers of lines that a hunk has before and after its change.
 type counts struct{ before, after int }
@@ -90,7 +90,7 @@ func (d *document) checkWhole(hunk Hunk, at int) error {
 	}
 	if last := hunk.Start + len(old) - 1; end.unended && at != hunk.Start && len(old) > 0 && last < d.length() &&
 		d.fits(Hunk{}, old[:len(old)-1], hunk.Start, sameTrimmed) && strings.HasPrefix(d.line(last), old[len(old)-1]) {
-		return errors.New("ends within a line, which " + cutShort) // and so fits in the wrong place
+		return errors.New("ends in a line that " + cutShort) // and so fits in the wrong place
 	}
 	removesLastLine := hunk.Lines[len(hunk.Lines)-1].Kind == '-' && at+len(old) == d.length()
 	if removesAll := end.declared.after == 0 && at == 0; removesLastLine && !removesAll && !hunk.OldBare && !strings.HasSuffix(d.text, "\n") {

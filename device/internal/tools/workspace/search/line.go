@@ -2,18 +2,16 @@ package search
 
 import (
 	"bytes"
-	"io"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/holdfast/holdfast/protocol/clip"
 )
 
 const (
 	maxLineBytes = 300
-	// leadBytes are shown before a match that lies far into its line.
-	leadBytes = 80
+	// trailBytes are shown after a match that lies far into its line.
+	trailBytes = 150
 )
 
 // window returns where to start showing a matching line so that the match is seen.
@@ -21,34 +19,11 @@ func (s *scanner) window(line []byte) int {
 	if len(line) <= maxLineBytes {
 		return 0
 	}
-	locator, err := s.locator()
-	if err != nil {
+	end := s.matcher.FirstEnd(line)
+	if end <= maxLineBytes-trailBytes {
 		return 0
 	}
-	at := locator.FindReaderIndex(untilDone{bytes.NewReader(line), s.done})
-	if len(at) < 2 || at[1] <= maxLineBytes {
-		return 0
-	}
-	from := max(at[0]-leadBytes, 0)
-	for from < at[0] && !utf8.RuneStart(line[from]) {
-		from++
-	}
-	return from
-}
-
-// untilDone ends a slow match when the search does.
-type untilDone struct {
-	source io.RuneReader
-	done   <-chan struct{}
-}
-
-func (u untilDone) ReadRune() (rune, int, error) {
-	select {
-	case <-u.done:
-		return 0, 0, io.EOF
-	default:
-		return u.source.ReadRune()
-	}
+	return len(clip.Head(line, end-(maxLineBytes-trailBytes)))
 }
 
 func display(line []byte, from int) string {

@@ -43,12 +43,11 @@ type scanner struct {
 	start   roots.Path
 	matcher *match.Matcher
 	buffer  []byte
-	done    <-chan struct{}
 	found   int // bytes of hits in the current batch
 }
 
 func newScanner(ctx context.Context, q *Query, start roots.Path) *scanner {
-	s := &scanner{Query: q, start: start, done: ctx.Done()}
+	s := &scanner{Query: q, start: start}
 	if q.pattern != nil {
 		s.matcher = q.pattern.Matcher(ctx.Done())
 	}

@@ -9,7 +9,6 @@ import (
 	"context"
 	"fmt"
 	"net/url"
-	"regexp"
 	"regexp/syntax"
 	"runtime"
 	"slices"
@@ -48,8 +47,6 @@ type Request struct {
 type Query struct {
 	Request
 	pattern *match.Pattern // nil in a search by name
-	// locator finds where in a long line the match is.
-	locator func() (*regexp.Regexp, error)
 	from    position
 }
 
@@ -73,7 +70,6 @@ func Compile(request Request) (q *Query, err error) {
 		if tree, err := syntax.Parse(q.Pattern, syntax.Perl); err == nil && hasNewline(tree) {
 			return nil, protocol.Errorf(protocol.InvalidArgument, "a pattern matches within one line. Search for one of the lines, with context.")
 		}
-		q.locator = sync.OnceValues(func() (*regexp.Regexp, error) { return regexp.Compile(q.Pattern) })
 		if q.pattern, err = match.Compile(q.Pattern); err != nil {
 			return nil, protocol.Errorf(protocol.InvalidArgument, `%v. For literal text, start the pattern with \Q.`, err)
 		}

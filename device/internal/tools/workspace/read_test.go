@@ -36,6 +36,22 @@ func TestReadMany(t *testing.T) {
 	f.refuses(protocol.FileRead, object{"files": []object{{"path": "a", "startLine": 4}}}, protocol.InvalidArgument, "has 3 lines")
 }
 
+func TestRangesOfOneFileReadAsTheyDoAlone(t *testing.T) {
+	f := newFixture(t, tree{"a": "one\r\ntwo\r\nthree\r\nfour"})
+	ranges := []object{
+		{"startLine": 3, "endLine": 9}, {"endLine": 1}, {"startLine": 2}, {"startLine": 2, "endLine": 3, "skipBytes": 1},
+		{"startLine": 7, "endLine": 8}, {"startLine": 3, "endLine": 2}, {"endLine": 1},
+	}
+	for _, lines := range ranges {
+		lines["path"] = "a"
+	}
+	for i, item := range f.read(object{"files": ranges}) {
+		if want := []string{"three\nfour", "one\n", "two\nthree\nfour", "wo\nthree\n", "", "", "one\n"}[i]; item.Text != want || (item.Error != nil) != (want == "") || (item.Hash == "") != (want == "") {
+			t.Errorf("%v gave %+v, want %q", ranges[i], item, want)
+		}
+	}
+}
+
 func TestReadPagesWithinTheBudget(t *testing.T) {
 	var want, got strings.Builder
 	for i := range 500 {

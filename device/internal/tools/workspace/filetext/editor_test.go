@@ -97,8 +97,12 @@ func TestExcerptsAcrossChunks(t *testing.T) {
 		lines := strings.SplitAfter(whole, "\n")
 		near := strings.Count(whole[:chunkBytes], "\n")
 		for line := near; line <= near+2; line++ {
-			got, err := ReadExcerpt(strings.NewReader(whole), line, 3, 50)
-			if want := strings.Join(lines[line-1:line+9], "")[3:53]; err != nil || string(got.Body) != want || got.Lines != len(lines)-1 || got.Encoding != "" {
+			open, closed := Range{First: line, Skip: 3}, Range{First: line - 1, Last: line}
+			got, err := ReadExcerpt(strings.NewReader(whole), []Range{open, closed}, 50)
+			if want := lines[line-2] + lines[line-1]; string(got.Bodies[closed]) != want {
+				t.Fatalf("two lines up to %d after %d bytes: got %q, want %q", line, shift, got.Bodies[closed], want)
+			}
+			if want := strings.Join(lines[line-1:line+9], "")[3:53]; err != nil || string(got.Bodies[open]) != want || got.Lines != len(lines)-1 || got.Encoding != "" {
 				t.Fatalf("line %d after %d bytes: got %+v, %v; want %q", line, shift, got, err, want)
 			}
 		}

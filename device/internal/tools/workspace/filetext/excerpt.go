@@ -12,19 +12,29 @@ import (
 
 const chunkBytes = 64 << 10
 
-// An Excerpt is a part of a text file, with facts about the whole.
+// A Range is a part of a text file.
+type Range struct {
+	// First and Last are its lines, which count from 1. A Last of 0 means the file's last.
+	First, Last int
+	// Skip bytes of the first line are left out. If it has no more, the part is empty.
+	Skip int
+}
+
+// An Excerpt is parts of a text file, with facts about the whole.
 type Excerpt struct {
-	// Body is the part as it is in the file's body. [View] converts it.
-	Body  []byte
-	Lines int
+	// Bodies has each part as it is in the file's body. [View] converts it.
+	Bodies map[Range][]byte
+	Lines  int
 	// Encoding is empty for plain UTF-8.
 	Encoding string
 }
 
-// ReadExcerpt reads a file to its end in constant memory, and keeps at most limit
-// bytes of its body, starting skip bytes into a line. Lines count from 1. If the
-// line has no more than skip bytes, it keeps nothing.
-func ReadExcerpt(file io.Reader, line, skip, limit int) (Excerpt, error) {
+// ReadExcerpt reads a file once, to its end, and keeps at most limit bytes of each range.
+func ReadExcerpt(file io.Reader, ranges []Range, limit int) (Excerpt, error) {
+	parts := make([]part, len(ranges))
+	for i, r := range ranges {
+		parts[i] = part{Range: r, room: limit}
+	}
 	buffered := bufio.NewReaderSize(file, 16)
 	head, _ := buffered.Peek(len(byteOrderMark)) // a later Read repeats any error
 	format := formatOf(head)
@@ -33,7 +43,7 @@ func ReadExcerpt(file io.Reader, line, skip, limit int) (Excerpt, error) {
 	if format.codec != nil {
 		body = format.codec.NewDecoder().Reader(body)
 	}
-	excerpt := Excerpt{Encoding: format.name}
+	excerpt := Excerpt{Bodies: map[Range][]byte{}, Encoding: format.name}
 	buffer, held, unended := make([]byte, chunkBytes), 0, false
 	for last := false; !last; {
 		n, err := io.ReadFull(body, buffer[held:])
@@ -51,17 +61,8 @@ func ReadExcerpt(file io.Reader, line, skip, limit int) (Excerpt, error) {
 			excerpt.Encoding = "not UTF-8; bytes shown as \uFFFD cannot be changed"
 		}
 		ended := bytes.Count(chunk, []byte("\n"))
-		if excerpt.Lines+ended >= line-1 && len(excerpt.Body) < limit {
-			wanted := chunk
-			for range line - 1 - excerpt.Lines {
-				_, wanted, _ = bytes.Cut(wanted, []byte("\n"))
-			}
-			skipped := min(skip, len(wanted))
-			if bytes.IndexByte(wanted[:skipped], '\n') >= 0 {
-				limit = 0
-			}
-			wanted, skip = wanted[skipped:], skip-skipped
-			excerpt.Body = append(excerpt.Body, wanted[:min(len(wanted), limit-len(excerpt.Body))]...)
+		for i := range parts {
+			parts[i].take(chunk, excerpt.Lines, ended)
 		}
 		excerpt.Lines += ended
 		unended = len(chunk) > 0 && chunk[len(chunk)-1] != '\n'
@@ -70,5 +71,42 @@ func ReadExcerpt(file io.Reader, line, skip, limit int) (Excerpt, error) {
 	if unended {
 		excerpt.Lines++
 	}
+	for i, r := range ranges {
+		excerpt.Bodies[r] = parts[i].body
+	}
 	return excerpt, nil
+}
+
+// part collects a range. Its Skip counts down.
+type part struct {
+	Range
+	room int
+	body []byte
+}
+
+// take adds what it wants of a chunk, which follows so many line ends and has so many.
+func (p *part) take(chunk []byte, before, ended int) {
+	if p.room == 0 || before+ended < p.First-1 {
+		return
+	}
+	wanted, ends := afterLines(chunk, p.First-1-before), p.Last > 0 && before+ended >= p.Last
+	if ends {
+		wanted = wanted[:len(wanted)-len(afterLines(wanted, p.Last-max(p.First-1, before)))]
+	}
+	skipped := min(p.Skip, len(wanted))
+	if bytes.IndexByte(wanted[:skipped], '\n') >= 0 {
+		p.room = 0
+	}
+	wanted, p.Skip = wanted[skipped:], p.Skip-skipped
+	wanted = wanted[:min(len(wanted), p.room)]
+	if p.body, p.room = append(p.body, wanted...), p.room-len(wanted); ends {
+		p.room = 0
+	}
+}
+
+func afterLines(text []byte, count int) []byte {
+	for range count {
+		_, text, _ = bytes.Cut(text, []byte("\n"))
+	}
+	return text
 }

@@ -13,7 +13,6 @@ import (
 
 	"github.com/holdfast/holdfast/device/internal/tools/workspace/filetext"
 	"github.com/holdfast/holdfast/device/internal/tools/workspace/roots"
-	"github.com/holdfast/holdfast/device/internal/tools/workspace/walk"
 	"github.com/holdfast/holdfast/protocol"
 	"github.com/holdfast/holdfast/protocol/clip"
 )
@@ -32,6 +31,14 @@ type Request struct {
 	EndLine   int    `json:"endLine"`
 	// SkipBytes are left out of the first line, to go on with one that was cut.
 	SkipBytes int `json:"skipBytes"`
+}
+
+func (r Request) lines() filetext.Range {
+	return filetext.Range{First: max(r.StartLine, 1), Last: r.EndLine, Skip: r.SkipBytes}
+}
+
+func (r Request) wellFormed() bool {
+	return min(r.StartLine, r.SkipBytes, r.EndLine) >= 0 && (r.EndLine == 0 || r.EndLine >= r.StartLine)
 }
 
 // Item is the answer to one Request.
@@ -57,12 +64,22 @@ type reader struct {
 	budget, left int
 	imageBytes   int
 	images       []protocol.Content
+	requests     []Request
+	// passes has the latest pass over each text file, by the caller's name for it.
+	passes map[string]pass
+}
+
+// pass is what one reading of a text file gave.
+type pass struct {
+	filetext.Excerpt
+	size int
+	hash string
 }
 
 // Files answers the requests in order. One that fails does not spoil the
 // others, and the call fails only if they all do.
 func Files(ctx context.Context, approved []roots.Root, set *roots.Set, requests []Request, budget int) (*protocol.Result, error) {
-	r := &reader{approved: approved, set: set, budget: budget, left: budget}
+	r := &reader{approved: approved, set: set, budget: budget, left: budget, requests: requests, passes: map[string]pass{}}
 	var items []Item
 	var out strings.Builder
 	for _, request := range requests {
@@ -89,12 +106,11 @@ func Files(ctx context.Context, approved []roots.Root, set *roots.Set, requests 
 }
 
 func (r *reader) read(request Request, item *Item) error {
-	if request.StartLine < 0 || request.SkipBytes < 0 || request.EndLine < 0 || request.EndLine > 0 && request.EndLine < request.StartLine {
+	if !request.wellFormed() {
 		return protocol.Errorf(protocol.InvalidArgument, "lines count from 1, skipBytes from 0, and endLine cannot be before startLine.")
 	}
 	if request.Path == "/" && len(r.approved) > 0 {
-		item.Type = "folder"
-		return r.excerpt(item, strings.NewReader(listRoots(r.approved)), request)
+		return r.listing(item, listRoots(r.approved), request)
 	}
 	name, err := roots.Parse(r.approved, "", request.Path)
 	if err != nil {
@@ -110,33 +126,66 @@ func (r *reader) read(request Request, item *Item) error {
 		if err != nil {
 			return err
 		}
-		item.Type = "folder"
-		return r.excerpt(item, strings.NewReader(listing), request)
+		return r.listing(item, listing, request)
 	}
 	return r.file(item, at, request)
 }
 
-// file reads a file in constant memory, unless it is an image to be shown.
-func (r *reader) file(item *Item, at roots.Path, request Request) error {
-	file, _, err := at.OpenLimited()
-	if err != nil {
+func (r *reader) listing(item *Item, text string, request Request) error {
+	excerpt, err := r.readExcerpt(strings.NewReader(text), request)
+	if item.Type = "folder"; err != nil {
 		return err
 	}
-	defer file.Close()
-	hasher := filetext.NewHasher()
-	content := io.TeeReader(io.LimitReader(file, roots.MaxFileBytes), hasher)
-	item.Type = "text"
-	if err = r.excerpt(item, content, request); errors.Is(err, filetext.ErrBinary) {
-		if _, err = io.Copy(io.Discard, content); err == nil {
-			err = r.binary(item, io.NewSectionReader(file, 0, int64(hasher.Size)))
-		}
+	return r.show(item, excerpt, request)
+}
+
+// file holds no more of a file than may be shown. One pass serves all the ranges
+// of it that the call asks for.
+func (r *reader) file(item *Item, at roots.Path, request Request) (err error) {
+	found := r.passes[request.Path]
+	if _, known := found.Bodies[request.lines()]; !known {
+		found, err = r.readFile(item, at, request)
+	}
+	if err == nil && found.Bodies != nil {
+		item.Type, r.passes[request.Path] = "text", found
+		err = r.show(item, found.Excerpt, request)
 	}
 	if err != nil {
 		*item = Item{Path: item.Path}
 		return roots.Explain(at.Name, err)
 	}
-	item.Size, item.Hash = hasher.Size, hasher.Hash()
+	item.Size, item.Hash = found.size, found.hash
 	return nil
+}
+
+// readFile gives no excerpt of a binary file, and describes it in the item instead.
+func (r *reader) readFile(item *Item, at roots.Path, request Request) (pass, error) {
+	file, _, err := at.OpenLimited()
+	if err != nil {
+		return pass{}, err
+	}
+	defer file.Close()
+	hasher := filetext.NewHasher()
+	content := io.TeeReader(io.LimitReader(file, roots.MaxFileBytes), hasher)
+	excerpt, err := r.readExcerpt(content, request)
+	if errors.Is(err, filetext.ErrBinary) {
+		if _, err = io.Copy(io.Discard, content); err == nil {
+			err = r.binary(item, io.NewSectionReader(file, 0, int64(hasher.Size)))
+		}
+	}
+	return pass{excerpt, hasher.Size, hasher.Hash()}, err
+}
+
+// readExcerpt also keeps the call's other ranges of the path, if they have an end.
+func (r *reader) readExcerpt(content io.Reader, request Request) (filetext.Excerpt, error) {
+	ranges := []filetext.Range{request.lines()}
+	for _, other := range r.requests {
+		if other.Path == request.Path && other.EndLine > 0 && other.wellFormed() && !slices.Contains(ranges, other.lines()) {
+			ranges = append(ranges, other.lines())
+		}
+	}
+	// A view is at least half as long as its body, so this is more than can fit.
+	return filetext.ReadExcerpt(content, ranges, 2*r.left+utf8.UTFMax)
 }
 
 func (r *reader) binary(item *Item, content *io.SectionReader) error {
@@ -161,26 +210,19 @@ func (r *reader) binary(item *Item, content *io.SectionReader) error {
 	return nil
 }
 
-// excerpt gives the item as many of the requested lines as the budget allows.
-func (r *reader) excerpt(item *Item, content io.Reader, request Request) error {
-	first := max(request.StartLine, 1)
-	// A view is at least half as long as its body, so this is more than can fit.
-	part, err := filetext.ReadExcerpt(content, first, request.SkipBytes, 2*r.left+utf8.UTFMax)
+// show gives the item as many of the requested lines as the budget allows.
+func (r *reader) show(item *Item, part filetext.Excerpt, request Request) error {
+	first, body := request.lines().First, part.Bodies[request.lines()]
 	switch {
-	case err != nil:
-		return err
 	case first > max(part.Lines, 1):
 		return protocol.Errorf(protocol.InvalidArgument, "%s has %d lines, so startLine %d is past its end.", item.Path, part.Lines, first)
-	case request.SkipBytes > 0 && len(part.Body) == 0:
+	case request.SkipBytes > 0 && len(body) == 0:
 		return protocol.Errorf(protocol.InvalidArgument, "skipBytes %d is past the end of line %d of %s.", request.SkipBytes, first, item.Path)
 	}
 	item.Lines, item.Encoding = part.Lines, part.Encoding
 	var text strings.Builder
 	number, skipped := first, request.SkipBytes
-	for line := range strings.Lines(string(part.Body)) {
-		if request.EndLine > 0 && number > request.EndLine {
-			break
-		}
+	for line := range strings.Lines(string(body)) {
 		shown := filetext.View(line)
 		if text.Len()+len(shown) > r.left {
 			item.Hint = "maxBytes is used up. Go on with " + position(number, skipped) + "."
@@ -216,35 +258,6 @@ func headThatFits(line string, limit int) string {
 		head = clip.Head(head, len(head)*limit/size) // undecodable bytes grow in the view
 	}
 	return head
-}
-
-func listRoots(approved []roots.Root) string {
-	var out strings.Builder
-	for _, root := range approved {
-		access := "read-only"
-		if root.Write {
-			access = "writable"
-		}
-		fmt.Fprintf(&out, "%s/\t%s\t%s\n", root.Name, access, root.Path)
-	}
-	return out.String()
-}
-
-func listFolder(at roots.Path) (string, error) {
-	var out strings.Builder
-	walker := walk.Walker{Depth: 1, Ignored: true, Visit: func(entry walk.Entry) bool {
-		switch name := filetext.Name(entry.Name()); {
-		case entry.IsDir():
-			fmt.Fprintf(&out, "%s/\n", name)
-		case roots.IsLink(entry.Mode()):
-			fmt.Fprintf(&out, "%s\tlink\n", name)
-		default:
-			fmt.Fprintf(&out, "%s\t%d\n", name, entry.Size())
-		}
-		return true
-	}}
-	err := walker.Walk(at)
-	return out.String(), err
 }
 
 func (item Item) String() string {

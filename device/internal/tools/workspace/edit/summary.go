@@ -72,13 +72,14 @@ const (
 func (s *summary) heading(it item) {
 	line := it.verb() + " "
 	if it.Op == Move || it.Op == Delete {
-		kind := s.kindAt(it.name)
-		if line += kind + roots.Describe(it.name, s.set.ResolveEntry); kind == folderKind {
+		from := s.entry(it.name)
+		if line += from.kind + from.described; from.kind == folderKind {
 			line += " and all that is in it"
 		}
-		if s.kinds[s.resolved(it.name)] = ""; it.Op == Move {
-			s.kinds[s.resolved(it.to)] = kind
-			line += " to " + roots.Describe(it.to, s.set.ResolveEntry)
+		if s.kinds[from.key] = ""; it.Op == Move {
+			to := s.entry(it.to)
+			s.kinds[to.key] = from.kind
+			line += " to " + to.described
 		}
 	} else {
 		line += roots.Describe(it.name, s.set.Resolve)
@@ -99,25 +100,28 @@ func (s *summary) heading(it item) {
 	s.lines = append(s.lines, line)
 }
 
-func (s *summary) resolved(name roots.Name) roots.Name {
-	if at, err := s.set.ResolveEntry(name); err == nil {
-		return roots.Name{Rel: at.Host()} // roots can overlap
-	}
-	return name
+// namedEntry is what the summary knows of a name that is moved, deleted or moved to.
+type namedEntry struct {
+	key             roots.Name // in summary.kinds
+	kind, described string
 }
 
-func (s *summary) kindAt(name roots.Name) string {
-	if kind, changed := s.kinds[s.resolved(name)]; changed {
-		return kind
+func (s *summary) entry(name roots.Name) namedEntry {
+	at, err := s.set.ResolveEntry(name)
+	e := namedEntry{key: name, described: roots.Describe(name, func(roots.Name) (roots.Path, error) { return at, err })}
+	if err == nil {
+		e.key = roots.Name{Rel: at.Host()} // roots can overlap
 	}
-	switch at, err := s.set.ResolveEntry(name); {
+	switch kind, changed := s.kinds[e.key]; {
+	case changed:
+		e.kind = kind
 	case err != nil || at.Info == nil:
 	case at.Info.IsDir():
-		return folderKind
+		e.kind = folderKind
 	case roots.IsLink(at.Info.Mode()):
-		return linkKind
+		e.kind = linkKind
 	}
-	return ""
+	return e
 }
 
 // text quotes the caller's text. What cannot be seen at the end of a line is told

@@ -1,8 +1,8 @@
 package roots
 
 import (
-	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/holdfast/holdfast/device/internal/tools/workspace/filetext"
@@ -27,17 +27,24 @@ func (p Path) lookAlike() (Name, bool) {
 	found := "."
 	for part := range strings.SplitSeq(p.Rel, "/") {
 		if _, err := p.Dir.Lstat(path.Join(found, part)); err != nil {
-			entries, _ := fs.ReadDir(p.Dir.FS(), found)
 			wanted := fold(part)
-			for _, entry := range entries {
-				if fold(entry.Name()) == wanted {
-					part = entry.Name()
-					break
-				}
+			if alike := slices.DeleteFunc(p.At(found).names(), func(name string) bool { return fold(name) != wanted }); len(alike) > 0 {
+				part = slices.Min(alike)
 			}
 		}
 		found = path.Join(found, part)
 	}
 	at, err := p.set.Resolve(Name{p.Root, found}) // which refuses Holdfast's own state
 	return Name{p.Root, found}, err == nil && at.Info != nil && found != p.Rel
+}
+
+// names returns what names it can in the folder p, in no order.
+func (p Path) names() []string {
+	folder, err := p.Dir.OpenFile(p.Rel, ReadFlags, 0)
+	if err != nil {
+		return nil
+	}
+	defer folder.Close()
+	names, _ := folder.Readdirnames(-1)
+	return names
 }

@@ -58,8 +58,9 @@ func (s *Set) Resolve(name Name) (Path, error) {
 		return Path{}, err
 	}
 	existing, missing := name.Rel, ""
+	var info fs.FileInfo
 	for existing != "." {
-		if _, err := root.dir.Lstat(existing); err == nil {
+		if info, err = root.dir.Lstat(existing); err == nil {
 			break
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			return Path{}, Explain(name, err)
@@ -67,9 +68,10 @@ func (s *Set) Resolve(name Name) (Path, error) {
 		existing, missing = path.Dir(existing), path.Join(path.Base(existing), missing)
 	}
 	// os.Root goes first, so that a link out of the root is never followed.
-	info, err := root.dir.Stat(existing)
-	if err != nil {
-		return Path{}, Explain(name, err)
+	if info == nil || info.Mode()&(fs.ModeSymlink|fs.ModeIrregular) != 0 {
+		if info, err = root.dir.Stat(existing); err != nil {
+			return Path{}, Explain(name, err)
+		}
 	}
 	host, err := realPath(filepath.Join(root.host, existing))
 	if err != nil {
@@ -92,16 +94,19 @@ func (s *Set) Resolve(name Name) (Path, error) {
 // ResolveEntry is Resolve for something to be moved or deleted: a link stands
 // for itself, and a folder that holds Holdfast's state is refused.
 func (s *Set) ResolveEntry(name Name) (Path, error) {
-	entry, err := s.Resolve(Name{name.Root, path.Dir(name.Rel)})
+	root, err := s.root(name.Root)
 	if err != nil {
 		return Path{}, err
 	}
-	entry.Name = entry.Join(path.Base(name.Rel))
-	entry.Info, err = entry.Dir.Lstat(entry.Rel)
-	if err != nil || !IsLink(entry.Info.Mode()) {
-		if entry, err = s.Resolve(name); err != nil {
-			return Path{}, err
-		}
+	var entry Path
+	if info, statErr := root.dir.Lstat(name.Rel); statErr == nil && IsLink(info.Mode()) {
+		entry, err = s.Resolve(Name{name.Root, path.Dir(name.Rel)})
+		entry.Name, entry.Info = entry.Join(path.Base(name.Rel)), info
+	} else {
+		entry, err = s.Resolve(name)
+	}
+	if err != nil {
+		return Path{}, err
 	}
 	if entry.Info != nil && s.private.holders.has(entry.Info) {
 		return Path{}, protocol.Errorf(protocol.Forbidden, "%s holds Holdfast's own state, so it stays where it is.", name)

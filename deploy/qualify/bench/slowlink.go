@@ -51,7 +51,7 @@ func (b *bench) slowLink() {
 	network.Set(rate, roundTrip)
 	alone := echo()
 
-	behind := func(what, coding string, size int, fetch func() error) {
+	behind := func(what, coding string, size, onLine int, fetch func() error) {
 		var took, slowest time.Duration
 		ended := make(chan error, 1)
 		go func() {
@@ -65,13 +65,13 @@ func (b *bench) slowLink() {
 		}
 		rig.Must(b, <-ended)
 		b.report(row{
-			what:  fmt.Sprintf("`echo hi` behind a %s of %s, at 1 Mbit/s and 150 ms: the slowest", what, mebibytes(len(picture))/(1<<20)),
+			what:  fmt.Sprintf("`echo hi` behind a %s of %s, at 1 Mbit/s and 150 ms: the slowest", what, mebibytes(size)/(1<<20)),
 			floor: span(alone) + " (alone)", ours: span(slowest), target: "1 s", met: slowest < time.Second,
 		})
-		floor := time.Duration(size)*time.Second/rate + roundTrip
+		floor := time.Duration(onLine)*time.Second/rate + roundTrip
 		b.report(row{what: "That " + what + " meanwhile", floor: span(floor) + " (its " + coding + " on the line)", ours: against(took, floor)})
 	}
-	behind("result", "base64", len(picture)*4/3, func() error {
+	behind("result", "base64", len(picture), len(picture)*4/3, func() error {
 		reply, err := direct.Try(b.Context(), "file_read", rig.Args{"files": []rig.Args{{"path": "/files/noise.png"}}})
 		if err == nil && !slices.ContainsFunc(reply.MCP.Content, func(content mcp.Content) bool {
 			got, isImage := content.(*mcp.ImageContent)
@@ -81,8 +81,10 @@ func (b *bench) slowLink() {
 		}
 		return err
 	})
-	url := rig.Decode[struct{ URL string }](b, direct.Effect("file_transfer", rig.Args{"path": "/files/noise.png"})).URL
-	behind("download", "bytes", len(picture), func() error {
-		return fetch(rig.BearerClientAt("", relay.Listen), url, int64(len(picture)))
+	size := len(picture) / 3
+	rig.Must(b, os.WriteFile(filepath.Join(root, "part"), picture[:size], 0o600))
+	url := rig.Decode[struct{ URL string }](b, through.Effect("file_transfer", rig.Args{"path": "/files/part"})).URL
+	behind("download", "bytes", size, size, func() error {
+		return fetch(rig.BearerClientAt("", relay.Listen), url, int64(size))
 	})
 }

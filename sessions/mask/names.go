@@ -100,6 +100,9 @@ func splitName(name string) []string {
 // returns its end.
 func (f *finder) addValueOf(name span, last bool) int {
 	after := f.text[name.end:]
+	if strings.HasSuffix(f.lower[:name.start], "${env:") {
+		after = strings.TrimPrefix(after, "}")
+	}
 	// A quoted name may also be an index: env["TOKEN"].
 	unquoted := strings.TrimLeft(after, `\"']`)
 	quoted := len(unquoted) < len(after)

@@ -42,6 +42,10 @@ const (
 	// arguments stays within one command, which may have continued lines.
 	arguments = `(?:[^\n|;]|[\\\x60]\r?\n)*?`
 	quoted    = `'[^']*'|"(?:[^"\\]|\\.)*"`
+	// schemes come before the credentials in an Authorization header.
+	schemes = `bearer|basic|token|bot|api-?key|key|oauth|jwt|negotiate|ntlm|ssws|splunk|[a-z]+-(?:auth-key|oauthtoken)`
+	// word is a shell word that is no option.
+	word = `(?:` + quoted + `|[^\s;&|'"-][^\s;&|]*)`
 	// printer is a command that prints its arguments, which are the group.
 	printer = `\b(?i:echo|printf|yes|write-output)\s+(?:-[neE]+\s+)*((?:` + quoted + `|[^\n|;&'">])*?)\s*`
 	// reader is a command that takes a secret on its standard input.
@@ -56,10 +60,14 @@ var readerCues = []string{"sudo", "passw", "kinit", "cryptsetup", "su ", "secret
 
 var rules = []rule{
 	newRule((*finder).addKeyBlock, `(-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----)`, "private key"),
-	inside(`(?i)(?:\bbearer\s+|\bauthorization:\s*(?:(?:bearer|basic|token|bot|apikey)\s+)?)([\w.~+/=$\[\]-]+)`, "bearer", "authorization"),
+	inside(`(?i)(?:\bbearer\s+|\bauthorization(?::|\\?["']?\s*[:=]\s*\\?["'])\s*(?:(?:`+schemes+`)\s+)?)([\w.~+/=$\[\]-]+)`, "bearer", "authorization"),
+	inside(`[?&](?:key|sig|signature|X-Amz-Signature)=([^\s&'"]+)`, "key=", "sig=", "signature="),
+	inside(`(?i:\bauth\s*=\s*|BasicAuth|NetworkCredential(?:\]::new)?)\(\s*(?:`+quoted+`)\s*,\s*(`+quoted+`)`, "auth", "networkcredential"),
 	inside(`(?i)["']cookie:\s*([^\n"']+)`, "cookie"),
 	inside(`://[^\s/:@]*:([^\s/]+)@|https?://([\w.~-]{16,})@`, "://"),
 	inside(`\bcurl\b`+arguments+`\s(?:-[a-zA-Z]*[uU]|--user|--proxy-user)[ =]?(?:'[^':]*:([^']+)|"[^":]*:([^"]+)|[^\s:]*:([^\s'"]+))`, "curl"),
+	inside(`\bcurl\b`+arguments+`\s-u\s*['"]?([^\s:'"]+):['"]?(?:\s|$)`, "curl"), // a key in the place of the user
+	inside(`\bcurl\b`+arguments+`\s-b\s*(?:'([^']*=[^']*)|"([^"]*=[^"]*)|([^\s'"]*=[^\s'"]*))`, "curl"),
 
 	// SQL
 	after(`(?i)\bidentified\s+(?:with\s+\S+\s+)?by\s+(?:password\s+)?|\bpassword\s+for\s+\S+\s*=\s*`, "identified", "password for"),
@@ -76,18 +84,26 @@ var rules = []rule{
 	after(`\bsshpass\s+-p\s*`, "sshpass"),
 	after(`(?i)\bConvertTo-SecureString\s+(?:-(?:String|AsPlainText|Force)\s+)*`, "convertto-securestring"),
 	after(`\b(?:mysql\w*|mariadb[\w-]*|7z[az]?|rar|unrar)\b`+arguments+`\s-p`, "mysql", "mariadb", "7z", "rar "),
-	option(`-p\s+`, "login", "mongo", "mongosh", "mongodump", "mongorestore", "useradd", "usermod", "unlock-keychain"),
+	option(`-p[\s=]+`, "login", "mongo", "mongosh", "mongodump", "mongorestore", "useradd", "usermod", "unlock-keychain", "cqlsh", "twine", "psexec", "certutil"),
+	after(`\b(?:docker|podman)\s+login\b`+arguments+`\s-p`, " login"),
+	option(`(?i:/r?p)[\s:]+`, "schtasks", "signtool", "xfreerdp"),
+	option(`-u\s+[^\s,]+,`, "lftp"),
+	after(`\bhttps?\s+(?:-a|--auth)[\s=]+[^\s:]+:`, "http ", "https "),
 	option(`-P\s*`, "sqlcmd", "bcp", "zip", "unzip", "ipmitool", "mosquitto_pub", "mosquitto_sub"),
 	option(`-w\s+`, "ldapsearch", "ldapadd", "ldapmodify", "ldapdelete", "ldapwhoami", "add-generic-password"),
 	option(`(?:-a|(?i:auth))\s+`, "redis-cli", "valkey-cli"),
 	option(`-[NP]\s+`, "ssh-keygen"),
-	option(`-[kK]\s+`, "openssl"),
+	option(`-[kK]\s+`, "openssl", "nuget"),
 	option(`(?:-U\s*|--user=)[^\s%]+%`, "smbclient", "rpcclient"),
-	option(`password\s+`, "nmcli", "login"),
+	option(`password\s+`, "nmcli", "login", "mysqladmin"),
 	option(`(?:-b|--body|--value|--secret-string)[\s=]+`, "secret", "secrets", "secretsmanager", "put-parameter"),
 	after(`\bhtpasswd\s+(?:-\w+\s+)*-\w*b\w*\s+(?:-\w+\s+)*(?:[^\s;&|]+ +){1,2}`, "htpasswd"),
 	inside(`(?i)\bnet\s+user\s+\S+ +(`+quoted+`|[^\s/*;&|][^\s;&|]*)`, "net user"),
-	after(`\bvault\s+login\s+|\b(?:add-)?authtoken\s+`, "vault login", "authtoken"),
+	inside(`(?i)\bnet\s+use\s+(?:[a-z]:\s+)?"?\\\\\S+(?: +/\S+)* +(`+quoted+`|[^\s/*;&|<>0-9][^\s;&|]*)`, "net use"),
+	after(`\b(?:vault|cargo)\s+login\s+|\boperator\s+unseal\s+|\b(?:add-)?authtoken\s+`, " login", "unseal", "authtoken"),
+	after(`\b(?:add_user|change_password|wpa_passphrase|user-secrets\s+set)\s+`+word+` +`, "add_user", "change_password", "wpa_passphrase", "user-secrets"),
+	inside(`\bsqlplus\b`+arguments+`\s\w+/([^\s@]+)@`, "sqlplus"),
+	newRule((*finder).addAssignments, `\b(?:secrets\s+set|kv\s+(?:put|patch)|create\s+secret\s+generic)\b((?:`+quoted+`|\\\r?\n|[^\n|;&'"])*)`, "secret", "kv p"),
 }
 
 func (f *finder) findByPattern() {
@@ -153,6 +169,17 @@ func (f *finder) addKeyBlock(header span) {
 		end++
 	}
 	f.add(span{header.end, end})
+}
+
+// assignment is NAME= as an argument, or as the value of --from-literal.
+var assignment = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:\s|--from-literal=)['"]?\w[\w.-]*=`) })
+
+// addAssignments adds each value among the arguments of a command that stores
+// secrets, whatever its name.
+func (f *finder) addAssignments(arguments span) {
+	for _, name := range assignment().FindAllStringIndex(f.text[arguments.start:arguments.end], -1) {
+		f.addValue(arguments.start + name[1])
+	}
 }
 
 // addHereDocument adds the lines between a delimiter's line and its repetition.

@@ -19,6 +19,8 @@ type drainState struct {
 	discarded int  // how many bytes are known to have been discarded
 	told      bool // a view has said so
 	earlier   int  // bytes discarded after the previous command, which no view told of
+
+	password *editedLine // the one that a person has begun to type, if any
 }
 
 // drainLocked makes the shell discard whatever typing the command leaves unread.
@@ -67,13 +69,18 @@ func (s *Session) noteTypedLocked() {
 	}
 }
 
+// takesSecretLocked reports whether so many bytes, typed now, answer a password
+// prompt. That includes typing with echo off before any prompt has been recognised.
+func (s *Session) takesSecretLocked(size int, probe pty.Probe) bool {
+	unechoed := probe.EchoOff == pty.Yes && probe.Canonical == pty.Yes && s.command.started && !s.command.done && size < bulk
+	return s.state == StateSecret || unechoed
+}
+
 // protectAnswerLocked treats the first line of an answer to a password prompt as
-// a secret, since the program may have stopped reading it. The same goes for a
-// line that is typed with echo off before any prompt has been recognised.
+// a secret, since the program may have stopped reading it.
 func (s *Session) protectAnswerLocked(data string, probe pty.Probe) {
-	unechoed := probe.EchoOff == pty.Yes && probe.Canonical == pty.Yes && s.command.started && !s.command.done && len(data) < bulk
 	answer, _, _ := strings.Cut(data, "\r")
-	if (s.state == StateSecret || unechoed) && checkSecret([]byte(answer)) == nil && answer != "" {
+	if s.takesSecretLocked(len(data), probe) && checkSecret([]byte(answer)) == nil && answer != "" {
 		s.redactor.Add([]byte(answer))
 		s.command.secret = s.drainLocked(s.command) == nil
 	}

@@ -214,17 +214,6 @@ func (s *Session) interruptLocked(k *keystrokes) {
 	s.enqueueLocked(k)
 }
 
-// Type writes a keyboard's bytes as they are, for a person at a real terminal.
-// Like StartInput, it never blocks.
-func (s *Session) Type(raw []byte) error {
-	if len(raw) == 0 {
-		return nil
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.typeLocked([]*keystrokes{{data: string(raw)}})
-}
-
 // InputCount changes whenever anything is typed into the session, by any means.
 func (s *Session) InputCount() uint64 {
 	s.mu.Lock()

@@ -31,6 +31,7 @@ type secret struct {
 	whole   []byte
 	visible []rune
 	brief   bool // it is too short to be redacted for good
+	draft   bool // it is still being typed; see Revise
 	// drawn is the length of the longest prefix that a prompt has drawn; see
 	// coverRedraw. It is tracked until ended is set, when the command that took the
 	// secret ends.
@@ -79,6 +80,28 @@ func (f *Filter) Add(value []byte) {
 	if len(visible) > 0 && !known {
 		f.secrets = append(f.secrets, secret{whole: bytes.Clone(value), visible: visible, brief: utf8.RuneCount(value) < minLastingLength})
 	}
+}
+
+// Revise is Add for a secret that is typed a key at a time. Each value replaces
+// the one before, until one is final or the command ends.
+func (f *Filter) Revise(value []byte, final bool) {
+	if bytes.ContainsFunc(value, isVisible) {
+		f.secrets = slices.DeleteFunc(f.secrets, func(s secret) bool {
+			if s.draft {
+				s.wipe()
+			}
+			return s.draft
+		})
+	}
+	before := len(f.secrets)
+	if f.Add(value); len(f.secrets) > before {
+		f.secrets[before].draft = !final
+	}
+}
+
+func (s secret) wipe() {
+	clear(s.whole)
+	clear(s.visible)
 }
 
 // Text filters valid UTF-8 that holds no escape sequence.
@@ -190,7 +213,7 @@ func (f *Filter) EndCommand() {
 	f.seen, f.marking, f.atTop = nil, false, false
 	f.secrets = slices.DeleteFunc(f.secrets, func(s secret) bool { return s.brief })
 	for i := range f.secrets {
-		f.secrets[i].ended = true
+		f.secrets[i].ended, f.secrets[i].draft = true, false
 	}
 }
 
@@ -198,8 +221,7 @@ func (f *Filter) EndCommand() {
 func (f *Filter) Close() {
 	f.Flush()
 	for _, s := range f.secrets {
-		clear(s.whole)
-		clear(s.visible)
+		s.wipe()
 	}
 	*f = *New(f.out)
 }

@@ -2,7 +2,7 @@ package device
 
 import (
 	"context"
-	"crypto/rand"
+	"encoding/json"
 	"slices"
 	"sync"
 
@@ -14,9 +14,11 @@ import (
 )
 
 // notices keeps what the owner should be told until the relay has told them, so
-// that neither a lost link nor a restart of the relay loses any.
+// that neither a lost link nor a restart of the relay loses any. Those about
+// sessions are copies of the holder's, which outlast this process.
 type notices struct {
-	emit func(link.Message)
+	shells holder.Shells
+	emit   func(link.Message)
 
 	mu      sync.Mutex
 	pending []owner.Notice
@@ -24,7 +26,9 @@ type notices struct {
 
 // followNotices feeds n until the device stops.
 func (d *Device) followNotices(n *notices) {
-	defer d.shells.Subscribe(n.observeSession)()
+	var copying sync.WaitGroup
+	defer copying.Wait()
+	copying.Go(func() { n.followSessions(d.life) })
 	_ = d.events.Follow(d.life, func(event control.Event) error { // only this function could fail
 		switch event.Kind {
 		case control.KindLink:
@@ -40,19 +44,35 @@ func (d *Device) followNotices(n *notices) {
 	})
 }
 
-func (n *notices) observeSession(event holder.Event) {
-	var added []owner.Notice
-	switch event.Kind {
-	case holder.EventAsksUnattended:
-		added = append(added, owner.Notice{ID: rand.Text(), Kind: owner.NoticeQuestion, SessionID: event.Sessions[0].ID})
-	case holder.EventEndedUnattended:
-		added = append(added, owner.Notice{ID: rand.Text(), Kind: owner.NoticeFinished, SessionID: event.Sessions[0].ID})
-	case holder.EventAttended:
-	default:
-		return
+// followSessions copies the holder's notices whenever they may have changed, until ctx ends.
+func (n *notices) followSessions(ctx context.Context) {
+	changed := make(chan struct{}, 1)
+	defer n.shells.Subscribe(func(event holder.Event) {
+		switch {
+		case event.Kind == holder.EventSnapshot && len(event.Sessions) == 0:
+			n.change(aboutSession)
+		case event.Kind == holder.EventSnapshot, event.Kind == holder.EventNotices:
+			select {
+			case changed <- struct{}{}:
+			default:
+			}
+		}
+	})()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-changed:
+		}
+		var unsent []owner.Notice
+		// If the holder has gone, a snapshot follows.
+		if answer, err := n.shells.Control(ctx, holder.ControlNotices, nil); err == nil && json.Unmarshal(answer, &unsent) == nil {
+			n.change(aboutSession, unsent...)
+		}
 	}
-	n.change(func(notice owner.Notice) bool { return notice.SessionID == event.Sessions[0].ID }, added...)
 }
+
+func aboutSession(notice owner.Notice) bool { return notice.SessionID != "" }
 
 func (n *notices) dropDecided(gate *approval.Gate) {
 	n.mu.Lock()
@@ -68,9 +88,11 @@ func (n *notices) dropDecided(gate *approval.Gate) {
 }
 
 // sent serves owner.ControlNoticesSent.
-func (n *notices) sent(_ context.Context, ids []string) (control.None, error) {
+func (n *notices) sent(ctx context.Context, ids []string) (control.None, error) {
 	n.change(func(notice owner.Notice) bool { return slices.Contains(ids, notice.ID) })
-	return control.None{}, nil
+	args, _ := json.Marshal(ids) // they always encode
+	_, err := n.shells.Control(ctx, owner.ControlNoticesSent, args)
+	return control.None{}, err
 }
 
 // change drops some notices and adds others, and tells the relay if that made a difference.
@@ -85,12 +107,11 @@ func (n *notices) change(drop func(owner.Notice) bool, added ...owner.Notice) {
 	}
 }
 
+// resend also sends an empty list, since the relay may still have an earlier process's.
 func (n *notices) resend() {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if len(n.pending) > 0 {
-		n.emitLocked()
-	}
+	n.emitLocked()
 }
 
 func (n *notices) emitLocked() {

@@ -22,7 +22,7 @@ import (
 // terminal, until the device is told to stop or the relay turns it away.
 // greet, if not nil, is called first, once the first attempt to connect is over.
 func (d *Device) ServeRelay(relay uplink.Relay, greet func()) error {
-	pending, controls := &notices{emit: func(event link.Message) { d.link.Load().Emit(event) }}, d.relayControls()
+	pending, controls := &notices{shells: d.shells, emit: func(event link.Message) { d.link.Load().Emit(event) }}, d.relayControls()
 	controls[owner.ControlNoticesSent] = control.Typed(pending.sent)
 	connection := uplink.New(uplink.Config{
 		Relay: relay, Executor: d.executor, Describe: d.describe, Events: d.events,

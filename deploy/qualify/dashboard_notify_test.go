@@ -92,12 +92,20 @@ func TestUnattendedSessionsAreNotified(t *testing.T) {
 	hook := startWebhook(t)
 	relay, machine := rig.StartRelay(t, "HOLDFAST_NOTIFY_URL="+hook.url), bashMachine(t, rig.Args{})
 	machine.Pair(relay, "laptop")
-	machine.StartDevice()
-	client := relay.Client()
+	device, client := machine.StartDevice(), relay.Client()
 	hook.want(t, "A new client")
 	long := client.View("run", rig.Args{"name": "long", "command": "sleep 61; echo unsaid", "waitMs": 0})
 	asking := client.View("run", rig.Args{"name": "asks", "command": "read -rsp 'Password: ' unsaid"})
+	// The first comes due while no device runs, and is not repeated after the next restart.
+	device.Kill()
+	time.Sleep(35 * time.Second)
+	device = machine.StartDevice()
 	hook.want(t, "/"+asking.SessionID+" A question or password waits on laptop")
+	time.Sleep(5 * time.Second) // for the device to hear that it was sent
+	device.Kill()
+	relay.Kill()
+	relay.Start()
+	machine.StartDevice()
 	hook.want(t, "/"+long.SessionID+" A long command ended on laptop")
 }
 

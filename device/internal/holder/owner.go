@@ -30,6 +30,10 @@ func (h *Holder) Control(ctx context.Context, name string, args json.RawMessage)
 		return control.Typed(h.outputBlocks)(ctx, args)
 	case owner.ControlOutputFind:
 		return control.Typed(h.findInOutput)(ctx, args)
+	case ControlNotices:
+		return control.Typed(h.attention.notices)(ctx, args)
+	case owner.ControlNoticesSent:
+		return control.Typed(h.attention.noteSent)(ctx, args)
 	case ControlType:
 		return control.Typed(h.typeFromAfar)(ctx, args)
 	case ControlAskSecret:

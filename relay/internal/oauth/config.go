@@ -37,7 +37,7 @@ type Config struct {
 
 	// OnGrant is called for each new grant, before the client has its tokens.
 	// OnRevoke is called when one ends, for whatever reason, once its tokens
-	// have stopped working. Both may be nil, and must not block.
+	// have stopped working. Both may be nil, and must not wait for the network.
 	OnGrant, OnRevoke func(Grant)
 
 	// OnRefusal, if set, is told of a client's request that was refused.

@@ -4,11 +4,13 @@
 //
 // A device sends its whole list of notices, and keeps each until it hears that
 // it was sent. So a notice outlasts a lost link or a restart of the relay, and
-// one that stops being true before its turn is never sent.
+// one that stops being true before its turn is never sent. The relay's own
+// notices, of new clients, are in its database until they have been sent.
 package notify
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -35,6 +37,8 @@ const (
 	// repeats one before it has heard.
 	keptSent  = 1000
 	longestID = 64
+
+	unsentBucket = "oauth_notify_unsent"
 )
 
 // Config is what a Notifier needs.
@@ -57,6 +61,7 @@ type Notifier struct {
 	config   Config
 	browsers *table.Table[browser]
 	settings *table.Table[settings]
+	unsent   *table.Table[owner.Notice] // the relay's own, by id
 
 	life    context.Context // ends at Close
 	stop    context.CancelFunc
@@ -82,7 +87,7 @@ type queue struct {
 	lastAt  time.Time
 }
 
-// New loads the browsers and the switches. It writes and sends nothing.
+// New loads the browsers and the switches, and queues what the last relay left unsent.
 func New(config Config) (*Notifier, error) {
 	if config.Push == nil {
 		config.Push = publicnet.Dialer{}
@@ -98,11 +103,19 @@ func New(config Config) (*Notifier, error) {
 	if n.settings, err = table.Load[settings](config.DB, settingsBucket); err != nil {
 		return nil, err
 	}
+	if n.unsent, err = table.Load[owner.Notice](config.DB, unsentBucket); err != nil {
+		return nil, err
+	}
 	n.life, n.stop = context.WithCancel(context.Background())
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for _, each := range n.unsent.All() {
+		n.addLocked(notice{Notice: each})
+	}
 	return n, nil
 }
 
-// Close abandons what has not been sent. Devices repeat it to the next relay.
+// Close leaves what has not been sent to the next relay.
 func (n *Notifier) Close() {
 	n.mu.Lock()
 	n.stop()
@@ -125,11 +138,20 @@ func (n *Notifier) FromDevice(key, name string, notices []owner.Notice) {
 	}
 }
 
-// ClientLetIn notes a new grant.
+// ClientLetIn notes a new grant, and returns once that is on disk.
 func (n *Notifier) ClientLetIn() {
+	added := owner.Notice{ID: rand.Text(), Kind: owner.NoticeClient}
+	n.unsent.Set(added.ID, added)
+	n.saveUnsent()
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.addLocked(notice{Notice: owner.Notice{Kind: owner.NoticeClient}})
+	n.addLocked(notice{Notice: added})
+}
+
+func (n *Notifier) saveUnsent() {
+	if err := n.unsent.Flush(); err != nil {
+		n.config.Log.Warn("a restart could lose or repeat a notification", "error", err)
+	}
 }
 
 func (n *Notifier) addLocked(added notice) {
@@ -159,16 +181,26 @@ func (n *Notifier) flush(kind owner.NoticeKind) {
 		if wanted {
 			n.deliver(n.life, messageFor(kind, due), retryDelays)
 		}
-		ids := map[string][]string{}
-		for _, each := range due {
-			ids[each.deviceKey] = append(ids[each.deviceKey], each.ID)
-		}
-		for key, ids := range ids {
-			if key != "" && n.life.Err() == nil {
-				n.sending.Go(func() { n.config.Sent(n.life, key, ids) })
-			}
+		if n.life.Err() == nil {
+			n.confirm(due)
 		}
 	})
+}
+
+// confirm tells whoever keeps each notice that it has been dealt with.
+func (n *Notifier) confirm(sent []notice) {
+	ids := map[string][]string{}
+	for _, each := range sent {
+		if each.deviceKey == "" {
+			n.unsent.Delete(each.ID)
+		} else {
+			ids[each.deviceKey] = append(ids[each.deviceKey], each.ID)
+		}
+	}
+	for key, ids := range ids {
+		n.sending.Go(func() { n.config.Sent(n.life, key, ids) })
+	}
+	n.saveUnsent()
 }
 
 // message is what the service worker shows.

@@ -110,6 +110,23 @@ func TestBurstsAreMergedAndWhatIsOverIsNotSent(t *testing.T) {
 	})
 }
 
+func TestANewClientIsToldOfOnceAcrossRestarts(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		restart := func() {
+			w.Close()
+			next, err := New(w.config)
+			check(t, err)
+			w.Notifier = next
+		}
+		w.ClientLetIn()
+		restart()
+		w.after(t, time.Hour, 1)
+		restart()
+		w.after(t, time.Hour, 1)
+	})
+}
+
 func TestWhatAPushServiceAnswers(t *testing.T) {
 	for _, c := range []struct {
 		answers          []int

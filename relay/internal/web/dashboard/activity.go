@@ -60,5 +60,5 @@ func (a *activity) since(seen uint64) (calls []call, count uint64, more <-chan s
 	for _, r := range reports {
 		calls = append(calls, call{r.Serial, r.Began, r.Client, r.Device, r.Action, r.Answered, r.Status, r.Code, r.Replayed, metrics.Milliseconds(r.Took)})
 	}
-	return calls, uint64(next), more
+	return revealEach(calls, revealCall), uint64(next), more
 }

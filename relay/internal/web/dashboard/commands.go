@@ -11,6 +11,7 @@ import (
 	"github.com/holdfast/holdfast/protocol"
 	"github.com/holdfast/holdfast/protocol/link"
 	"github.com/holdfast/holdfast/protocol/owner"
+	"github.com/holdfast/holdfast/protocol/visible"
 	"github.com/holdfast/holdfast/relay/internal/broker"
 	"github.com/holdfast/holdfast/relay/internal/oauth"
 )
@@ -87,7 +88,7 @@ func explain(err error) string {
 	case protocol.AsError(err).Code == protocol.UnknownDevice:
 		return "that machine is no longer paired with this relay"
 	}
-	return protocol.AsError(err).Message
+	return visible.Line(protocol.AsError(err).Message)
 }
 
 func control[R, A any](ctx context.Context, b *broker.Broker, device, name string, args A) (result R, err error) {
@@ -132,4 +133,10 @@ func (d *Dashboard) renameClient(_ context.Context, r struct{ Grant, Name string
 		return none{}, err
 	}
 	return none{}, errClientGone
+}
+
+func (d *Dashboard) history(ctx context.Context, r onDevice[owner.HistoryQuery]) (owner.HistoryPage, error) {
+	page, err := control[owner.HistoryPage](ctx, d.config.Broker, r.Device, owner.ControlHistory, r.Args)
+	revealEach(page.Rows, revealRow)
+	return page, err
 }

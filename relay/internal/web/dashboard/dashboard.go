@@ -83,7 +83,7 @@ func (d *Dashboard) Mount(mux *http.ServeMux) {
 		"POST /api/output-find":   command(forward[owner.FindQuery](d, owner.ControlOutputFind)),
 		"POST /api/offer-secret":  command(forward[owner.SessionTarget](d, owner.ControlOfferSecret)),
 		"POST /api/send-secret":   commandUpTo(maxSecretRequestBytes, d.sendSecret),
-		"POST /api/history":       command(forward[owner.HistoryQuery](d, owner.ControlHistory)),
+		"POST /api/history":       command(d.history),
 		"POST /api/interrupt":     command(d.interrupt),
 		"POST /api/type":          command(d.typeKeys),
 		"POST /api/stop":          command(d.stop),
@@ -101,7 +101,7 @@ func (d *Dashboard) Mount(mux *http.ServeMux) {
 
 		"POST /api/restart-device": command(d.restartDevice),
 		"POST /api/upgrade-device": command(d.upgradeDevice),
-		"POST /api/upgrade-state":  command(forward[none](d, owner.ControlUpgradeState)),
+		"POST /api/upgrade-state":  command(d.upgradeState),
 	} {
 		mux.Handle(pattern, d.config.Owner.Require(handler))
 	}

@@ -91,6 +91,7 @@ func describe(ctx context.Context, b *broker.Broker, key, name string) detail {
 	}
 	for _, session := range listing.Sessions {
 		session.Command = clip.Ellipsis(session.Command, shownCommand)
+		revealSession(&session)
 		d.Sessions = append(d.Sessions, session)
 	}
 	return d

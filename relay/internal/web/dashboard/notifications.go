@@ -76,5 +76,7 @@ func (d *Dashboard) notifications(ctx context.Context, change notificationChange
 	if err != nil {
 		return notify.Status{}, err
 	}
-	return notifier.Status(change.Endpoint)
+	status, err := notifier.Status(change.Endpoint)
+	revealEach(status.Targets, func(t *notify.Target) { reveal(&t.Name, &t.Problem) })
+	return status, err
 }

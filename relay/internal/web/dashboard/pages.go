@@ -4,6 +4,7 @@ import (
 	"embed"
 	"net/http"
 
+	"github.com/holdfast/holdfast/protocol/visible"
 	"github.com/holdfast/holdfast/relay/internal/broker"
 	"github.com/holdfast/holdfast/relay/internal/page"
 	"github.com/holdfast/holdfast/relay/internal/signin"
@@ -67,6 +68,6 @@ func (d *Dashboard) page(v view) http.HandlerFunc {
 				device = broker.KeyAddress(key) // so that the page outlasts a rename
 			}
 		}
-		frame.Render(w, p, frameData{v.name, d.config.URL, d.config.TokenCommand, device, r.PathValue("session"), d.config.Owner.HasPasskeys()})
+		frame.Render(w, p, frameData{v.name, d.config.URL, d.config.TokenCommand, device, visible.Line(r.PathValue("session")), d.config.Owner.HasPasskeys()})
 	}
 }

@@ -22,7 +22,9 @@ type refusals = recent.Log[refusal]
 // NoteRefusal shows a refused request on the set-up page. request is its method
 // and path, with no secret in it.
 func (d *Dashboard) NoteRefusal(request, userAgent, reason string) {
-	d.refusals.Add(refusal{time.Now(), fmt.Sprintf("%.80s", request), fmt.Sprintf("%.120s", userAgent), fmt.Sprintf("%.300s", reason)}, 1)
+	r := refusal{time.Now(), fmt.Sprintf("%.80s", request), fmt.Sprintf("%.120s", userAgent), fmt.Sprintf("%.300s", reason)}
+	reveal(&r.Request, &r.UserAgent, &r.Reason)
+	d.refusals.Add(r, 1)
 }
 
 func (d *Dashboard) serveRefusals(w http.ResponseWriter, r *http.Request) {

@@ -53,7 +53,8 @@ func (v *viewer) collect(ctx context.Context) update {
 	changes := v.config.Broker.ChangesSince(v.revision)
 	v.revision, v.devicesChanged = changes.Revision, changes.Next
 	v.markBehind(changes.Devices)
-	u := update{Now: time.Now(), Stopped: changes.Stopped, Clients: v.config.Clients.Grants(), Whole: changes.Whole, Devices: changes.Devices}
+	u := update{Now: time.Now(), Stopped: changes.Stopped, Whole: changes.Whole}
+	u.Clients, u.Devices = revealEach(v.config.Clients.Grants(), revealGrant), revealEach(changes.Devices, revealPresence)
 	if u.Calls, v.reports, v.callsChanged = v.activity.since(v.reports); len(u.Calls) > 0 {
 		u.Actions = v.config.Calls.Summaries()
 	}

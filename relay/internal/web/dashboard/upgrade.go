@@ -25,5 +25,13 @@ func (d *Dashboard) restartDevice(ctx context.Context, r onDevice[protocol.Valid
 }
 
 func (d *Dashboard) upgradeDevice(ctx context.Context, r onDevice[protocol.Validity]) (owner.Upgrade, error) {
-	return decide[owner.Upgrade](ctx, d.config.Broker, r.Device, owner.ControlUpgrade, &r.Args, &r.Args)
+	upgrade, err := decide[owner.Upgrade](ctx, d.config.Broker, r.Device, owner.ControlUpgrade, &r.Args, &r.Args)
+	reveal(&upgrade.Text)
+	return upgrade, err
+}
+
+func (d *Dashboard) upgradeState(ctx context.Context, r onDevice[none]) (owner.Upgrade, error) {
+	upgrade, err := control[owner.Upgrade](ctx, d.config.Broker, r.Device, owner.ControlUpgradeState, r.Args)
+	reveal(&upgrade.Text)
+	return upgrade, err
 }

@@ -1,7 +1,7 @@
 // Requests that wait for the owner, and what became of them.
 import { badge, button, lengthMenu } from "./controls.js";
 import { h, lazy } from "./dom.js";
-import { count, joined, left, secondsUntil } from "./format.js";
+import { count, left, secondsUntil } from "./format.js";
 import { command, decide } from "./relay.js";
 import { address, clientName, outcomes, requests, sessionPath } from "./state.js";
 
@@ -131,7 +131,7 @@ function outcomeRow(held, dismiss) {
   const [tone, label] = results[outcome.result] ?? ["", "ended"];
   return h("article.card.outcome", { "data-key": keyOf(held), role: "status" },
     h("div.grow", {},
-      h("p.headline", {}, badge(tone, label), h("span.clip.mono", {}, joined(request.text))),
+      h("p.headline", {}, badge(tone, label), h("span.clip.mono", {}, request.text.replaceAll("\n", " ↵ "))),
       h("p.muted.small", {}, outcome.note, " ", outcome.sessionId && h("a", { href: sessionPath(device, outcome.sessionId) }, "See\u00a0output"))),
     button("small.quiet.dismiss", "✕", dismiss, { "aria-label": "Dismiss" }));
 }

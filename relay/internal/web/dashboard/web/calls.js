@@ -1,7 +1,7 @@
 // Every recent call, with filters, and the figures for each action.
 import { badge, button, options } from "./controls.js";
 import { byId, fill, h } from "./dom.js";
-import { clock, joined, latency, visible } from "./format.js";
+import { clock, joined, latency } from "./format.js";
 import { redraw, start } from "./frame.js";
 import { state } from "./state.js";
 
@@ -11,7 +11,7 @@ import { state } from "./state.js";
 function outcome({ answered, code, status }) {
   if (code) return "failed";
   if (!answered) return "under way";
-  return status === "awaiting_approval" ? "asked you" : visible(status ?? "");
+  return status === "awaiting_approval" ? "asked you" : status ?? "";
 }
 
 const tones = new Map([["failed", "bad"], ["under way", "ok.busy"], ["asked you", "warn"], ["pending", "warn"]]);
@@ -22,7 +22,7 @@ function callRow(call) {
   return h("li.call", { "data-key": String(call.serial) },
     h("time.muted", { datetime: call.at }, clock(call.at)),
     h("span.what.clip.mono", {}, call.action),
-    h("span.who.clip.muted", {}, h("bdi", {}, visible(call.client)), call.device && ` → ${call.device}`),
+    h("span.who.clip.muted", {}, h("bdi", {}, call.client), call.device && ` → ${call.device}`),
     badge(tones.get(word) ?? "", joined(call.code?.toLowerCase().replaceAll("_", " ") ?? word, call.replayed && "replay")),
     h("span.took.muted", {}, call.answered && latency(call.took)));
 }
@@ -53,7 +53,7 @@ function drawCalls() {
     const wanted = chosen.get(name) ?? "";
     const values = [...new Set([wanted, ...state.calls.map(facet)])].filter(Boolean).sort();
     const menu = byId("filters").querySelector(`[name=${name}]`);
-    if (menu) fill(menu, ...options([["", `All ${name}s`]], wanted), ...options(values.map((value) => [value, visible(value)]), wanted));
+    if (menu) fill(menu, ...options([["", `All ${name}s`]], wanted), ...options(values.map((value) => [value, value]), wanted));
     if (wanted) calls = calls.filter((call) => facet(call) === wanted);
   }
   fill(byId("calls"),

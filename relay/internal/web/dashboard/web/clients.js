@@ -1,7 +1,7 @@
 // The clients that have access.
 import { button, confirmed, dialog, renameForm, toast } from "./controls.js";
 import { byId, fill, h } from "./dom.js";
-import { ago, joined, visible } from "./format.js";
+import { ago, joined } from "./format.js";
 import { start } from "./frame.js";
 import { notHeard, periodRow } from "./periods.js";
 import { command } from "./relay.js";
@@ -12,7 +12,7 @@ import { periods, state } from "./state.js";
 /** @param {Client} client */
 async function revoke({ id, clientName }) {
   const consequence = "Its calls are refused from now on, and its waiting requests and periods end. Commands that it has started carry on.";
-  if (!(await confirmed(`Revoke ${visible(clientName)}?`, consequence, "Revoke"))) return;
+  if (!(await confirmed(`Revoke ${clientName}?`, consequence, "Revoke"))) return;
   await command("revoke-client", { grant: id });
   toast("Revoked. It must sign in again.");
 }
@@ -30,7 +30,7 @@ function clientRow(client) {
   const facts = state.local
     ? "Whoever has the local token. To replace it, delete its file and start holdfast up again."
     : joined(client.claimedName && `calls itself ${client.claimedName}`, `signed in ${ago(client.created)} from ${client.redirectHost}`, `last used ${ago(client.lastUsed)}`);
-  const name = visible(client.clientName);
+  const name = client.clientName;
   return h("li.client", { "data-key": client.id },
     h("span.mark", { "aria-hidden": "true" }, ([...name][0] ?? "").toUpperCase()),
     h("div.grow", {}, h("h2", {}, h("bdi", {}, name)), h("p.muted.small", {}, facts)),

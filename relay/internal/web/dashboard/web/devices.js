@@ -1,7 +1,7 @@
 // A device's card, with its sessions, and the dialog that manages it.
 import { badge, button, confirmed, dialog, renameForm, toast } from "./controls.js";
 import { h } from "./dom.js";
-import { ago, clock, count, joined, sentence, visible } from "./format.js";
+import { ago, clock, count, joined, sentence } from "./format.js";
 import { notHeard, periodRow } from "./periods.js";
 import { command } from "./relay.js";
 import { address, asks, periods, sessionPath, state } from "./state.js";
@@ -26,9 +26,9 @@ function sessionRow(device, session) {
   return h("li.linked", { "data-key": session.sessionId },
     h("a.session", { href: sessionPath(device, session.sessionId) },
       h("div.grow", {},
-        h("p.clip", {}, h("strong", {}, visible(session.name || session.sessionId)),
+        h("p.clip", {}, h("strong", {}, session.name || session.sessionId),
           h("span.muted.small", {}, " · ", joined(session.name !== session.profile && session.profile, ago(session.activeAt)))),
-        h("p.clip.mono.muted", {}, visible((session.inside ? `(inside ${session.inside}) ` : "") + (session.command || session.cwd || "")))),
+        h("p.clip.mono.muted", {}, (session.inside ? `(inside ${session.inside}) ` : "") + (session.command || session.cwd || ""))),
       sessionBadge(session)));
 }
 
@@ -71,7 +71,7 @@ function manage(device) {
   const box = dialog(device.deviceId,
     ...renameForm(device.deviceId, (name) => command("rename-device", { device: address(device), args: { name } }).then(() => box.close())),
     h("dl.facts", {},
-      ...fact("Version", visible(device.build)),
+      ...fact("Version", device.build),
       ...fact("Shells", joined(...(device.profiles ?? []))),
       ...fact("Offers", joined(...(device.capabilities ?? []))),
       ...fact("Recently", ...links)),

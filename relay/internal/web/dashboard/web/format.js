@@ -1,4 +1,4 @@
-// Words for times, numbers and untrusted text.
+// Words for times, numbers and errors.
 
 /** The relay's clock less this browser's, in milliseconds. */
 let skew = 0;
@@ -52,16 +52,11 @@ export const count = (n, noun) => `${n.toLocaleString()} ${noun}${n === 1 ? "" :
 /** Names a few, and counts the rest. @param {string[]} names */
 export const listed = (names) => new Intl.ListFormat("en-GB").format(names.length > 4 ? [...names.slice(0, 3), count(names.length - 3, "other")] : names);
 
-/** One line, in which no character can hide or reorder others. @param {string} text */
-export const visible = (text) =>
-  text.replace(/\r?\n/g, " ↵ ").replace(/\t/g, " ").replace(/[\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}\u2800]|(?! )\p{Zs}/gu,
-    (hidden) => `‹U+${hidden.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0")}›`);
-
 /** @param {(string | false | undefined)[]} parts */
-export const joined = (...parts) => visible(parts.filter(Boolean).join(" · "));
+export const joined = (...parts) => parts.filter(Boolean).join(" · ");
 
 /** @param {unknown} error */
 export function sentence(error) {
-  const text = visible(error instanceof Error ? error.message : String(error));
+  const text = error instanceof Error ? error.message : String(error);
   return text.replace(/^\p{Ll}+ /u, (word) => word.charAt(0).toUpperCase() + word.slice(1)).replace(/\.?$/, ".");
 }

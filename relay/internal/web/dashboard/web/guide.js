@@ -1,7 +1,7 @@
 // The live parts of the set-up steps: commands that pair without a code, and the latest refused request.
 import { byId } from "./dom.js";
-import { visible } from "./format.js";
 import { command, follow } from "./relay.js";
+import { state } from "./state.js";
 
 /** An invitation lasts ten minutes. */
 const renewAfter = 4 * 60 * 1000;
@@ -10,8 +10,10 @@ let following = false;
 let invitedAt = 0;
 let invitedWith = -1;
 
-/** @param {number} devices how many are paired, since each uses an invitation up */
-export function guide(devices) {
+/** Call it after the steps have been shown or hidden. */
+export function guide() {
+  const devices = state.devices.length; // each uses an invitation up
+  if (state.connection !== "live") return void (invitedAt = 0); // a relay that restarts forgets them
   if (!byId("step-client").checkVisibility()) return; // on the home page, once all is set up
   if (!following) {
     following = true;
@@ -34,6 +36,6 @@ function showInvitation(secret) {
 /** @param {{at: string, request: string, userAgent: string, reason: string}} refusal */
 function showRefusal({ at, request, userAgent, reason }) {
   byId("refusal").hidden = false;
-  byId("refusal-reason").textContent = visible(reason);
-  byId("refusal-request").textContent = `${new Date(at).toLocaleTimeString()} · ${visible(request)} · ${visible(userAgent) || "no User-Agent"}`;
+  byId("refusal-reason").textContent = reason;
+  byId("refusal-request").textContent = `${new Date(at).toLocaleTimeString()} · ${request} · ${userAgent || "no User-Agent"}`;
 }

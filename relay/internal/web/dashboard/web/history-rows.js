@@ -1,7 +1,7 @@
 // History as a list: what was run, where, by whom, and how it ended.
 import { badge } from "./controls.js";
 import { h } from "./dom.js";
-import { clock, count, joined, listed, sentence, visible } from "./format.js";
+import { clock, count, joined, listed, sentence } from "./format.js";
 import { redraw } from "./frame.js";
 import { maxDevices } from "./history.js";
 import { clientName, sessionPath } from "./state.js";
@@ -27,7 +27,7 @@ function duration(milliseconds) {
 
 /** @param {Row} row */
 function outcome({ state, exitCode, detail = "" }) {
-  const words = visible(detail.toLowerCase().replace(/^approval_/, "").replaceAll("_", " "));
+  const words = detail.toLowerCase().replace(/^approval_/, "").replaceAll("_", " ");
   if (exitCode !== undefined) return badge(exitCode ? "bad" : "", `exit ${exitCode}`);
   if (state === "running") return badge("ok.busy", "running");
   if (state === "waiting") return badge("warn", "waits for you");
@@ -61,8 +61,8 @@ function entry(device, row, output) {
   const verb = verbs.get(row.action) ?? (row.action.startsWith("terminal_") || row.action === "file_edit" ? "" : row.action.replaceAll("_", " "));
   return h(`li.entry.${row.state}`, { "data-key": key },
     h(`p.what.mono.${open ? "whole-text" : ""}`, { role: "button", tabindex: "0", "aria-expanded": String(open), onclick: toggle, onkeydown },
-      verb && h("span.muted", {}, `${visible(verb)} `),
-      row.text.trimEnd().split(/\r?\n/).map(visible).join("\n"),
+      verb && h("span.muted", {}, `${verb} `),
+      row.text.trimEnd(),
       !!row.omitted && h("span.muted", {}, `… and ${count(row.omitted, "more byte")}`)),
     outcome(row),
     h("p.where.muted", {},
@@ -70,6 +70,12 @@ function entry(device, row, output) {
       joined(device.deviceId, row.session, row.inside, row.entered, open && row.cwd && (row.entered ? `from ${row.cwd}` : row.cwd))),
     h("p.when.muted", {}, h("time", { datetime: row.startedAt }, clock(row.startedAt)), !!row.durationMs && ` · ${duration(row.durationMs)}`),
     output && h("a.output", { href: output }, "Output"));
+}
+
+/** One sentence for all the machines that have a problem. @param {string} problem "" for being slow @param {string[]} names */
+function trouble(problem, names) {
+  if (problem) return `${listed(names)}: ${sentence(problem)}`;
+  return `${listed(names)} ${names.length > 1 ? "are slow to answer, so their" : "is slow to answer, so its"} history may be out of date.`;
 }
 
 /** @param {ReturnType<History["read"]>} found @param {string} nothing what to say if there are no rows */
@@ -80,7 +86,8 @@ export function historyItems({ entries, loading, offline, troubled, leftOut }, n
   const complete = !offline.length && !troubled.length;
   return [
     offline.length > 0 && gap("offline", `${listed(offline.map((device) => device.deviceId))} ${offline.length > 1 ? "are offline, so their" : "is offline, so its"} history is not shown.`),
-    ...troubled.map(({ device, problem }) => gap(device.key, problem ? `${device.deviceId}: ${sentence(problem)}` : `${device.deviceId} is slow to answer, so its history may be out of date.`)),
+    ...[...new Set(troubled.map(({ problem }) => problem))].map((problem) =>
+      gap(`problem ${problem}`, trouble(problem, troubled.filter((each) => each.problem === problem).map(({ device }) => device.deviceId)))),
     leftOut > 0 && gap("many", `This covers ${maxDevices} of ${count(maxDevices + leftOut, "machine")}. Choose one in Activity to see the others.`),
     ...entries.map(({ device, row }) => entry(device, row, outputPath(device, row, laterJobs))),
     loading ? h("li.empty.loading", {}, "Reading…") : !entries.length && complete && h("li.empty", {}, nothing),

@@ -1,6 +1,6 @@
 // What a device tells of its audit log. Every string in it is untrusted text.
 
-export interface Page { rows: Row[]; newest?: number; next?: number; reached?: string }
+export interface Page { rows: Row[] | null; newest?: number; next?: number; reached?: string }
 
 export interface Row {
   id: string;

@@ -50,7 +50,7 @@ class Log {
       this.reached = page.reached ? Date.parse(page.reached) : -Infinity;
     }
     if (!before) this.newest = page.newest ?? after ?? 0;
-    for (const row of page.rows) {
+    for (const row of page.rows ?? []) {
       if (row.stage > (this.rows.get(row.id)?.stage ?? -1)) this.rows.set(row.id, row);
     }
   }

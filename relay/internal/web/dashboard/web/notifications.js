@@ -1,7 +1,7 @@
 // Turns push messages on and off for this browser, and picks their kinds.
 import { button, toast } from "./controls.js";
 import { byId, fill, h } from "./dom.js";
-import { ago, sentence, visible } from "./format.js";
+import { ago, sentence } from "./format.js";
 import { redraw, start } from "./frame.js";
 import { command } from "./relay.js";
 import { state } from "./state.js";
@@ -100,9 +100,9 @@ function kindRow([kind, label, note]) {
 function targetRow(target) {
   return h("li.target", { "data-key": target.id },
     h("div.grow", {},
-      h("p", {}, h("strong", {}, visible(target.name))),
+      h("p", {}, h("strong", {}, target.name)),
       h("p.muted.small", {}, target.addedAt ? `${target.asker ? "This browser, added" : "Added"} ${ago(target.addedAt)}` : "Set by HOLDFAST_NOTIFY_URL"),
-      target.problem && h("p.small.undelivered", {}, `Not delivered: ${visible(target.problem)}.`)),
+      target.problem && h("p.small.undelivered", {}, `Not delivered: ${target.problem}.`)),
     target.addedAt && button("small.remove", "Remove", () => remove(target)));
 }
 

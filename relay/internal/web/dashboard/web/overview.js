@@ -3,6 +3,7 @@ import { button } from "./controls.js";
 import { deviceCard } from "./devices.js";
 import { byId, fill, h } from "./dom.js";
 import { redraw, start } from "./frame.js";
+import { guide } from "./guide.js";
 import { History } from "./history.js";
 import { historyItems } from "./history-rows.js";
 import { state } from "./state.js";
@@ -33,6 +34,7 @@ function showMore() {
 search.oninput = redraw;
 start(() => {
   byId("first-visit").hidden = drawSteps() === 0;
+  guide();
   byId("overview").hidden = !state.devices.length;
   search.hidden = state.devices.length <= 5 && !search.value;
   const devices = found();

@@ -1,5 +1,5 @@
 // What the page knows of the relay.
-import { secondsUntil, setClock, visible } from "./format.js";
+import { secondsUntil, setClock } from "./format.js";
 
 /** @import { Call, Client, Device, Summary, Update } from "./wire.js" */
 
@@ -75,4 +75,4 @@ export const findDevice = (word) => state.devices.find((device) => address(devic
 export const sessionPath = (device, session) => `/watch/${address(device)}/${encodeURIComponent(session)}`;
 
 /** The present name of the client of a request or period. @param {{grant: string, client: string}} of */
-export const clientName = ({ grant, client }) => visible(state.clients.find(({ id }) => id === grant)?.clientName ?? client);
+export const clientName = ({ grant, client }) => state.clients.find(({ id }) => id === grant)?.clientName ?? client;

@@ -1,7 +1,6 @@
 // What is left to set up.
 import { byId } from "./dom.js";
-import { count, visible } from "./format.js";
-import { guide } from "./guide.js";
+import { count } from "./format.js";
 import { state } from "./state.js";
 
 /** Ticks the steps off, and returns how many are left. */
@@ -10,7 +9,7 @@ export function drawSteps() {
   const paired = devices.filter((device) => device.lastSeen);
   const connected = clients.some((client) => Date.parse(client.lastUsed) > 0);
   /** @param {string[]} names @param {string} noun */
-  const some = (names, noun) => (names.length === 1 ? visible(names.join("")) : count(names.length, noun));
+  const some = (names, noun) => (names.length === 1 ? names.join("") : count(names.length, noun));
   /** @type {[id: string, done: boolean, ifDone: string, ifNot: string][]} */
   const steps = [
     ["step-device", paired.length > 0, `Paired: ${some(paired.map((each) => each.deviceId), "machine")}.`,
@@ -23,6 +22,5 @@ export function drawSteps() {
   }
   const remaining = steps.filter(([, done]) => !done).length;
   byId("steps-title").textContent = ["You are all set", "One step to go", "Two steps to go"][remaining] ?? "";
-  guide(devices.length);
   return remaining;
 }

@@ -2,7 +2,7 @@
 import { approvedUnseen, keyOf, openButton, shownInFull, unread } from "./approvals.js";
 import { button, isLength, lengthEntries, options, toast, usualLength } from "./controls.js";
 import { byId, fill, h } from "./dom.js";
-import { count, listed, sentence, visible } from "./format.js";
+import { count, listed, sentence } from "./format.js";
 import { redraw, start } from "./frame.js";
 import { lock, periodRow } from "./periods.js";
 import { decide } from "./relay.js";
@@ -63,7 +63,7 @@ function choices(asking) {
   if (asking.length > 1 || picked.get("device") === everywhere) places.push([everywhere, "All devices that ask"]);
   const seconds = picked.get("seconds") ?? usualLength;
   return {
-    client: choice("client", "Client", clients.map(({ id, clientName }) => [id, visible(clientName)]), latest?.request.grant),
+    client: choice("client", "Client", clients.map(({ id, clientName }) => [id, clientName]), latest?.request.grant),
     place: choice("device", "On", places, latest && address(latest.device)),
     length: choice("seconds", "For", lengthEntries(seconds), isLength(seconds) ? seconds : undefined),
   };

@@ -1,7 +1,7 @@
 // Restarting and upgrading a device.
 import { badge, button, dialog, toast } from "./controls.js";
 import { h } from "./dom.js";
-import { sentence, visible } from "./format.js";
+import { sentence } from "./format.js";
 import { command, decide } from "./relay.js";
 import { address } from "./state.js";
 
@@ -26,7 +26,7 @@ export function upkeep(device, close) {
     return h("p.muted.small", {}, "It is read-only, so it can be restarted and upgraded only at the machine.");
   }
   return h("div.stack", {},
-    h("p.muted.small", {}, device.behind && `The relay serves ${visible(device.behind)}. `,
+    h("p.muted.small", {}, device.behind && `The relay serves ${device.behind}. `,
       "Shells go on through a restart or an upgrade. Waiting requests and periods end."),
     h("div.actions", {},
       button("restart", "Restart", async () => {
@@ -49,7 +49,7 @@ async function follow(device, upgrade) {
   const box = dialog(`Upgrade ${device.deviceId}`, step, bar, h("div.actions.end", {}, button("", "Close", () => box.close(), { autofocus: true })));
   bar.style.width = "100%";
   for (let answered = Date.now(); box.open && upgrade.busy; ) {
-    step.textContent = visible(upgrade.text);
+    step.textContent = upgrade.text;
     if (upgrade.total) bar.setAttribute("value", String((upgrade.done ?? 0) / upgrade.total));
     else bar.removeAttribute("value");
     await new Promise((resolve) => setTimeout(resolve, lookPause));
@@ -61,6 +61,6 @@ async function follow(device, upgrade) {
     }
   }
   bar.remove();
-  step.textContent = visible(upgrade.text);
+  step.textContent = upgrade.text;
   step.classList.add("notice", upgrade.failed ? "bad" : "ok");
 }

@@ -4,7 +4,7 @@ import { button, confirmed, dialog, toast } from "./controls.js";
 import { sessionBadge } from "./devices.js";
 import { byId, fill, h } from "./dom.js";
 import { setUpFind } from "./find.js";
-import { joined, sentence, visible } from "./format.js";
+import { joined, sentence } from "./format.js";
 import { redraw, start } from "./frame.js";
 import { OutputView } from "./output.js";
 import { command, follow, inTime } from "./relay.js";
@@ -158,7 +158,7 @@ function more(device, live) {
   const entry = (classes, label, act) => button(classes, label, () => (box.close(), act()));
   const text = !screenOnly;
   const unwrapped = byId("output").classList.contains("unwrapped");
-  const box = dialog(visible(session?.name || target.args.sessionId),
+  const box = dialog(session?.name || target.args.sessionId,
     h("p.muted.small", {}, joined(device?.deviceId, session?.profile, session?.inside && `inside ${session.inside}`, session?.cwd)),
     h("div.menu", {},
       text && entry("copy-latest", "Copy the latest command and its output", () => copy(() => textFrom(blocks.status?.latest ?? 0))),
@@ -186,7 +186,7 @@ function notice(device) {
   if (screenOnly) return h("p.notice", {}, `Upgrade Holdfast on ${device.deviceId} to read earlier output and to step in.`);
   if (sessionState() !== "secret") return false;
   if (!device.detail?.gate?.remoteSecrets) {
-    return h("p.notice.warn", {}, "It waits for a password. Type ", h("code", {}, `secret ${visible(target.args.sessionId)}`), ` in the console on ${device.deviceId}.`);
+    return h("p.notice.warn", {}, "It waits for a password. Type ", h("code", {}, `secret ${target.args.sessionId}`), ` in the console on ${device.deviceId}.`);
   }
   return h("div.notice.warn.spread", {}, "It waits for a password.", button("small.primary.enter-password", "Enter it", () => askPassword(target, device.deviceId)));
 }
@@ -231,7 +231,7 @@ start(() => {
   fill(byId("session"),
     h("a.back", { href: "/", "aria-label": "Devices" }),
     h("div.grow", {},
-      h("h1.clip", {}, visible(session?.name || sessionId)),
+      h("h1.clip", {}, session?.name || sessionId),
       h("p.muted.small.clip", {}, joined(device?.deviceId, session?.inside && `inside ${session.inside}`, session?.cwd))),
     blocks.status && !end?.problem && sessionBadge({ ...session, state: sessionState() }));
   fill(byId("notices"), notice(device));

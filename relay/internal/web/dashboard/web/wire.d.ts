@@ -1,4 +1,4 @@
-// What the relay sends. Every string in it is untrusted text.
+// What the relay sends. Every string in it is untrusted text, with its hidden characters written out.
 
 export interface Update {
   now: string;

@@ -174,7 +174,7 @@ func openCardPage(t *testing.T, client *rig.Client) cardPage {
 	})
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)
-	return cardPage{t, browser.Start(t), server.URL}
+	return cardPage{t, browser.NewTab(t).Context, server.URL}
 }
 
 // readCard finds the card as a host does, and checks which tools the model is shown.

@@ -18,7 +18,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chromedp/chromedp"
 	"github.com/google/uuid"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"golang.org/x/oauth2"
@@ -212,7 +211,7 @@ func TestARefreshTokenMayBeRepeatedEvenAcrossACrash(t *testing.T) {
 
 func TestConsentInChromiumLeadsToAShell(t *testing.T) {
 	t.Parallel()
-	ctx := browser.Start(t)
+	tab := browser.NewTab(t)
 	relay, _, device := rig.StartPaired(t, nil)
 	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprint(w, `<!doctype html><p id="client">client</p>`)
@@ -229,13 +228,14 @@ func TestConsentInChromiumLeadsToAShell(t *testing.T) {
 	}
 	verifier := oauth2.GenerateVerifier()
 
-	browser.Do(ctx, t, chromedp.Navigate(client.AuthCodeURL("state", oauth2.S256ChallengeOption(verifier))))
-	page := browser.Get(ctx, t, chromedp.Text(chromedp.CSS("main")))
+	tab.Open(client.AuthCodeURL("state", oauth2.S256ChallengeOption(verifier)))
+	page := tab.Text(`document.querySelector("main").innerText`)
 	if !strings.Contains(page, name) || !strings.Contains(page, "shell") || relay.GitHub.Requests("/login") > 0 {
 		t.Errorf("GitHub was asked first, or the page lacks the name or the warning:\n%s", page)
 	}
-	browser.Do(ctx, t, chromedp.Click(chromedp.CSS("button[value=allow]")), chromedp.WaitVisible(chromedp.CSS("#client")))
-	arrived, err := url.Parse(browser.Get(ctx, t, chromedp.Location()))
+	tab.Tap("button[value=allow]")
+	tab.Sees("#client", "client")
+	arrived, err := url.Parse(tab.Text("location.href"))
 	rig.Must(t, err)
 	token, err := client.Exchange(t.Context(), arrived.Query().Get("code"), oauth2.VerifierOption(verifier))
 	rig.Must(t, err)

@@ -152,7 +152,7 @@ func pushToWorker(t *testing.T, tab browser.Tab, origin, message string) {
 
 func TestNotificationsInChromium(t *testing.T) {
 	t.Parallel()
-	hook, relay, tab := startWebhook(t), rig.NewRelay(t), browser.NewProfileTab(t)
+	hook, relay, tab := startWebhook(t), rig.NewRelay(t), browser.NewOwnTab(t)
 	service := httptest.NewTLSServer(http.NotFoundHandler())
 	t.Cleanup(service.Close)
 	relay.Env = append(relay.Env, "HOLDFAST_NOTIFY_URL="+hook.url)

@@ -29,9 +29,9 @@ func TestDashboardLifecycleInChromium(t *testing.T) {
 	relay, machine, tab := rig.StartRelay(t), bashMachine(t, rig.Args{}), browser.NewTab(t)
 	tab.Open(relay.URL)
 	tab.Sees("h1", "Two steps to go")
-	tab.Sees(".copy code", "irm "+relay.URL+"/start.ps1 | iex")
+	tab.Sees(".copy code", "'; irm "+relay.URL+"/start.ps1 | iex") // after an invitation
 	tab.Tap(".copy button")
-	tab.Sees("#toasts", "Copied.")
+	tab.Told("Copied.")
 	tab.Look("first-visit")
 	machine.Pair(relay, "laptop")
 	device := machine.StartDevice()
@@ -43,6 +43,7 @@ func TestDashboardLifecycleInChromium(t *testing.T) {
 	tab.Sees(".session", "false '"+hostileMarkup+"‹U+202E›'")
 	tab.Sees(".session .badge", "exit 1")
 	tab.Sees("#latest .entry", hostileMarkup+" → laptop")
+	tab.Sees("#latest .what", "‹U+202E›")
 	tab.Counts("main img", 0)
 
 	tab.Tap(".manage")
@@ -134,8 +135,8 @@ func TestDashboardWatchingInChromium(t *testing.T) {
 	tab.Tap(".close")
 	tab.Tap(".confirm")
 	tab.Sees("#session .badge", "ended")
-	tab.Open(relay.URL + "/watch/laptop/%3Cb%3Enone")
-	tab.Sees("#session h1", "<b>none")
+	tab.Open(relay.URL + "/watch/laptop/%3Cb%3Enone%E2%80%AE")
+	tab.Sees("#session h1", "<b>none‹U+202E›")
 	tab.Sees("#notices", "no longer has this session")
 }
 

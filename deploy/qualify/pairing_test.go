@@ -3,7 +3,6 @@
 package qualify
 
 import (
-	"context"
 	"encoding/json"
 	"io"
 	"net/http"
@@ -15,7 +14,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chromedp/chromedp"
 	"github.com/coder/websocket"
 	"golang.org/x/text/encoding/unicode"
 
@@ -33,27 +31,20 @@ func shownCode(pairing *rig.Process) (link, code string) {
 }
 
 // pairingTab is the owner's phone.
-type pairingTab struct {
-	ctx context.Context
-	t   *testing.T
-}
+type pairingTab struct{ browser.Tab }
 
 func (p pairingTab) look(name, selector, text string) {
-	p.t.Helper()
-	if got := browser.Get(p.ctx, p.t, chromedp.Text(chromedp.CSS(selector))); !strings.Contains(got, text) {
-		p.t.Fatalf("%s shows %q, want %q", name, got, text)
-	}
-	if over := browser.Get(p.ctx, p.t, chromedp.Evaluate[int](`document.documentElement.scrollWidth - 360`)); over > 0 {
-		p.t.Errorf("%s is %d pixels too wide for a phone", name, over)
-	}
-	browser.Screenshot(p.ctx, p.t, "pair-"+name)
+	p.Sees(selector, text)
+	p.Look("pair-" + name)
 }
 
 func (p pairingTab) enter(link, code string) {
-	p.t.Helper()
-	browser.Do(p.ctx, p.t, chromedp.Navigate(link), chromedp.Click(chromedp.CSS("summary")), chromedp.SendKeys(chromedp.CSS("#code"), code))
+	p.Open(link)
+	p.Tap("summary")
+	p.Tap("#code")
+	p.Type(code)
 	p.look("code", "h1", "Pair a machine")
-	browser.Do(p.ctx, p.t, chromedp.Click(chromedp.CSS("main button")))
+	p.Tap("main button")
 }
 
 func wantEmptyFolder(t *testing.T, folder, pattern string) {
@@ -71,15 +62,14 @@ func TestFromNothingToACommand(t *testing.T) {
 	need.Program(t, "bash")
 	need.Program(t, "curl")
 	relay := rig.StartRelay(t)
-	tab, client := browser.Start(t), relay.Client()
-	browser.Do(tab, t, browser.Phone())
+	client := relay.Client()
 	var paired []string
 	for _, launch := range [][]string{
 		{"sh", "-c", "curl -fsSL " + relay.URL + "/start.sh | sh"},
 		{"pwsh", "-NoProfile", "-Command", "irm " + relay.URL + "/start.ps1 | iex"},
 	} {
 		t.Run(launch[0], func(t *testing.T) {
-			home, temporary, phone := t.TempDir(), t.TempDir(), pairingTab{tab, t}
+			home, temporary, phone := t.TempDir(), t.TempDir(), pairingTab{browser.NewTab(t)}
 			start := func() *rig.Process {
 				cmd := exec.Command(need.Program(t, launch[0]), launch[1:]...)
 				cmd.Dir, cmd.Env = home, append(rig.Environ(), "HOME="+home, "XDG_CONFIG_HOME=", "TMPDIR="+temporary, "SHELL=/bin/bash")
@@ -104,17 +94,16 @@ func TestFromNothingToACommand(t *testing.T) {
 			if len(paired) == 0 {
 				phone.enter(link, "0000-0000")
 				phone.look("wrong", "#problem", "No machine is waiting")
-			} else {
-				browser.Do(tab, t, browser.Scheme("dark"))
 			}
 			phone.enter(link, strings.ToLower(strings.ReplaceAll(code, "-", " ")))
-			name := browser.Get(tab, t, chromedp.Value(chromedp.CSS("#name")))
+			phone.Sees("#name", "")
+			name := phone.Text(`document.querySelector("#name").value`)
 			if len(paired) == 0 {
 				phone.look("confirm", "h1", "Pair "+name+"?")
 			} else {
 				phone.look("taken", "#taken", paired[0])
 			}
-			browser.Do(tab, t, chromedp.Click(chromedp.CSS("button[value=pair]")), chromedp.WaitVisible(chromedp.CSS(".mark")))
+			phone.Tap("button[value=pair]")
 			phone.look("done", "h1", name+" is paired")
 			paired = append(paired, name)
 

@@ -46,9 +46,11 @@ func TestPhoneDecidesOnlyWhatItShows(t *testing.T) {
 		lowest := ".request:not(:has(~ .request)) " + button
 		tab.Sees(lowest+":not([aria-disabled])", "")
 		tab.Text("scrollTo(0, 1e6)")
-		tab.TapAt(tab.Centre(lowest))
 		// In the page, so that the second tap follows the slide however loaded the machine is.
-		tab.Until(fmt.Sprintf(`document.querySelectorAll(".request").length === 1 && (document.querySelector(%q).click(), true)`, button))
+		tab.Text(fmt.Sprintf(`new MutationObserver((_, self) => document.querySelectorAll(".request").length === 1 && (self.disconnect(), document.querySelector(%q).click()))
+			.observe(waiting, {childList: true})`, button))
+		tab.Tap(lowest)
+		tab.Counts(".request", 1)
 		lower.result()
 		tab.Until(`document.activeElement.matches(".outcome")`)
 		tab.Sees(".request "+button+":not([aria-disabled])", "")
@@ -137,7 +139,7 @@ func TestPhoneOverAStalledLink(t *testing.T) {
 		tab.Tap(".approve")
 		tab.Counts("[aria-busy]", 2)
 		tab.Counts("[aria-busy]", 0)
-		tab.Sees("#toasts .bad", "in time")
+		tab.Told("in time")
 		leg.Resume()
 		check := holdIn(t, client, "check", "true") // it passes along both legs, behind them
 		tellConsole(t, machine, "deny "+check.RequestID)
@@ -146,6 +148,7 @@ func TestPhoneOverAStalledLink(t *testing.T) {
 	}
 	tab.Tap(".deny")
 	held.wantFailure(t, protocol.ApprovalDenied)
+	tab.Counts(".request", 0) // Unlock then rests, and so cannot seem to have come before the Deny
 
 	// A period stays in view, and can be ended, while its machine is offline.
 	tab.Tap("#unlock-now")

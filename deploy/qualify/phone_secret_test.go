@@ -19,14 +19,16 @@ import (
 // keepRequests notes what the page sends, and lets a test change what it is told.
 const keepRequests = `((real) => window.fetch = async (url, options) => {
 	(window.sent ??= []).push([url, options.body])
-	const response = await real(url, options)
+	window.unanswered = (window.unanswered ?? 0) + 1
+	const response = await real(url, options).finally(() => unanswered--)
 	return url.endsWith("offer-secret") && window.falsePrompt ? Response.json({...await response.json(), prompt: falsePrompt}) : response
 })(fetch)`
 
 func TestPhoneSendsAPassword(t *testing.T) {
 	t.Parallel()
 	const password = "correct hörse battery"
-	relay, machine, device, network := rig.StartBashOnNetwork(t, nil)
+	recorded := rig.Args{"bash": rig.Args{"command": "bash", "record": true}}
+	relay, machine, device, network := rig.StartBashOnNetwork(t, rig.Args{"profiles": recorded})
 	client, tab := relay.Client(), browser.NewTab(t)
 	ask := func() rig.View {
 		return client.View("run", rig.Args{"name": "deploy", "command": `read -rsp "[sudo] password for ada: " p; echo; echo "$p" | tee typed`})
@@ -56,12 +58,12 @@ func TestPhoneSendsAPassword(t *testing.T) {
 	tab.Tap(".keyboard")
 	tab.Counts("#keys.ready", 1)
 	tab.Type(password)
-	tab.Sees("#toasts", "not sent as keystrokes")
+	tab.Told("not sent as keystrokes")
 	holder := tab.Text(`JSON.parse(sent.find(([url]) => url.endsWith("keyboard"))[1]).args.holder`)
 	post("type", `{"device": "laptop", "args": {"sessionId": "`+view.SessionID+`", "holder": "`+holder+`", "data": "x"}}`, "waits for a password")
 	tab.Tap(".keyboard")
 
-	machine.Configure(rig.Args{"remoteSecrets": true})
+	machine.Configure(rig.Args{"profiles": recorded, "remoteSecrets": true})
 	tellConsole(t, machine, "reload")
 	if reply := client.Call("terminal_read", rig.Args{"sessionId": view.SessionID}); !strings.Contains(reply.Text, "page in the Holdfast dashboard") {
 		t.Errorf("the hint is: %s", reply.Text)
@@ -70,18 +72,19 @@ func TestPhoneSendsAPassword(t *testing.T) {
 	// An answer to a prompt that was misquoted, is late, or has passed, is not typed.
 	tab.Text(`window.falsePrompt = "Your bank's password:"`)
 	enter("misled\r")
-	tab.Sees("#toasts", "not encrypted for this prompt")
+	tab.Told("not encrypted for this prompt")
 	tab.Text(`window.falsePrompt = ""`)
 	enter("late")
 	network.Devices.Stall()
 	tab.Tap(".send")
-	tab.Sees("#toasts", "nothing was done")
+	tab.Told("nothing was done")
 	network.Devices.Resume()
 	enter("stale")
 	client.View("input", rig.Args{"sessionId": view.SessionID, "keys": []string{"ctrl-c"}})
+	awaitIdle(t, client, view.SessionID)
 	ask()
 	tab.Tap(".send")
-	tab.Sees("#toasts", "changed meanwhile")
+	tab.Told("changed meanwhile")
 	wantNoFile(t, machine, "typed")
 
 	// The key is the device's, so a restart of the relay changes nothing.
@@ -111,7 +114,22 @@ func TestPhoneSendsAPassword(t *testing.T) {
 	awaitIdle(t, client, view.SessionID)
 	wantFile(t, filepath.Join(machine.UserHome, "typed"), "nested answer\n")
 
-	everything := []byte(logs + relay.Output() + device.Output() + tab.Text(`JSON.stringify(sent) + document.documentElement.outerHTML`))
+	requests := tab.Text(`JSON.stringify(sent)`)
+
+	// Keys that are typed with echo off, before anything asks for them, are a secret too.
+	client.View("run", rig.Args{"name": "deploy", "waitFor": "hidden\n", "command": `stty -echo; echo hidden; until [ -e go ]; do sleep 0.05; done; read -r k; stty echo`})
+	tab.Sees("#session .badge", "running")
+	tab.Tap(".keyboard")
+	tab.Type("typed battery\r")
+	tab.Until(`sent.some(([url, body]) => url.endsWith("type") && JSON.parse(body).args.data.endsWith("\r"))`)
+	tab.Until(`unanswered === 0`)
+	release(t, machine, "go")
+	awaitIdle(t, client, view.SessionID)
+	wantOutput(t, client.View("run", rig.Args{"name": "deploy", "command": `echo "${#k} $k"`}), "13 [redacted]", 0)
+	tab.Sees(".xterm-rows", "13 [redacted]")
+	client.View("close", rig.Args{"sessionId": view.SessionID})
+
+	everything := []byte(logs + relay.Output() + device.Output() + requests + tab.Text(`document.documentElement.outerHTML`))
 	for _, folder := range []string{relay.Data, machine.Home} {
 		rig.Must(t, filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
 			if err == nil && entry.Type().IsRegular() {
@@ -123,6 +141,9 @@ func TestPhoneSendsAPassword(t *testing.T) {
 	}
 	if bytes.Contains(everything, []byte("battery")) || bytes.Contains(everything, []byte(base64.RawStdEncoding.EncodeToString([]byte(password[:21])))) {
 		t.Error("the password is in a log, a file or a request")
+	}
+	if !bytes.Contains(everything, []byte(`"o","`)) {
+		t.Error("there is no recording")
 	}
 	if !bytes.Contains(everything, []byte(`"client":"owner","action":"secret"`)) {
 		t.Error("the audit log does not say that the owner typed a password")

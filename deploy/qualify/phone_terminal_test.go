@@ -213,7 +213,7 @@ func TestPhoneStepsIn(t *testing.T) {
 	// One page has the keyboard at a time.
 	signedIn, csrf, _ := signInOwner(t, relay)
 	_, elsewhere := ownerStream(t, signedIn, http.MethodPost, relay.URL+"/api/keyboard", `{"device": "laptop", "args": {"sessionId": "`+id+`", "cols": 70, "rows": 20}}`, csrf)
-	tab.Sees("#toasts", "Another page has taken the keyboard")
+	tab.Told("Another page has taken the keyboard")
 	tab.Tap(".keyboard")
 	_, err := io.Copy(io.Discard, elsewhere) // until it ends
 	rig.Must(t, err)
@@ -222,7 +222,7 @@ func TestPhoneStepsIn(t *testing.T) {
 	// Keys that a stall holds up are never typed, and nor is the rest of their line.
 	network.Devices.Stall()
 	tab.Type("touch never\r")
-	tab.Sees("#toasts", "in time")
+	tab.Told("in time")
 	network.Devices.Resume()
 	tab.Counts("#keys[hidden]", 1)
 	for size := ""; size != "40 160"; { // the session gets its own size back
@@ -236,7 +236,7 @@ func TestPhoneStepsIn(t *testing.T) {
 	tab.Tap(".keyboard")
 	tab.Counts("#keys.ready", 1)
 	relay.Kill()
-	tab.Sees("#toasts", "connection to the machine was lost")
+	tab.Told("connection to the machine was lost")
 	relay.Start()
 	device.Expect(rig.Connected)
 	tab.Counts("#notices .notice", 0)
@@ -248,14 +248,14 @@ func TestPhoneStepsIn(t *testing.T) {
 	// What was set at the machine holds, also for a keyboard that was taken before.
 	tellConsole(t, machine, "pause")
 	tab.Type("t")
-	tab.Sees("#toasts", "is paused")
+	tab.Told("is paused")
 	tellConsole(t, machine, "resume")
 	tab.Tap(".keyboard")
 	tab.Counts("#keys.ready", 1)
 	machine.Configure(rig.Args{"approval": "read-only"})
 	tellConsole(t, machine, "reload")
 	tab.Type("t")
-	tab.Sees("#toasts", "read-only")
+	tab.Told("read-only")
 	tab.Counts(".keyboard", 0)
 
 	log := rig.Succeed(t, machine.Command("audit", "--json", "--limit", "0", "--client", "owner"))

@@ -17,12 +17,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp"
-
-	"slices"
 
 	"github.com/holdfast/holdfast/deploy/need"
 	"github.com/holdfast/holdfast/deploy/qualify/browser"

@@ -286,7 +286,7 @@ func TestRestartAndUpgradeFromTheDashboardInChromium(t *testing.T) {
 	tab.Sees("dialog", "The relay serves "+laterVersion)
 	tab.Look("manage-behind")
 	tab.Tap("dialog .restart")
-	tab.Sees("#toasts", "laptop is restarting")
+	tab.Told("laptop is restarting")
 	device.Expect(rig.Connected)
 	tab.Sees(".device", "1 recent reconnect")
 	tab.Tap(".manage")

@@ -19,8 +19,8 @@ import (
 	"github.com/holdfast/holdfast/deploy/need"
 )
 
-// patience bounds a whole test on a loaded machine.
-const patience = 3 * time.Minute
+// patience bounds a whole test on a loaded machine, including the builds that it waits for.
+const patience = 8 * time.Minute
 
 // unneeded is what chromedp turns off, extra renderer processes, and the parts of the browser's own window
 // that are web pages. Those load even when headless, at the cost of a whole test.

@@ -1,8 +1,6 @@
 package browser
 
 import (
-	"testing"
-
 	"github.com/chromedp/cdproto/webauthn"
 	"github.com/chromedp/chromedp"
 )
@@ -11,14 +9,6 @@ import (
 type Authenticator struct {
 	tab Tab
 	id  webauthn.AuthenticatorID
-}
-
-// NewOwnTab is [NewTab] in a browser of its own, which has further flags.
-func NewOwnTab(t testing.TB, flags ...chromedp.ExecAllocatorOption) Tab {
-	t.Helper()
-	tab := Tab{t, Start(t, flags...)}
-	tab.Do(Phone(), Scheme("light"))
-	return tab
 }
 
 // AddAuthenticator gives the tab a device that can make passkeys.

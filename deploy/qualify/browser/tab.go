@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
@@ -19,6 +20,11 @@ const waitLimit = time.Minute
 // noteFaults keeps what no page may cause, across navigations.
 const noteFaults = `for (const kind of ["securitypolicyviolation", "error", "unhandledrejection"])
 	addEventListener(kind, (e) => sessionStorage.faults = (sessionStorage.faults ?? "") + kind + ": " + (e.violatedDirective ?? e.message ?? e.reason) + "\n")`
+
+// noteToasts keeps the page's messages, some of which last only a few seconds.
+const noteToasts = `window.toasted = []
+addEventListener("DOMContentLoaded", (_, box = document.getElementById("toasts")) =>
+	box && new MutationObserver(() => toasted.push(box.textContent)).observe(box, {childList: true}))`
 
 // Tab is the owner's phone, for one test. Its methods end the test if they fail.
 type Tab struct {
@@ -36,11 +42,22 @@ func NewTab(t testing.TB) Tab {
 	return newTab(t, ctx)
 }
 
+// NewOwnTab is [NewTab] in a browser of its own, which may have further flags. It
+// costs more, but is not incognito, where nothing can be installed and no
+// notification shown.
+func NewOwnTab(t testing.TB, flags ...chromedp.ExecAllocatorOption) Tab {
+	t.Helper()
+	return newTab(t, Start(t, flags...))
+}
+
 func newTab(t testing.TB, ctx context.Context) Tab {
 	t.Helper()
 	tab := Tab{t, ctx}
 	tab.Do(Phone(), Scheme("light"))
-	_, err := chromedp.Call(ctx, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: noteFaults})
+	_, err := chromedp.Call(ctx, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: noteFaults + ";" + noteToasts})
+	tab.must(err)
+	// Otherwise another test's tab could take the focus, which the clipboard and passkeys need.
+	_, err = chromedp.Call(ctx, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
 	tab.must(err)
 	t.Cleanup(func() {
 		if faults := tab.Text(`location.protocol.startsWith("http") ? sessionStorage.faults ?? "" : ""`); faults != "" {
@@ -92,6 +109,14 @@ func (tab Tab) Until(expression string) {
 func (tab Tab) Sees(selector, text string) {
 	tab.t.Helper()
 	tab.Until(fmt.Sprintf(`[...document.querySelectorAll(%q)].some((e) => e.checkVisibility() && e.textContent.replaceAll("\u00a0", " ").includes(%q))`, selector, text))
+}
+
+// Told waits until the page has shown a message with some text, since the last one that Told found.
+func (tab Tab) Told(text string) {
+	tab.t.Helper()
+	find := fmt.Sprintf(`toasted.findIndex((each) => each.includes(%q))`, text)
+	tab.Until(find + " >= 0")
+	tab.Text("toasted.splice(0, " + find + " + 1)")
 }
 
 // Counts waits until a selector matches so many elements.

@@ -11,6 +11,10 @@ import (
 // fingerRest is long enough for Chromium to take a finger as standing still.
 const fingerRest = 150 * time.Millisecond
 
+// nextFrame resolves once the page has drawn the changes that it has planned so far.
+// Until then a button may still have its former meaning.
+const nextFrame = `new Promise(requestAnimationFrame)`
+
 // Point is a place on the screen, in CSS pixels.
 type Point struct{ X, Y float64 }
 
@@ -21,46 +25,51 @@ func (tab Tab) Centre(selector string) Point {
 		`((box) => ({X: box.x + box.width / 2, Y: box.y + box.height / 2}))(document.querySelector(%q).getBoundingClientRect())`, selector)))
 }
 
-// aim brings an element into view, and lets the next click count only if it
-// lands there while the element is ready for it.
+// aim brings an element into view and gives its middle, or null if it is not ready.
+// It lets the next click count only if that lands on the element while it is ready.
 const aim = `((selector) => {
+	window.stopAiming?.()
+	const element = [...document.querySelectorAll(selector)].find((each) => each.checkVisibility())
+	if (!element) return null
 	window.tapped = new Promise((resolve) => {
 		const over = new AbortController()
-		const settle = (hit) => (over.abort(), resolve(hit))
-		setTimeout(settle, 5000, false)
+		window.stopAiming = () => over.abort()
+		// The guard stays, since the click may only be late.
+		setTimeout(resolve, 5000, false)
+		addEventListener("contextmenu", (e) => (e.preventDefault(), resolve(false)), {capture: true, signal: over.signal})
 		addEventListener("click", (e) => {
 			const hit = !!e.target.closest(selector)
-			if (!hit) e.preventDefault(), e.stopImmediatePropagation()
-			settle(hit)
+			if (hit) over.abort()
+			else e.preventDefault(), e.stopImmediatePropagation()
+			resolve(hit)
 		}, {capture: true, signal: over.signal})
 	})
-	const element = document.querySelector(selector)
-	const box = element?.getBoundingClientRect()
-	if (box && !element.contains(document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2))) element.scrollIntoView({block: "center"})
+	const middle = (box = element.getBoundingClientRect()) => ({X: box.x + box.width / 2, Y: box.y + box.height / 2})
+	if (!element.contains(document.elementFromPoint(middle().X, middle().Y))) element.scrollIntoView({block: "center"})
+	return middle()
 })(%q)`
 
 // Tap touches an element once it is ready for that, and again if the page moved
-// under the finger.
+// under the finger or a busy machine made the touch a long press.
 func (tab Tab) Tap(selector string) {
 	tab.t.Helper()
-	ready := selector + ":not([aria-disabled], [aria-busy])"
-	for range 5 {
+	ready := selector + ":not([aria-disabled], [aria-busy], :disabled)"
+	for deadline := time.Now().Add(waitLimit); time.Now().Before(deadline); {
 		tab.Sees(ready, "")
-		tab.Text(fmt.Sprintf(aim, ready))
-		tab.TapAt(tab.Centre(selector))
-		// An error means that the tap is leading to another page.
-		if hit, err := chromedp.Run(tab.Context, chromedp.Poll[string](`window.tapped?.then(String) ?? "true"`)); err != nil || hit == "true" {
+		// An error means that the page is being left.
+		at, err := chromedp.Run(tab.Context, chromedp.Evaluate[*Point](nextFrame+".then(() => "+fmt.Sprintf(aim, ready)+")", chromedp.EvalAwaitPromise))
+		if err != nil || at == nil {
+			continue
+		}
+		tab.touch(input.DispatchTouchEventTypeTouchStart, *at)
+		tab.touch(input.DispatchTouchEventTypeTouchEnd)
+		// An error now means that the tap is leading to another page.
+		if hit, err := chromedp.Run(tab.Context, chromedp.Evaluate[bool](`window.tapped ?? true`, chromedp.EvalAwaitPromise)); err != nil || hit {
 			return
 		}
+		tab.t.Logf("a tap missed %s", selector)
 	}
 	tab.t.Fatalf("taps do not reach %s", selector)
-}
-
-// TapAt touches the screen, whatever is there.
-func (tab Tab) TapAt(at Point) {
-	tab.t.Helper()
-	tab.touch(input.DispatchTouchEventTypeTouchStart, at)
-	tab.touch(input.DispatchTouchEventTypeTouchEnd)
 }
 
 // Swipe drags a finger down from the middle of an element, or up if distance is
@@ -76,6 +85,7 @@ func (tab Tab) Swipe(selector string, distance float64) {
 	}
 	tab.Do(chromedp.Sleep(fingerRest))
 	tab.touch(input.DispatchTouchEventTypeTouchEnd)
+	Get(tab.Context, tab.t, chromedp.Evaluate[float64](nextFrame, chromedp.EvalAwaitPromise)) // scripts learn of scrolling then
 }
 
 func (tab Tab) touch(kind input.DispatchTouchEventType, fingers ...Point) {

@@ -27,8 +27,8 @@ function sessionRow(device, session) {
     h("a.session", { href: sessionPath(device, session.sessionId) },
       h("div.grow", {},
         h("p.clip", {}, h("strong", {}, session.name || session.sessionId),
-          h("span.muted.small", {}, " · ", joined(session.name !== session.profile && session.profile, ago(session.activeAt)))),
-        h("p.clip.mono.muted", {}, (session.inside ? `(inside ${session.inside}) ` : "") + (session.command || session.cwd || ""))),
+          h("span.muted.small", {}, " · ", joined(session.name !== session.profile && session.profile, session.inside && `inside ${session.inside}`, ago(session.activeAt)))),
+        h("p.clip.mono.muted", {}, session.command || session.cwd || "")),
       sessionBadge(session)));
 }
 

@@ -1,7 +1,6 @@
 package journal
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -22,6 +21,9 @@ import (
 // folder with a file for each epoch that had any, named for the time of the
 // first, in Unix nanoseconds. A file is a series of records: id (16), digest (16),
 // status (1). An id has one before its operation starts, and one when it is final.
+//
+// Only the ids' fingerprints stay in memory. Nearly every id that is looked up is
+// new, and the files are searched for the few whose fingerprint is known.
 const (
 	idLogSuffix  = ".ids"
 	idRecordSize = 16 + 16 + 1
@@ -46,18 +48,23 @@ type idLog struct {
 	syncing *time.Timer
 	syncDue time.Time
 	failing bool
-	read    map[string]int64 // by file name: the bytes that Memory already has
+
+	known fingerprints
+	read  map[string]int64 // by file name: the bytes whose ids are in known
 }
 
-// append adds a record. A failure is reported but does not stop the operation:
-// with a full disk, the owner still needs a shell to free space with. Only the
-// relay's journal then prevents a second run.
-func (l *idLog) append(id uuid.UUID, known entry) {
+// append adds a record, and reports whether it could. A failure does not stop the
+// operation: with a full disk, the owner still needs a shell to free space with.
+// After a restart, only the relay's journal then prevents a second run.
+func (l *idLog) append(id uuid.UUID, known entry) bool {
 	err := l.write(append(append(append(make([]byte, 0, idRecordSize), id[:]...), known.digest[:]...), known.status))
 	if err != nil && !l.failing {
 		l.warn(fmt.Errorf("cannot note operation ids for the next start: %w", err))
 	}
-	l.failing = err != nil
+	if l.failing = err != nil; !l.failing {
+		l.known.add(id)
+	}
+	return !l.failing
 }
 
 func (l *idLog) write(record []byte) error {
@@ -129,9 +136,9 @@ func (l *idLog) list() ([]idFile, error) {
 	return files, err
 }
 
-// recall deletes the files that are no longer needed. It calls visit, oldest
-// first, with each record in the other files that has not been read before.
-func (l *idLog) recall(now time.Time, visit func(uuid.UUID, entry)) {
+// recall deletes the files that are no longer needed, and learns the ids in the
+// others that it has not read before.
+func (l *idLog) recall(now time.Time) {
 	files, err := l.list()
 	kept := 0
 	for later := int64(0); kept < len(files) && later < idLogLimit; kept++ {
@@ -142,11 +149,19 @@ func (l *idLog) recall(now time.Time, visit func(uuid.UUID, entry)) {
 	}
 	for _, file := range files[kept:] {
 		_ = os.Remove(filepath.Join(l.folder, file.name)) // or else at the next start
-		delete(l.read, file.name)
+		if _, isRead := l.read[file.name]; isRead {
+			l.known, l.read = fingerprints{}, map[string]int64{} // single fingerprints cannot be taken out
+		}
 	}
-	for _, file := range slices.Backward(files[:kept]) {
+	var unread int64
+	for _, file := range files[:kept] {
+		unread += file.size - l.read[file.name]
+	}
+	l.known.reserve(int(min(unread, 2*idLogLimit) / (2 * idRecordSize)))
+	for _, file := range files[:kept] {
 		if file.size-l.read[file.name] >= idRecordSize {
-			err = errors.Join(err, l.readFile(file.name, visit))
+			end, failure := l.readFile(file.name, l.read[file.name], func(record []byte) { l.known.add(uuid.UUID(record)) })
+			l.read[file.name], err = end, errors.Join(err, failure)
 		}
 	}
 	if err != nil {
@@ -154,24 +169,53 @@ func (l *idLog) recall(now time.Time, visit func(uuid.UUID, entry)) {
 	}
 }
 
-func (l *idLog) readFile(name string, visit func(uuid.UUID, entry)) error {
+// errMayBeKnown means that an id's fingerprint is known, and that a file which may
+// have its record cannot be read.
+var errMayBeKnown = errors.New("the id may be in a file that cannot be read")
+
+// find returns an id's latest record. An id's records are all in one file.
+func (l *idLog) find(id uuid.UUID) (latest entry, found bool, err error) {
+	if !l.known.mayHave(id) {
+		return entry{}, false, nil
+	}
+	for name := range l.read {
+		_, failure := l.readFile(name, 0, func(record []byte) {
+			if uuid.UUID(record) == id {
+				latest, found = entry{digest: protocol.Digest(record[16:]), status: record[32], logged: true}, true
+			}
+		})
+		if found {
+			return latest, true, nil
+		}
+		if failure != nil {
+			l.warn(fmt.Errorf("cannot tell whether operation %s has run before: %w", id, failure))
+			err = errMayBeKnown
+		}
+	}
+	return entry{}, false, err
+}
+
+// readFile calls visit with each record from an offset on, and returns the offset after the last.
+func (l *idLog) readFile(name string, offset int64, visit func(record []byte)) (int64, error) {
 	file, err := os.Open(filepath.Join(l.folder, name))
 	if err != nil {
-		return err
+		return offset, err
 	}
 	defer file.Close()
-	offset := l.read[name]
-	defer func() { l.read[name] = offset }()
-	records := bufio.NewReaderSize(io.NewSectionReader(file, offset, 2*idLogLimit), 64<<10)
-	for record := make([]byte, idRecordSize); ; offset += idRecordSize {
-		if _, err := io.ReadFull(records, record); errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-			return nil
-		} else if err != nil {
-			return err
+	for buffer := make([]byte, 2048*idRecordSize); err == nil && offset < 2*idLogLimit; {
+		var n int
+		n, err = file.ReadAt(buffer, offset)
+		n -= n % idRecordSize
+		for record := range slices.Chunk(buffer[:n], idRecordSize) {
+			// A power cut can leave zeros in place of records.
+			if status := int(record[32]); status < len(statuses) && (status != 0 || protocol.Digest(record[16:]) != protocol.Digest{}) {
+				visit(record)
+			}
 		}
-		// A power cut can leave zeros in place of records.
-		if known := (entry{protocol.Digest(record[16:]), record[32]}); known != (entry{}) && int(known.status) < len(statuses) {
-			visit(uuid.UUID(record), known)
-		}
+		offset += int64(n)
 	}
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return offset, err
 }

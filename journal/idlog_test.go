@@ -52,8 +52,9 @@ func TestIDsOutliveAProcessThatWasKilled(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	if beside.Recall(); len(beside.earlier) != len(want) {
-		t.Errorf("%d ids were read, want %d", len(beside.earlier), len(want))
+	beside.Recall()
+	if got := begin(t, beside, uuid.UUID{}); got != "" {
+		t.Errorf("the zeros were read as an id that is %q", got)
 	}
 	for _, m := range []*Memory{beside, restarted(t, folder)} {
 		for id, status := range want {
@@ -62,6 +63,59 @@ func TestIDsOutliveAProcessThatWasKilled(t *testing.T) {
 			}
 		}
 	}
+}
+
+// finish takes an id as far as the relay's acknowledgement.
+func finish(t *testing.T, m *Memory, id uuid.UUID) {
+	t.Helper()
+	if got := begin(t, m, id); got != "" {
+		t.Fatalf("a new id is refused as %q", got)
+	}
+	m.Advance(m.Epoch(), Report{ID: id, Digest: protocol.Digest{1}, Outcome: protocol.Outcome{Status: protocol.StatusDone}})
+	m.Acknowledge(id, protocol.Digest{1})
+}
+
+func TestFinishedIDsLeaveMemoryAndAreStillRefused(t *testing.T) {
+	folder := t.TempDir()
+	m, ids := restarted(t, folder), make([]uuid.UUID, 1100) // more than one read of the file
+	for i := range ids {
+		ids[i] = uuid.New()
+		finish(t, m, ids[i])
+	}
+	if len(m.ids) != 0 || m.Len() != len(ids) {
+		t.Errorf("%d entries are in memory, and the epoch counts %d", len(m.ids), m.Len())
+	}
+	wantDone := func(m *Memory) {
+		t.Helper()
+		for i := 0; i < len(ids); i += 7 {
+			if got := begin(t, m, ids[i]); got != protocol.StatusDone {
+				t.Fatalf("id %d is %q", i, got)
+			}
+		}
+	}
+	wantDone(m)
+	m.Rotate()
+	wantDone(m)
+	wantDone(restarted(t, folder))
+
+	sameFingerprint := uuid.New()
+	m.log.known.add(sameFingerprint)
+	finish(t, m, sameFingerprint)
+}
+
+func TestAnIDWhoseFileHasGoneDoesNotStartAgain(t *testing.T) {
+	m, id, folder, warnings := NewMemory(), uuid.New(), t.TempDir(), 0
+	m.KeepIn(folder, func(error) { warnings++ })
+	defer m.Close()
+	finish(t, m, id)
+	m.Rotate()
+	if err := os.RemoveAll(folder); err != nil {
+		t.Fatal(err)
+	}
+	if got := begin(t, m, id); got != protocol.StatusUnknownOutcome || warnings != 1 {
+		t.Errorf("it is %q, with %d warnings", got, warnings)
+	}
+	finish(t, m, uuid.New())
 }
 
 func TestOldIDsAreDroppedByAgeAndSizeButNeverTheLatest(t *testing.T) {
@@ -107,9 +161,15 @@ func TestAnUnwritableLogWarnsOnceAndStopsNothing(t *testing.T) {
 	if begin(t, m, id) != "" || begin(t, m, uuid.New()) != "" || begin(t, m, id) != protocol.StatusPending || warnings != 1 {
 		t.Errorf("operations did not start once each, or there were %d warnings", warnings)
 	}
+	unlogged := uuid.New()
+	finish(t, m, unlogged)
+	if m.Rotate(); begin(t, m, unlogged) != protocol.StatusDone || begin(t, m, id) != protocol.StatusUnknownOutcome {
+		t.Error("an id that could not be written was forgotten")
+	}
 }
 
-// BenchmarkRecallingAFullEpoch is the longest that the log can add to a start.
+// BenchmarkRecallingAFullEpoch measures the log of a full epoch: what it adds to a
+// start, and to the admission of an id.
 func BenchmarkRecallingAFullEpoch(b *testing.B) {
 	folder, records := b.TempDir(), make([]byte, 0, idLogLimit)
 	for range protocol.MaxEpochOperations {
@@ -120,9 +180,23 @@ func BenchmarkRecallingAFullEpoch(b *testing.B) {
 	if err := os.WriteFile(filepath.Join(folder, "1"+idLogSuffix), records, 0o600); err != nil {
 		b.Fatal(err)
 	}
-	for b.Loop() {
+	recall := func() *Memory {
 		m := NewMemory()
 		m.KeepIn(folder, func(err error) { b.Error(err) })
 		m.Recall()
+		return m
+	}
+	b.Run("start", func(b *testing.B) {
+		b.ReportAllocs()
+		for b.Loop() {
+			recall()
+		}
+	})
+	for name, id := range map[string]func() uuid.UUID{"new id": uuid.New, "known id": func() uuid.UUID { return uuid.UUID(records) }} {
+		b.Run(name, func(b *testing.B) {
+			for m := recall(); b.Loop(); {
+				_, _, _ = m.get(id())
+			}
+		})
 	}
 }

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"errors"
 	"sync"
 	"time"
 
@@ -13,18 +14,33 @@ import (
 type Memory struct {
 	mu    sync.Mutex
 	epoch protocol.Epoch
-	// ids holds this epoch's operations. earlier holds those of previous epochs and
-	// processes, which a restored relay may have forgotten and could admit again.
+	// ids holds this epoch's operations, until they are acknowledged and in the log.
+	// earlier holds those of previous epochs that the log lacks. A restored relay may
+	// have forgotten any of them, and could admit it again.
 	ids, earlier map[uuid.UUID]entry
+	count        int // of this epoch's operations
 	// reports holds each latest outcome until the relay has committed a final one.
 	reports map[uuid.UUID]Report
 	log     *idLog // nil without KeepIn
 }
 
-// entry is a reduced Record, small enough to keep a million in memory.
+// entry is a reduced Record.
 type entry struct {
 	digest protocol.Digest
 	status byte
+	logged bool // the log has it, with this status if that is final
+}
+
+func (e entry) record(id uuid.UUID) Record {
+	return Record{ID: id, Digest: e.digest, Status: statuses[e.status]}
+}
+
+// abandoned is the entry as it stands once its epoch is over.
+func (e entry) abandoned() entry {
+	if !statuses[e.status].Final() {
+		e.status, _ = statusCode(protocol.StatusUnknownOutcome)
+	}
+	return e
 }
 
 // Report is an outcome on its way to the relay.
@@ -55,7 +71,7 @@ func (m *Memory) Recall() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.log != nil {
-		m.log.recall(time.Now(), m.keepEarlierLocked)
+		m.log.recall(time.Now())
 	}
 }
 
@@ -66,13 +82,6 @@ func (m *Memory) Close() {
 	if m.log != nil {
 		m.log.endEpoch()
 	}
-}
-
-func (m *Memory) keepEarlierLocked(id uuid.UUID, known entry) {
-	if !statuses[known.status].Final() {
-		known.status, _ = statusCode(protocol.StatusUnknownOutcome)
-	}
-	m.earlier[id] = known
 }
 
 // Epoch returns the live epoch.
@@ -86,7 +95,7 @@ func (m *Memory) Epoch() protocol.Epoch {
 func (m *Memory) Len() int {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return len(m.ids)
+	return m.count
 }
 
 // Rotate retires the live epoch and takes a new one.
@@ -97,12 +106,14 @@ func (m *Memory) Rotate() {
 		m.earlier = map[uuid.UUID]entry{}
 	}
 	for id, known := range m.ids {
-		m.keepEarlierLocked(id, known)
+		if !known.logged {
+			m.earlier[id] = known.abandoned()
+		}
 	}
 	if m.log != nil {
 		m.log.endEpoch()
 	}
-	m.epoch, m.ids, m.reports = protocol.NewEpoch(), map[uuid.UUID]entry{}, map[uuid.UUID]Report{}
+	m.epoch, m.count, m.ids, m.reports = protocol.NewEpoch(), 0, map[uuid.UUID]entry{}, map[uuid.UUID]Report{}
 }
 
 // Begin admits an id. If start is true the caller must start the operation;
@@ -110,7 +121,7 @@ func (m *Memory) Rotate() {
 func (m *Memory) Begin(epoch protocol.Epoch, id uuid.UUID, digest protocol.Digest) (answer Report, start bool, err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	record, verdict, err := admit(m, Record{ID: id, Digest: digest, Epoch: epoch})
+	record, verdict, err := m.admitLocked(Record{ID: id, Digest: digest, Epoch: epoch})
 	if err != nil || verdict == Admitted {
 		return Report{}, err == nil, err
 	}
@@ -124,7 +135,7 @@ func (m *Memory) Begin(epoch protocol.Epoch, id uuid.UUID, digest protocol.Diges
 func (m *Memory) Ask(epoch protocol.Epoch, id uuid.UUID, digest protocol.Digest) (Report, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	record, verdict, err := admit(m, Record{ID: id, Digest: digest, Epoch: epoch})
+	record, verdict, err := m.admitLocked(Record{ID: id, Digest: digest, Epoch: epoch})
 	if err != nil {
 		return Report{}, err
 	}
@@ -133,6 +144,16 @@ func (m *Memory) Ask(epoch protocol.Epoch, id uuid.UUID, digest protocol.Digest)
 		err = m.put(record)
 	}
 	return m.answerLocked(record, digest), err
+}
+
+// admitLocked does not start an id that may have run.
+func (m *Memory) admitLocked(record Record) (Record, Verdict, error) {
+	known, verdict, err := admit(m, record)
+	if errors.Is(err, errMayBeKnown) {
+		record.Status = protocol.StatusUnknownOutcome
+		return record, Replay, nil
+	}
+	return known, verdict, err
 }
 
 func (m *Memory) answerLocked(record Record, digest protocol.Digest) Report {
@@ -151,7 +172,8 @@ func (m *Memory) answerLocked(record Record, digest protocol.Digest) Report {
 func (m *Memory) Advance(epoch protocol.Epoch, report Report) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	record, found, _ := m.get(report.ID)
+	known, found := m.ids[report.ID]
+	record := known.record(report.ID)
 	if epoch != m.epoch || !found || !record.mayBecome(report.Outcome.Status) {
 		return false
 	}
@@ -166,6 +188,9 @@ func (m *Memory) Acknowledge(id uuid.UUID, digest protocol.Digest) {
 	defer m.mu.Unlock()
 	if report, kept := m.reports[id]; kept && report.Digest == digest && report.Outcome.Status.Final() {
 		delete(m.reports, id)
+		if m.ids[id].logged {
+			delete(m.ids, id)
+		}
 	}
 }
 
@@ -185,16 +210,24 @@ func (m *Memory) get(id uuid.UUID) (Record, bool, error) {
 	if !found {
 		known, found = m.earlier[id]
 	}
-	return Record{ID: id, Digest: known.digest, Status: statuses[known.status]}, found, nil
+	if found || m.log == nil {
+		return known.record(id), found, nil
+	}
+	known, found, err := m.log.find(id)
+	return known.abandoned().record(id), found, err
 }
 
 func (m *Memory) put(record Record) error {
-	code, _ := statusCode(record.Status)
-	_, seen := m.ids[record.ID]
-	m.ids[record.ID] = entry{digest: record.Digest, status: code}
-	if m.log != nil && (!seen || record.Status.Final()) {
-		m.log.append(record.ID, m.ids[record.ID])
+	known, seen := m.ids[record.ID]
+	if !seen {
+		m.count++
 	}
+	known.digest = record.Digest
+	known.status, _ = statusCode(record.Status)
+	if m.log != nil && (!seen || record.Status.Final()) {
+		known.logged = m.log.append(record.ID, known)
+	}
+	m.ids[record.ID] = known
 	return nil
 }
 

@@ -14,7 +14,9 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/http"
 	"os"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -60,6 +62,8 @@ type Config struct {
 	// AskHolder does the same for shells that another process holds. If it fails,
 	// the caller is refused with its error.
 	AskHolder func(pid int) (bool, error)
+	// Panicked is given the report of a request that panicked. If it is nil, Events is.
+	Panicked func(report string)
 }
 
 // Server answers the owner's requests.
@@ -124,7 +128,28 @@ func (s *Server) admit(conn net.Conn) error {
 	return nil
 }
 
-func (s *Server) handle(ctx context.Context, request localrpc.Request) ([]byte, error) {
+// contain reports a panic, which net/http would hide. It fails the request, so that
+// its caller does not take the process for gone and ask again. Only the caller of
+// a Handler is hung up on, since an error would tell it that nothing was done.
+func (s *Server) contain(name string, err *error) {
+	cause := recover()
+	if cause == nil {
+		return
+	}
+	report := fmt.Sprintf("the request %s panicked: %v\n%s", name, cause, debug.Stack())
+	if s.config.Panicked != nil {
+		s.config.Panicked(report)
+	} else if s.config.Events != nil {
+		s.config.Events.Warn("%s", report)
+	}
+	if s.config.Handlers[name] != nil {
+		panic(http.ErrAbortHandler)
+	}
+	*err = protocol.Errorf(protocol.Internal, "%s hit a fault in Holdfast. The device's console or log has the details.", s.process)
+}
+
+func (s *Server) handle(ctx context.Context, request localrpc.Request) (_ []byte, err error) {
+	defer s.contain(request.Name, &err)
 	if handler := s.config.Handlers[request.Name]; handler != nil {
 		return handler(ctx, request)
 	}

@@ -37,6 +37,7 @@ type Options struct {
 }
 
 type server struct {
+	home     string
 	shells   *holder.Holder
 	timeouts Timeouts
 	// endShells ends them once, and returns when they are gone.
@@ -84,7 +85,7 @@ func Serve(ctx context.Context, options Options) error {
 		return err
 	}
 	s := &server{
-		shells: shells, timeouts: usualTimeouts, clients: map[string]*attached{}, starts: map[startID]context.CancelFunc{},
+		home: options.Home, shells: shells, timeouts: usualTimeouts, clients: map[string]*attached{}, starts: map[startID]context.CancelFunc{},
 		activeAt: time.Now(), review: make(chan struct{}, 1),
 	}
 	if options.Timeouts != nil {
@@ -110,7 +111,7 @@ func Serve(ctx context.Context, options Options) error {
 
 func (s *server) requests() control.Config {
 	return control.Config{
-		Role: control.RoleHolder, Refuse: s.shells.OwnsProcess,
+		Role: control.RoleHolder, Refuse: s.shells.OwnsProcess, Panicked: s.recordPanic,
 		Handlers: map[string]localrpc.Handler{callStart: s.start},
 		Streams:  map[string]action.Stream{callAttach: s.attach},
 		Duplexes: map[string]control.Duplex{callStream: s.stream},

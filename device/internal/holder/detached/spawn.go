@@ -8,11 +8,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
-	"runtime/debug"
 	"strings"
-
-	"github.com/holdfast/holdfast/device/internal/control"
 )
 
 // readyLine is what a holder's process prints once it, or another, takes clients.
@@ -25,18 +21,6 @@ func Announce(err error) {
 		fmt.Print(readyLine)
 	} else {
 		fmt.Println(err)
-	}
-}
-
-// RecordCrashes sends the trace of a crash to a file in the home, since a holder's
-// process has no stderr. Without the file, it still serves.
-func RecordCrashes(home string) {
-	folder, err := control.MakeRunFolder(home)
-	if err != nil {
-		return
-	}
-	if file, err := os.OpenFile(filepath.Join(folder, "holder.crash"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err == nil {
-		_, _ = debug.SetCrashOutput(file, debug.CrashOptions{}), file.Close()
 	}
 }
 

@@ -87,8 +87,7 @@ func (cmd upCommand) Run(ctx context.Context) (err error) {
 	// Only now is the port known to be this relay's, which takes no local token.
 	closeTunnel := func() {}
 	if cmd.Tunnel != nil {
-		say := func(line string) { fmt.Fprintln(os.Stderr, "tailscale:", line) }
-		if closeTunnel, err = tunnel.Funnel(ctx, server.Address(), say, local.Log()); err != nil {
+		if closeTunnel, err = local.OpenTunnel(tunnel, server.Address()); closeTunnel == nil {
 			return errors.Join(err, server.Close())
 		}
 	}

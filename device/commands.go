@@ -31,7 +31,7 @@ type Commands struct {
 	Status        manage.StatusCommand  `cmd:"" help:"Show what is running, and what waits for you."`
 	Restart       manage.RestartCommand `cmd:"" help:"Restart the device, keeping its shells."`
 	Upgrade       upgrade.Command       `cmd:"" help:"Upgrade to the version that the relay serves, keeping the shells."`
-	Stop          manage.StopCommand    `cmd:"" help:"End every Holdfast process and shell."`
+	Stop          stopCommand           `cmd:"" help:"End every Holdfast process and shell."`
 	Doctor        doctor.Command        `cmd:"" help:"Try this machine's shells, configuration and relay."`
 	Dashboard     dashboardCommand      `cmd:"" help:"Print a new sign-in link to the dashboard of holdfast up."`
 	Connect       connect.Command       `cmd:"" help:"Add Holdfast to a local client's configuration."`
@@ -47,6 +47,23 @@ type Commands struct {
 type configCommand struct {
 	config.Command `embed:""`
 	AddIntegration integrate.Command `cmd:"" help:"Try another MCP server, and offer its tools."`
+}
+
+// stopCommand is "holdfast stop", which joins the processes' side with autostart's.
+type stopCommand struct{}
+
+// Help is the long description that kong shows.
+func (stopCommand) Help() string {
+	return "It ends the device, every `holdfast mcp`, and all their shells. Autostart starts the device again at your next sign-in.\n\nExample:\n\n  holdfast stop"
+}
+
+// Run ends every process of this home.
+func (stopCommand) Run(ctx context.Context) error {
+	home, err := config.HomePath()
+	if err != nil {
+		return err
+	}
+	return manage.Stop(ctx, home, autostart.CancelRestart)
 }
 
 // deviceCommand is "holdfast device". It needs a context bound.

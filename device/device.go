@@ -107,6 +107,9 @@ type Device struct {
 // yet. It stops when ctx ends, and the caller closes it.
 func Open(ctx context.Context, options Options) (*Device, error) {
 	options.Name = cmp.Or(options.Name, HostName())
+	if options.Role != "mcp" {
+		claimPresence(options.Home)
+	}
 	d := &Device{options: options, catalogue: protocol.Standard(), events: new(control.Feed)}
 	d.log = d.events.Logger()
 	settings, shells, err := d.load()
@@ -145,6 +148,9 @@ func Open(ctx context.Context, options Options) (*Device, error) {
 	}))
 	if err := d.control.Listen(options.Home); err != nil {
 		d.events.Warn("`holdfast console` cannot reach this process: %v", err)
+	}
+	if presence != nil && presence.Stopped() { // only now, since until Listen a stop could not ask
+		d.dismiss()
 	}
 	if sessions.Elevated() {
 		d.events.Warn("running with administrator or root rights: every caller's shell has them too")

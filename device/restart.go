@@ -17,6 +17,15 @@ var ErrRestart = errors.New("restarting")
 // executable is looked up at the start, since an upgrade may rename the file.
 var executable, errExecutable = os.Executable()
 
+// presence is nil unless this process serves a relay.
+var presence *control.Presence
+
+func claimPresence(home string) {
+	if presence == nil {
+		presence = control.NewPresence(home)
+	}
+}
+
 // restart serves control.Restart. It refuses if the new process could not start.
 func (d *Device) restart(context.Context, control.None) (control.None, error) {
 	err := d.checkRestart()

@@ -40,7 +40,7 @@ func Restart() error {
 	debug.FreeOSMemory()
 	for {
 		cmd := &exec.Cmd{
-			Path: executable, Args: os.Args, Env: append(os.Environ(), parentVariable+"="+strconv.Itoa(os.Getpid())),
+			Path: executable, Args: os.Args, Env: append(presence.Environ(), parentVariable+"="+strconv.Itoa(os.Getpid())),
 			Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
 		}
 		err := cmd.Run()

@@ -132,6 +132,7 @@ func (d *Device) judgeUpgrade() {
 // serveWithUpgrades runs a paired device. If it is a new version that fails before
 // it has connected, the old one is put back, and the error is ErrRestart.
 func serveWithUpgrades(ctx context.Context, options Options, relay Relay) error {
+	claimPresence(options.Home) // going back to the old version restarts before Open
 	upgrades := upgrade.NewService(upgrade.Installation{Home: options.Home, Program: executable, RelayURL: relay.URL, Proxy: relay.Proxy})
 	if options.upgrades = upgrades; upgrades.Resume() {
 		return ErrRestart

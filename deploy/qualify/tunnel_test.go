@@ -41,6 +41,7 @@ case "$*" in
 'funnel status --json') cat config ;;
 'funnel --https=443 http://127.0.0.1:'*)
 	[ ! -e refusal ] || { cat refusal >&2; exit 1; }
+	[ ! -e question ] || { cat question; exec sleep 600; }
 	echo "$$ $3" >funnel
 	printf 'Available on the internet:\n\nhttps://` + tailnetHost + `/\n|-- proxy %s\n\nPress Ctrl+C to exit.\n' "$3"
 	exec sleep 600 ;;

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/holdfast/holdfast/device/internal/control"
+	"github.com/holdfast/holdfast/protocol"
 )
 
 // answerTimeout is how long a holder may take over a request that waits for
@@ -34,11 +35,16 @@ func ownsProcess(ctx context.Context, holder *control.Client, pid int) (bool, er
 }
 
 // KillIfSilent kills a holder that does not answer, which ends its shells. While
-// it is there, neither it nor its clients can be asked to stop.
+// it is there, neither it nor its clients can be asked to stop. It returns the
+// refusal of a holder that will take no control from this process.
 func KillIfSilent(ctx context.Context, holder control.Process) error {
 	asking, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
-	if _, err := control.Call[bool](asking, holder.Client(0), callOwns, os.Getpid()); !isSilence(err) || ctx.Err() != nil {
+	_, err := control.Call[bool](asking, holder.Client(0), callOwns, os.Getpid())
+	if err != nil && protocol.AsError(err).Code == protocol.Forbidden {
+		return err
+	}
+	if !isSilence(err) || ctx.Err() != nil {
 		return ctx.Err()
 	}
 	if !hasItsPID(ctx, holder) {

@@ -17,6 +17,7 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/holdfast/holdfast/device/internal/control"
 	"github.com/holdfast/holdfast/device/internal/home/config"
 	"github.com/holdfast/holdfast/device/internal/home/vault"
 )
@@ -55,7 +56,14 @@ func (fakeDevice) Run() error {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
+	events := new(control.Feed)
+	events.Publish(control.Event{Kind: control.KindLink, Text: "connected"})
+	server := control.NewServer(control.Config{Role: "device", Events: events})
+	defer server.Close()
 	fmt.Println("device is up")
+	if err := server.Listen(home); err != nil {
+		return err
+	}
 	select {
 	case <-ctx.Done():
 		fmt.Println("device is down")
@@ -94,7 +102,7 @@ func TestRestartsSlowDownAndRecover(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var gaps []int
 		ended := time.Now()
-		keepRunning(t.Context(), t.Output(), func() error {
+		keepRunning(t.Context(), t.Output(), func() bool { return false }, func() error {
 			gaps = append(gaps, int(time.Since(ended).Seconds()))
 			if len(gaps) == 9 {
 				time.Sleep(time.Hour)

@@ -8,18 +8,11 @@ package autostart
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"slices"
-	"strings"
-	"unicode"
 
 	"github.com/holdfast/holdfast/device/internal/holder/detached"
 	"github.com/holdfast/holdfast/device/internal/home/config"
-	"github.com/holdfast/holdfast/device/internal/home/vault"
-	"github.com/holdfast/holdfast/device/internal/setup/installed"
-	"github.com/holdfast/holdfast/device/internal/setup/tailscale"
 )
 
 // ExitDoNotRestart is the exit code of a device that another start would not
@@ -89,79 +82,6 @@ func (s status) String() string {
 		device = "is running"
 	}
 	return fmt.Sprintf("Autostart is %s, and its device %s.\n  entry  %s\n  log    %s\n", state, device, s.where, s.log)
-}
-
-// OnCommand is "holdfast autostart on".
-type OnCommand struct {
-	Tunnel *string `placeholder:"tailscale" enum:"tailscale" help:"Keep 'holdfast up --tunnel tailscale' running, in place of a paired device."`
-}
-
-// Run registers the device and starts it.
-func (cmd OnCommand) Run() error {
-	e, err := cmd.entry()
-	if err != nil {
-		return err
-	}
-	s, err := thisService()
-	if err != nil {
-		return err
-	}
-	if err := s.register(e); err != nil {
-		return err
-	}
-	if err := s.start(e); err != nil {
-		return fmt.Errorf("autostart is on for your next sign-in, but the device was not started now: %w", err)
-	}
-	fmt.Println("Autostart is on: the device runs now, and whenever you sign in.")
-	fmt.Println("See it with `holdfast console`, or check on it with `holdfast autostart status`.")
-	if e.tunnel != "" {
-		fmt.Print(tunnelAdvice(os.Getenv))
-	}
-	return nil
-}
-
-// relayVariables are those of "up" that change its owner, its data or whom it tells.
-// They may hold secrets, so no entry stores them.
-var relayVariables = []string{
-	"HOLDFAST_DATA", "HOLDFAST_OWNER", "HOLDFAST_GITHUB_CLIENT_ID", "HOLDFAST_GITHUB_CLIENT_SECRET",
-	"HOLDFAST_NOTIFY_URL", "HOLDFAST_REDIRECTS", "HOLDFAST_NAME", "HOLDFAST_METRICS_TOKEN",
-}
-
-// tunnelAdvice says what an "up" with no window cannot say itself.
-func tunnelAdvice(getenv func(string) string) string {
-	advice := "If it has no owner yet, `holdfast relay claim` prints the link. If Tailscale has yet to allow Funnel, its log says how.\n"
-	set := slices.DeleteFunc(slices.Clone(relayVariables), func(name string) bool { return getenv(name) == "" })
-	if len(set) > 0 {
-		advice += fmt.Sprintf("It does not get these from this window: %s. Set them for your account, and sign in again.\n", strings.Join(set, ", "))
-	}
-	return advice
-}
-
-// entry refuses a device that could only fail, out of sight.
-func (cmd OnCommand) entry() (e entry, err error) {
-	if e.program, err = installed.Executable(); err != nil {
-		return e, err
-	}
-	if e.home, err = config.HomePath(); err != nil {
-		return e, err
-	}
-	if cmd.Tunnel != nil {
-		e.tunnel = *cmd.Tunnel
-		_, err = tailscale.Find(context.Background())
-	} else if _, err = vault.Open(e.home).Pairing(); errors.Is(err, vault.ErrNotPaired) {
-		err = fmt.Errorf("%w; or, with no relay elsewhere, add --tunnel tailscale", err)
-	}
-	if err != nil {
-		return e, err
-	}
-	if _, err := config.Load(e.home); err != nil {
-		return e, err
-	}
-	e.path = os.Getenv("PATH")
-	if strings.ContainsFunc(e.program+e.home+e.path, unicode.IsControl) {
-		return e, errors.New("the program's path, the home folder or PATH contains a control character; rename that folder")
-	}
-	return e, nil
 }
 
 // OffCommand is "holdfast autostart off".

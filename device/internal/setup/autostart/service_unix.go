@@ -27,16 +27,16 @@ func thisService() (service, error) {
 	}
 	if runtime.GOOS == "darwin" {
 		dir, err := os.UserHomeDir()
-		return newLaunchd(dir, manage), err
+		return newLaunchd(dir, runManager), err
 	}
 	dir, err := os.UserConfigDir()
-	return newSystemd(dir, manage), err
+	return newSystemd(dir, runManager), err
 }
 
 // A manager runs systemctl or launchctl, and returns what it printed.
 type manager func(program string, args ...string) (string, error)
 
-func manage(program string, args ...string) (string, error) {
+func runManager(program string, args ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), managerTimeout)
 	defer cancel()
 	out, err := exec.CommandContext(ctx, program, args...).CombinedOutput()

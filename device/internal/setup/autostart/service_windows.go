@@ -62,6 +62,9 @@ func (r runEntry) unregister() error {
 
 func (runEntry) stop() error { return stopSupervisor() }
 
+// CancelRestart has nothing to do, since the supervisor learns of a stop by itself.
+func CancelRestart(string) (cancelled bool, err error) { return false, nil }
+
 func (r runEntry) status() (status, error) {
 	command, err := readValue(r.runKey())
 	approval, approvalErr := readValue(r.approvedKey())

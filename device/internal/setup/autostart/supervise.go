@@ -12,12 +12,15 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/holdfast/holdfast/device/internal/control"
 	"github.com/holdfast/holdfast/device/internal/home/config"
 )
 
 const (
 	firstDelay = time.Second // before starting a failed device again
 	maxDelay   = time.Minute // also how long a run must last to count as healthy
+	// lookPause is the time between looks for what no event tells of.
+	lookPause = 100 * time.Millisecond
 )
 
 // stopGrace is how long a device has to end its shells. Tests shorten it.
@@ -39,9 +42,10 @@ func (cmd SuperviseCommand) supervise(ctx context.Context) error {
 		return err
 	}
 	log := &logFile{path: filepath.Join(cmd.Home, logName), limit: maxLogSize}
-	keepRunning(ctx, log, func() error {
+	presence := control.NewPresence(cmd.Home)
+	keepRunning(ctx, log, presence.Stopped, func() error {
 		device := exec.CommandContext(ctx, program, deviceArguments(cmd.Tunnel)...)
-		device.Env = append(os.Environ(), config.HomeVariable+"="+cmd.Home)
+		device.Env = append(presence.Environ(), config.HomeVariable+"="+cmd.Home)
 		device.Stdout, device.Stderr = log, log
 		device.WaitDelay = stopGrace
 		makeStoppable(device)
@@ -53,8 +57,9 @@ func (cmd SuperviseCommand) supervise(ctx context.Context) error {
 	return nil
 }
 
-// keepRunning calls run until the device quits, asks not to be restarted, or ctx ends.
-func keepRunning(ctx context.Context, log io.Writer, run func() error) {
+// keepRunning calls run until the device quits or asks not to be restarted, the
+// owner has stopped it, or ctx ends.
+func keepRunning(ctx context.Context, log io.Writer, stopped func() bool, run func() error) {
 	note := func(text string) {
 		_, _ = fmt.Fprintf(log, "%s autostart: %s\n", time.Now().Format(time.RFC3339), text)
 	}
@@ -73,10 +78,11 @@ func keepRunning(ctx context.Context, log io.Writer, run func() error) {
 			delay = firstDelay
 		}
 		note(fmt.Sprintf("the device failed (%v); starting it again in %v", err, delay))
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(delay):
+		for range delay / lookPause {
+			if time.Sleep(lookPause); ctx.Err() != nil || stopped() {
+				note("it was told to stop")
+				return
+			}
 		}
 	}
 }

@@ -4,6 +4,7 @@ package autostart
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -52,10 +53,14 @@ func unitText(e entry) (string, error) {
 	if strings.ContainsAny(e.program, `"'\$*?[`) {
 		return "", fmt.Errorf("systemd cannot start %q, whose path has a special character; move Holdfast to another folder", e.program)
 	}
-	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "%", "%%")
-	quote := func(s string) string { return `"` + escape.Replace(s) + `"` }
-	return fmt.Sprintf(unitFormat, quote(e.program), strings.Join(deviceArguments(e.tunnel), " "), quote(config.HomeVariable+"="+e.home), quote("PATH="+e.path), ExitDoNotRestart), nil
+	return fmt.Sprintf(unitFormat, quote(e.program), strings.Join(deviceArguments(e.tunnel), " "), homeSetting(e.home), quote("PATH="+e.path), ExitDoNotRestart), nil
 }
+
+func quote(s string) string {
+	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "%", "%%").Replace(s) + `"`
+}
+
+func homeSetting(home string) string { return quote(config.HomeVariable + "=" + home) }
 
 func (s systemd) register(e entry) error {
 	text, err := unitText(e)
@@ -95,6 +100,22 @@ func (s systemd) stop() error {
 		return err
 	}
 	return s.control("daemon-reload")
+}
+
+// CancelRestart keeps systemd from starting a home's failed device again, and
+// reports whether it was about to. The entry stays. On other systems that is the
+// supervisor's work, and it learns of a stop by itself.
+func CancelRestart(home string) (cancelled bool, err error) {
+	dir, err := os.UserConfigDir()
+	if err != nil {
+		return false, nil //nolint:nilerr // With no such folder there is no unit.
+	}
+	s := newSystemd(dir, runManager)
+	if unit, _ := os.ReadFile(s.file); !strings.Contains(string(unit), homeSetting(home)) {
+		return false, nil
+	}
+	waiting := s.state() == "activating"
+	return waiting, s.stop()
 }
 
 // state is "activating" between a failure and the next start.

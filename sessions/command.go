@@ -32,6 +32,7 @@ type command struct {
 	started     bool // the shell has printed its start mark
 	reported    bool // its start has been given to those who watch commands
 	interrupted bool
+	erased      bool // a half-typed line was cleared to make way for it
 	restarted   bool // it ended the shell, and a new one took over
 	drainState
 	nestedState
@@ -157,6 +158,7 @@ func (s *Session) outputEndedLocked() {
 		s.display.modes.Alternate = false
 		s.switchScreenLocked([]byte("\x1b[?1049l"))
 	}
+	s.restoreMarginsLocked()
 	s.display.reset()
 	s.display.modes.Paste, s.display.modes.CursorHidden = false, false
 }

@@ -59,6 +59,17 @@ func (s *Session) switchScreenLocked(seq []byte) {
 	}
 }
 
+// restoreMarginsLocked turns wrapping back on and ends a scroll region, which a
+// progress display leaves behind if it is killed. Later output would overwrite
+// itself. A console that paints has a grid of its own, which is out of reach.
+func (s *Session) restoreMarginsLocked() {
+	if opts := s.log.Current(); opts.Confines() && !opts.Painted {
+		s.redactor.Flush()
+		s.log.Follow(nil)
+		s.log.Append([]byte("\x1b[?7h\x1b7\x1b[r\x1b8"))
+	}
+}
+
 // noticeScreenLocked finds programs such as top, which take the whole screen
 // without switching to the alternate one.
 func (s *Session) noticeScreenLocked(probe pty.Probe) {

@@ -23,6 +23,9 @@ func (op *Operation) notesLocked(view *View, why waitResult, screenCut bool) []N
 	if c.pending() && !s.prompt.seen && view.State.asks() {
 		note("The command has not started: it runs at the shell's first prompt.")
 	}
+	if op.ownOutput && !op.reading && c.erased {
+		note("A line that had been typed at the prompt without Enter was erased, and did not run.")
+	}
 	if !op.atPrompt && c.restarted {
 		note("The error ended the shell, so it was restarted with its folder, variables and functions; its background jobs and options were not kept.")
 	}

@@ -33,7 +33,7 @@ func (s *Session) noteOwnProcessesLocked() {
 // started is left. It reports whether it did.
 func (s *Session) CloseIfIdle() bool {
 	s.mu.Lock()
-	idle, inputs, own := s.state == StateIdle && !s.prompt.dirty, s.inputs, s.ownProcesses
+	idle, inputs, own := s.state == StateIdle && !s.halfTypedLocked(), s.inputs, s.ownProcesses
 	s.mu.Unlock()
 	if !idle {
 		return false

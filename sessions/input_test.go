@@ -7,6 +7,7 @@ import (
 
 	"github.com/holdfast/holdfast/deploy/need"
 	"github.com/holdfast/holdfast/sessions/internal/pty"
+	"github.com/holdfast/holdfast/sessions/internal/pty/ptytest"
 )
 
 func TestALineEnteredAtThePromptIsACommand(t *testing.T) {
@@ -54,6 +55,38 @@ func TestRunClearsWhatWasTyped(t *testing.T) {
 			must(t, err)
 			r.check("echo right", "right\n", 0)
 		}
+	})
+}
+
+func TestRunSaysThatItErasedALine(t *testing.T) {
+	eachShell(t, "bash zsh pwsh", func(t *testing.T, r rig) {
+		need.UnixProgram(t, "sh")
+		check := func(after string, want bool) {
+			t.Helper()
+			v := r.run("echo right")
+			if r.is(v, "right\n", 0); strings.Contains(v.Hint, "erased") != want {
+				t.Errorf("after %s, the hint is %q", after, v.Hint)
+			}
+		}
+		r.view(r.Input(t.Context(), Input{Data: "echo half"}, Wait{Timeout: NoWait}))
+		check("typing at the prompt", true)
+
+		r.view(r.Run(t.Context(), "sh -c 'echo started; until [ -e go ]; do sleep 0.05; done'", Wait{Timeout: patience, For: "started"}))
+		r.view(r.Input(t.Context(), Input{Data: "echo ahead"}, Wait{Timeout: NoWait}))
+		r.touch("go")
+		r.until(StateIdle)
+		ptytest.Eventually(t, "the prompt shows the line", func() bool {
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			return strings.Contains(r.log.Tail(r.prompt.end, bulk), "echo ahead")
+		})
+		check("typing ahead", true)
+		check("a run", false)
+
+		r.shows(r.run("sh -c 'stty -icanon; printf Key?; head -c 1; stty icanon'"), StateInput, "Key?")
+		r.send("q")
+		r.until(StateIdle)
+		check("a key that was read", false)
 	})
 }
 

@@ -63,7 +63,7 @@ func (s *Session) StartRunFrom(shell int, cwd, text string, wait Wait) (*Operati
 	if cwd == "" && s.inputs == 0 {
 		cwd = s.chosenFolder
 	}
-	c := &command{id: s.runs + 1, text: s.describeLocked(text), whole: text, nestedState: nestedState{folder: cwd}}
+	c := &command{id: s.runs + 1, text: s.describeLocked(text), whole: text, erased: s.halfTypedLocked(), nestedState: nestedState{folder: cwd}}
 	if err := s.handLocked(c, waiting); err != nil {
 		return nil, err
 	}
@@ -132,6 +132,22 @@ func (s *Session) checkIdleLocked() error {
 		return refuseWith(StepAnswerOrSwitch, ErrSessionBusy, "session %s is running %q, which waits for typing; nothing was typed", s.id, s.summaryLocked())
 	}
 	return refuseWith(StepWaitOrSwitch, ErrSessionBusy, "session %s is running %q; nothing was typed", s.id, s.summaryLocked())
+}
+
+// halfTypedLocked reports whether the prompt holds typing that has not been
+// entered. Only its echo tells whether a command left typing there, or read it.
+func (s *Session) halfTypedLocked() bool {
+	if s.prompt.dirty || s.lastInput == nil || s.state != StateIdle {
+		return s.prompt.dirty
+	}
+	const enough = 16
+	typed := s.lastInput.echo
+	unfinished := strings.TrimSpace(typed[strings.LastIndexByte(typed, '\r')+1:])
+	if unfinished == "" {
+		return false
+	}
+	shown := s.log.Tail(s.prompt.end, 2*bulk)
+	return strings.Contains(shown[strings.LastIndexByte(shown, '\n')+1:], unfinished[max(0, len(unfinished)-enough):])
 }
 
 // cancelLineLocked abandons what was typed at the prompt. Ctrl-C does that in

@@ -66,6 +66,20 @@ func TestOutputIsWhatAPersonWouldRead(t *testing.T) {
 	})
 }
 
+func TestAKilledProgressDisplayCutsNoLaterOutput(t *testing.T) {
+	if *suiteConsole == paintedConsole {
+		t.Skip("the built-in console keeps these modes itself")
+	}
+	eachShell(t, "bash zsh", func(_ *testing.T, r rig) {
+		long := sample(narrowLetters, 400)
+		r.scroll()
+		for _, leftOn := range []string{`\033[?7l`, `\0337\033[1;20r\0338`} {
+			r.check("printf 'half"+leftOn+"'", "half", 0)
+			r.check("seq 3; echo "+long, "1\n2\n3\n"+long+"\n", 0)
+		}
+	})
+}
+
 func TestCommandsArriveByteForByte(t *testing.T) {
 	eachShell(t, "bash zsh", func(t *testing.T, r rig) {
 		heredoc := "wc -c <<'END' | tr -d ' '\n" + strings.Repeat("\t"+strings.Repeat("x", 98)+"\n", 200) + "END"

@@ -46,6 +46,9 @@ func (o *Options) Apply(c *escape.CSI) bool {
 	return false
 }
 
+// Confines reports whether wrapping is off or there is a scroll region.
+func (o *Options) Confines() bool { return o.noWrap || o.above > 0 || o.below > 0 }
+
 // Reset undoes what Apply has followed.
 func (o *Options) Reset() { o.above, o.below, o.noWrap = 0, 0, false }
 

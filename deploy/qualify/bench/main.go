@@ -50,6 +50,7 @@ var parts = []part{
 	{"search", (*bench).search},
 	{"large-files", (*bench).largeFiles},
 	{"transfer", (*bench).transfer},
+	{"sizes", (*bench).sizes},
 	{"slow-link", (*bench).slowLink},
 	{"upgrade", (*bench).upgrade},
 	{"session-page", (*bench).sessionPage},

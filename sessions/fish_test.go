@@ -38,3 +38,15 @@ func TestFishDoesNotRunInputThatACommandLeftUnread(t *testing.T) {
 	r.until(StateIdle)
 	r.check("set -q ran", "", 1)
 }
+
+func TestFishDoesNotRunASecretThatATypedCommandLeftUnread(t *testing.T) {
+	t.Parallel()
+	r := open(t, "fish", nil)
+	r.sendFor("^Password:", "bash -c 'stty -echo; printf Password:; until read -t 0; do sleep 0.02; done; stty echo'\n")
+	r.until(StateSecret)
+	r.secret("set -g ran yes")
+	if v := r.until(StateIdle); !strings.Contains(v.Hint, "never read the secret") {
+		t.Errorf("got %+v", v)
+	}
+	r.check("set -q ran", "", 1)
+}

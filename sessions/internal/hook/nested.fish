@@ -81,8 +81,9 @@ end
 function __hfn_ended --on-event fish_postexec
     set -g __hfn_status $status
     __hfn_mark E
-    # Looking for unread typing takes a program, which a quick success is spared.
-    if set -q __hfn_handed; and test $__hfn_status != 0 -o $CMD_DURATION -ge 50
+    # Looking for unread typing takes a program, which a quick success is spared. A fish
+    # that Holdfast started is also told by a file when there may be a password.
+    if set -q __hfn_handed; and test $__hfn_status != 0 -o $CMD_DURATION -ge 50; or test -e "$__hfn_drain_file"
         set -l unread (__hfn_sh 'modes=$(stty -g) && stty -icanon -echo min 0 time 0 && cat | wc -c; stty "$modes"' 2>/dev/null | string trim)
         test "$unread" = 0; or __hfn_mark U ";$unread"
     end

@@ -213,7 +213,7 @@ func (c *Channel) Fish(l Launch, n *Nested) (*Shell, error) {
 		}
 	}
 	n.Fish = true
-	source := n.source()
+	source := n.source() + "set -g __hfn_drain_file " + fishQuote(path.Join(l.Dir, drainFile)) + "\n"
 	if l.Folder != "" {
 		source += "test \"$PWD\" = " + fishQuote(l.Folder) + "; or cd " + fishQuote(l.Folder) + "\n"
 	}

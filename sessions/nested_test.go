@@ -212,10 +212,15 @@ func TestLongCommandInsideSSH(t *testing.T) {
 	}
 
 	// Ctrl-C while one is on its way leaves a shell that works, and echoes.
-	stopped := r.start(strings.Repeat("touch wrong\n", MaxCommand/12))
+	// The command is short work, since all of it may arrive before Ctrl-C does.
+	r.start(strings.Repeat("# some words\n", MaxCommand/13))
 	r.eventually("the command to be on its way", func() bool { return r.nest.top().rest == "" })
-	r.send("", "ctrl-c")
-	stopped.Wait(t.Context())
+	for range 10 { // a shell loses one that comes as it starts a program
+		v := r.view(r.Input(t.Context(), Input{Keys: []string{"ctrl-c"}}, Wait{Timeout: patience / 10, UntilAsked: true}))
+		if v.State == StateIdle {
+			break
+		}
+	}
 	r.until(StateIdle)
 	r.check("stty -a | grep -c ' echo '", "1\n", 0)
 }

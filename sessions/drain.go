@@ -20,7 +20,8 @@ type drainState struct {
 	told      bool // a view has said so
 	earlier   int  // bytes discarded after the previous command, which no view told of
 
-	password *editedLine // the one that a person has begun to type, if any
+	password       *editedLine // the one that a person has begun to type, if any
+	passwordInputs uint64      // the session's count of inputs after its latest key
 }
 
 // drainLocked makes the shell discard whatever typing the command leaves unread.

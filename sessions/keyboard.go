@@ -25,18 +25,28 @@ func (s *Session) Type(raw []byte) error {
 	return s.typeLocked([]*keystrokes{{data: string(raw)}})
 }
 
+// TakesSecret reports whether a line that is begun now would be a password. Unlike
+// [StateSecret], it is true from the moment at which echo goes off.
+func (s *Session) TakesSecret() bool {
+	probe := s.term.Probe()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.takesSecretLocked(0, probe)
+}
+
 // protectKeysLocked is protectAnswerLocked for a line that comes a key at a time.
 func (s *Session) protectKeysLocked(raw []byte, probe pty.Probe) {
 	c := s.command
 	if c.done || s.state == StateExited {
 		return
 	}
-	if c.password == nil {
-		if !s.takesSecretLocked(len(raw), probe) {
+	if c.password == nil || c.passwordInputs != s.inputs { // other input may have ended its line
+		if c.password = nil; !s.takesSecretLocked(len(raw), probe) {
 			return
 		}
 		c.password = new(editedLine)
 	}
+	c.passwordInputs = s.inputs + 1
 	ended := c.password.take(raw)
 	text := []byte(string(*c.password))
 	if len(text) > 0 && !c.secret {

@@ -36,12 +36,22 @@ func TestAPasswordFromAKeyboardIsRedacted(t *testing.T) {
 		r.until(StateInput)
 		r.press("a", "da lovelace", "\r")
 		r.has(r.until(StateIdle), "Name: ada lovelace\nada lovelace\n", 0)
+		r.shows(r.run(`read -rsp 'Key: ' p; read -rp 'Name: ' n`), StateSecret, "Key: ")
+		r.press("Zq")
+		r.send("\n")
+		r.until(StateInput)
+		r.press("ada lovelace", "\r")
+		r.until(StateIdle)
+		r.check("echo $p$n", "Zqada lovelace\n", 0)
 	})
 }
 
 func TestAnUnreadPasswordFromAKeyboardIsNotRun(t *testing.T) {
 	eachShell(t, "bash zsh", func(t *testing.T, r rig) {
 		r.view(r.Run(t.Context(), "sh -c 'stty -echo; echo started; until [ -e go ]; do sleep 0.05; done; stty echo'", Wait{Timeout: patience, For: "started\n"}))
+		if !r.TakesSecret() {
+			t.Error("it takes no secret, though echo is off")
+		}
 		r.press("t", "ouch ran", "\r")
 		r.touch("go")
 		r.until(StateIdle)

@@ -142,6 +142,7 @@ func TestOnlyAFreshClaimLinkMakesAnOwner(t *testing.T) {
 	claimWith(phone, link, "/setup")
 	stranger, _ := newPhone(t)
 	wantDeadLink(stranger, link)
+	stranger.Sees(`a[href="/"]`, "Sign in")
 	if status, _ := postForm(t, relay.URL+"/claim", url.Values{"key": {key}, "credential": {"{}"}}, http.Header{}); status != http.StatusForbidden {
 		t.Errorf("the used link gives %d", status)
 	}

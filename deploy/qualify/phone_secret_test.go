@@ -19,8 +19,7 @@ import (
 // keepRequests notes what the page sends, and lets a test change what it is told.
 const keepRequests = `((real) => window.fetch = async (url, options) => {
 	(window.sent ??= []).push([url, options.body])
-	window.unanswered = (window.unanswered ?? 0) + 1
-	const response = await real(url, options).finally(() => unanswered--)
+	const response = await real(url, options)
 	return url.endsWith("offer-secret") && window.falsePrompt ? Response.json({...await response.json(), prompt: falsePrompt}) : response
 })(fetch)`
 
@@ -35,7 +34,7 @@ func TestPhoneSendsAPassword(t *testing.T) {
 	}
 	enter := func(text string) {
 		tab.Tap(".enter-password")
-		tab.Sees("dialog", "Password for laptop")
+		tab.Sees("dialog h2", "Password for")
 		tab.Type(text)
 	}
 	signedIn, csrf, _ := signInOwner(t, relay)
@@ -89,6 +88,7 @@ func TestPhoneSendsAPassword(t *testing.T) {
 
 	// The key is the device's, so a restart of the relay changes nothing.
 	enter(password)
+	tab.Sees("dialog h2", "Password for laptop")
 	tab.Sees("dialog", "[sudo] password for ada:")
 	tab.Look("session-password")
 	relay.Stop()
@@ -114,22 +114,23 @@ func TestPhoneSendsAPassword(t *testing.T) {
 	awaitIdle(t, client, view.SessionID)
 	wantFile(t, filepath.Join(machine.UserHome, "typed"), "nested answer\n")
 
-	requests := tab.Text(`JSON.stringify(sent)`)
-
-	// Keys that are typed with echo off, before anything asks for them, are a secret too.
-	client.View("run", rig.Args{"name": "deploy", "waitFor": "hidden\n", "command": `stty -echo; echo hidden; until [ -e go ]; do sleep 0.05; done; read -r k; stty echo`})
+	// The machine refuses keys as soon as echo is off, before the page knows of any prompt.
+	client.View("run", rig.Args{"name": "deploy", "waitFor": "hidden\n", "command": `stty -echo; echo hidden; until [ -e go ]; do sleep 0.05; done; read -rp "Key: " k; stty echo`})
 	tab.Sees("#session .badge", "running")
 	tab.Tap(".keyboard")
-	tab.Type("typed battery\r")
-	tab.Until(`sent.some(([url, body]) => url.endsWith("type") && JSON.parse(body).args.data.endsWith("\r"))`)
-	tab.Until(`unanswered === 0`)
+	tab.Type("x")
+	tab.Told("which the relay could read")
 	release(t, machine, "go")
+	// A password can be sent while the page has the keyboard, and typing then goes on.
+	tab.Tap(".keyboard")
+	enter("a battery\r")
 	awaitIdle(t, client, view.SessionID)
-	wantOutput(t, client.View("run", rig.Args{"name": "deploy", "command": `echo "${#k} $k"`}), "13 [redacted]", 0)
-	tab.Sees(".xterm-rows", "13 [redacted]")
+	tab.Counts("dialog, #notices .notice", 0)
+	tab.Type("echo ${#k} $k\r")
+	tab.Sees(".xterm-rows", "9 [redacted]")
 	client.View("close", rig.Args{"sessionId": view.SessionID})
 
-	everything := []byte(logs + relay.Output() + device.Output() + requests + tab.Text(`document.documentElement.outerHTML`))
+	everything := []byte(logs + relay.Output() + device.Output() + tab.Text(`JSON.stringify(sent) + document.documentElement.outerHTML`))
 	for _, folder := range []string{relay.Data, machine.Home} {
 		rig.Must(t, filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
 			if err == nil && entry.Type().IsRegular() {

@@ -36,7 +36,6 @@ const aim = `((selector) => {
 		window.stopAiming = () => over.abort()
 		// The guard stays, since the click may only be late.
 		setTimeout(resolve, 5000, false)
-		addEventListener("contextmenu", (e) => (e.preventDefault(), resolve(false)), {capture: true, signal: over.signal})
 		addEventListener("click", (e) => {
 			const hit = !!e.target.closest(selector)
 			if (hit) over.abort()
@@ -50,7 +49,7 @@ const aim = `((selector) => {
 })(%q)`
 
 // Tap touches an element once it is ready for that, and again if the page moved
-// under the finger or a busy machine made the touch a long press.
+// under the finger.
 func (tab Tab) Tap(selector string) {
 	tab.t.Helper()
 	ready := selector + ":not([aria-disabled], [aria-busy], :disabled)"

@@ -6,7 +6,6 @@ import (
 
 	"github.com/holdfast/holdfast/device/internal/control"
 	"github.com/holdfast/holdfast/protocol"
-	"github.com/holdfast/holdfast/sessions"
 )
 
 // ControlType types a Typing. It checks no policy, so it is never offered to the relay itself.
@@ -24,7 +23,7 @@ func (h *Holder) typeFromAfar(_ context.Context, typing Typing) (control.None, e
 		return control.None{}, err
 	}
 	const giveUp = "\x03\x04\r" // Ctrl-C, Ctrl-D and Enter
-	if session.Info().State == sessions.StateSecret && strings.Trim(typing.Data, giveUp) != "" {
+	if strings.Trim(typing.Data, giveUp) != "" && session.TakesSecret() {
 		return control.None{}, protocol.Errorf(protocol.Forbidden, "the session waits for a password, which the relay could read if it were typed here. Nothing was typed.")
 	}
 	if typing.Data != "\x03" {

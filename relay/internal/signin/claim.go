@@ -76,8 +76,8 @@ func (s *SignIn) validClaim(r *http.Request) (secret string, ok bool) {
 }
 
 func (s *SignIn) showClaim(w http.ResponseWriter, _ *http.Request) {
-	view := claimView{Title: "Add a passkey", Host: hostName(s.origin), Command: claimCommand}
-	if s.Unclaimed() {
+	view := claimView{Title: "Add a passkey", Host: hostName(s.origin), Command: claimCommand, Claimed: !s.Unclaimed()}
+	if !view.Claimed {
 		view.Title = "Make this relay yours"
 	}
 	claimPage.Render(w, page.Page{Title: view.Title, Site: s.site, Scripts: []string{scriptPath}}, view)

@@ -32,7 +32,10 @@ type assertionView struct {
 	CanCancel                               bool
 }
 
-type claimView struct{ Title, Host, Command string }
+type claimView struct {
+	Title, Host, Command string
+	Claimed              bool
+}
 
 type passkeysView struct {
 	CSRF     string

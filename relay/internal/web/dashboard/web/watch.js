@@ -223,6 +223,7 @@ function fitKeyboard() {
 }
 visualViewport?.addEventListener("resize", fitKeyboard);
 byId("tools").onmousedown = (event) => giveBack && event.preventDefault(); // keep the phone's keyboard open
+document.addEventListener("close", () => giveBack && screen?.terminal.focus(), true); // a dialog had the focus
 
 start(() => {
   const device = findDevice(address);

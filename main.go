@@ -9,7 +9,9 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"reflect"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -35,7 +37,7 @@ func main() {
 	case os.Args[1] == "--version":
 		os.Args[1] = "version"
 	}
-	parser := kong.Must(new(commands),
+	parser := kong.Must(grammar(os.Args[1]),
 		kong.Name("holdfast"),
 		kong.Description("Persistent terminals on your own machines, for ChatGPT, Claude and other MCP clients. Start with `holdfast up`."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
@@ -56,6 +58,17 @@ func main() {
 		}
 		os.Exit(1)
 	}
+}
+
+// grammar returns a struct of the commands that the first argument can mean. To
+// read them all, kong takes a sixth of the start-up time and of the idle heap.
+func grammar(first string) any {
+	for command := range reflect.TypeFor[device.Commands]().Fields() {
+		if strings.ToLower(command.Name) == first {
+			return reflect.New(reflect.StructOf([]reflect.StructField{command})).Interface()
+		}
+	}
+	return new(commands)
 }
 
 // withHelpCommand points a mistake on the command line to the help that covers it.

@@ -41,9 +41,10 @@ func (l *commandLog) close() {
 	l.writing.Wait()
 }
 
-// observeCommand logs a shell's report, with who is behind it.
+// observeCommand gives a shell's report a heading, and logs it with who is behind it.
 func (h *Holder) observeCommand(event sessions.CommandEvent) {
 	stack.Grow()
+	h.noteCommand(event)
 	command := h.origins.of(event)
 	command.Typed, command.Text, command.Cwd, command.Cursor = event.Typed, event.Text, event.Cwd, event.Cursor
 	command.SessionID, command.Profile, command.Number, command.Inside = event.SessionID, event.Profile, event.Number, event.Inside

@@ -37,16 +37,15 @@ type Options struct {
 
 // Holder is the Shells of this process. It is safe for concurrent use.
 type Holder struct {
-	options      Options
-	manager      *sessions.Manager
-	jobs         jobs.Store
-	recorder     *recordings.Recorder
-	unsubscribe  func()
-	headings     headings
-	stopHeadings func()
-	reserve      *reserve.Reserve
-	origins      *origins
-	commandLog   commandLog
+	options     Options
+	manager     *sessions.Manager
+	jobs        jobs.Store
+	recorder    *recordings.Recorder
+	unsubscribe func()
+	headings    headings
+	reserve     *reserve.Reserve
+	origins     *origins
+	commandLog  commandLog
 
 	life    context.Context // ends at Close
 	stop    context.CancelFunc
@@ -90,7 +89,7 @@ func New(options Options) (*Holder, error) {
 	h.reserve, h.origins = reserve.In(options.Home), newOrigins()
 	h.attention = attention{mu: &h.mu, publishLocked: h.publishLocked, sessions: map[string]*attended{}}
 	h.watchCommands()
-	h.unsubscribe, h.stopHeadings = manager.Subscribe(h.observe), manager.WatchCommands(h.noteCommand)
+	h.unsubscribe = manager.Subscribe(h.observe)
 	return h, nil
 }
 
@@ -100,7 +99,6 @@ func (h *Holder) Close(ctx context.Context) error {
 	h.noteStopping()
 	err := h.manager.Shutdown(ctx)
 	h.unsubscribe()
-	h.stopHeadings()
 	defer time.AfterFunc(lastOutputGrace, h.stop).Stop()
 	h.copying.Wait()
 	h.stop()

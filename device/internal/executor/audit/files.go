@@ -22,6 +22,7 @@ type files struct {
 	limit  int64
 	kept   int
 	open   *os.File
+	opened fs.FileInfo // open's
 }
 
 // current returns the file to append to.
@@ -48,6 +49,7 @@ func (f *files) current() (*os.File, error) {
 	if f.open, err = os.OpenFile(path(f.folder, number), os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600); err != nil {
 		return nil, err
 	}
+	f.opened, _ = f.open.Stat() // without it, the next line opens the file again
 	for _, old := range numbers {
 		if old <= number-f.kept {
 			os.Remove(path(f.folder, old)) // one that is still open elsewhere goes next time
@@ -59,15 +61,12 @@ func (f *files) current() (*os.File, error) {
 // usable reports whether the open file has room and has not been deleted or
 // moved, which Windows does not allow.
 func (f *files) usable() bool {
-	held, err := f.open.Stat()
-	if err != nil || held.Size() >= f.limit {
-		return false
-	}
 	if runtime.GOOS == "windows" {
-		return true
+		held, err := f.open.Stat()
+		return err == nil && held.Size() < f.limit
 	}
 	named, err := os.Stat(f.open.Name())
-	return err == nil && os.SameFile(held, named)
+	return err == nil && named.Size() < f.limit && os.SameFile(f.opened, named)
 }
 
 func (f *files) release() {

@@ -21,7 +21,10 @@ import (
 var ErrGone = errors.New("the Holdfast process has stopped")
 
 // Client sends requests to one server. It never sends one twice.
-type Client struct{ transport *http.Transport }
+type Client struct {
+	dial      func(context.Context) (net.Conn, error)
+	transport *http.Transport
+}
 
 // DialError means that no connection was made, so the request was not sent.
 type DialError struct{ Err error }
@@ -32,7 +35,7 @@ func (e DialError) Unwrap() error { return e.Err }
 // NewClient makes a client that keeps up to idle connections open between
 // requests. One that keeps any must be closed.
 func NewClient(dial func(context.Context) (net.Conn, error), idle int) *Client {
-	return &Client{&http.Transport{
+	return &Client{dial, &http.Transport{
 		DisableKeepAlives: idle == 0, MaxIdleConnsPerHost: idle, DisableCompression: true, ReadBufferSize: readBufferBytes,
 		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
 			conn, err := dial(ctx)
@@ -61,19 +64,13 @@ func (c *watchedConn) Close() error {
 // Close closes the connections that are not in use.
 func (c *Client) Close() { c.transport.CloseIdleConnections() }
 
-// Send sends a request that has no further input. Its reply gives the output and
-// the answer, then io.EOF or the handler's error. The caller closes it.
-func Send[A any](ctx context.Context, client *Client, name string, args A) (io.ReadCloser, error) {
-	line, err := encodeArguments(args)
-	if err != nil {
-		return nil, err
-	}
-	return client.send(ctx, name, bytes.NewReader(line))
-}
-
 // Call sends a request and decodes its answer. No answer gives the zero R.
 func Call[R, A any](ctx context.Context, client *Client, name string, args A) (answer R, err error) {
-	reply, err := Send(ctx, client, name, args)
+	line, err := encodeArguments(args)
+	if err != nil {
+		return answer, err
+	}
+	reply, err := client.send(ctx, name, bytes.NewReader(line))
 	if err != nil {
 		return answer, err
 	}
@@ -130,13 +127,17 @@ func (s *Stream) Close() error {
 func encodeArguments[A any](args A) ([]byte, error) {
 	line, err := protocol.Marshal(args)
 	if err == nil && len(line) >= MaxArgumentBytes {
-		err = protocol.Errorf(protocol.InvalidArgument, "a request to another Holdfast process is limited to %d bytes.", MaxArgumentBytes)
+		err = errTooLarge
 	}
 	return append(line, '\n'), err
 }
 
+func newRequest(ctx context.Context, name string, body io.Reader) (*http.Request, error) {
+	return http.NewRequestWithContext(ctx, http.MethodPost, "http://holdfast/"+url.PathEscape(name), body)
+}
+
 func (c *Client) send(ctx context.Context, name string, body io.Reader) (reply, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://holdfast/"+url.PathEscape(name), body)
+	request, err := newRequest(ctx, name, body)
 	if err != nil {
 		return reply{}, err
 	}
@@ -168,11 +169,11 @@ func (r reply) Read(buffer []byte) (int, error) {
 	if encoded == "" {
 		return n, io.EOF
 	}
-	failure := new(protocol.Error)
-	if err := json.NewDecoder(base64.NewDecoder(base64.StdEncoding, strings.NewReader(encoded))).Decode(failure); err != nil {
+	failure, err := base64.StdEncoding.DecodeString(encoded)
+	if err != nil {
 		return n, err
 	}
-	return n, failure
+	return n, decodeError(failure)
 }
 
 // explain turns a failure of the transport into what it means to the caller.

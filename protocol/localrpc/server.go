@@ -6,11 +6,15 @@
 // A call has nothing after that line, and gets one answer. A stream keeps its
 // body open for further input, and gets output as it is written. An error is a
 // [protocol.Error] in a trailer, so that it can follow any output.
+//
+// A [Repeater] upgrades its connections, for the one request that is made for
+// every command.
 package localrpc
 
 import (
 	"bufio"
 	"context"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"io"
@@ -21,8 +25,6 @@ import (
 	"strings"
 	"sync"
 	"time"
-
-	"encoding/base64"
 
 	"github.com/holdfast/holdfast/protocol"
 	"github.com/holdfast/holdfast/protocol/clip"
@@ -61,6 +63,7 @@ type Handler func(context.Context, Request) (answer []byte, err error)
 type Server struct {
 	handle Handler
 	http   *http.Server
+	life   context.Context // ends at Close
 	cancel context.CancelFunc
 
 	memory      *pipeListener
@@ -78,7 +81,7 @@ type admitKey struct{}
 // connection from a listener, and its error answers every request on it.
 func NewServer(handle Handler, admit func(net.Conn) error) *Server {
 	ctx, cancel := context.WithCancel(context.Background())
-	s := &Server{handle: handle, cancel: cancel, memory: newPipeListener()}
+	s := &Server{handle: handle, life: ctx, cancel: cancel, memory: newPipeListener()}
 	s.http = &http.Server{
 		Handler:           http.HandlerFunc(s.serveHTTP),
 		ReadHeaderTimeout: headerTimeout,
@@ -141,11 +144,11 @@ func (s *Server) serveHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	defer s.tasks.Done()
 	answer, err := s.serve(w, r)
+	if errors.Is(err, http.ErrHijacked) {
+		return
+	}
 	if err != nil {
-		failure := *protocol.AsError(err)
-		failure.Message = clip.Head(failure.Message, maxErrorBytes)
-		encoded, _ := protocol.Marshal(failure) // an Error always encodes
-		w.Header().Set(http.TrailerPrefix+errorTrailer, base64.StdEncoding.EncodeToString(encoded))
+		w.Header().Set(http.TrailerPrefix+errorTrailer, base64.StdEncoding.EncodeToString(encodeError(err)))
 		_ = http.NewResponseController(w).Flush() // only a chunked reply has trailers
 		return
 	}
@@ -172,7 +175,25 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	if r.Header.Get("Upgrade") == repeatProtocol {
+		return nil, s.serveRepeated(w, request.Name)
+	}
 	return s.handle(ctx, request)
+}
+
+func encodeError(err error) []byte {
+	failure := *protocol.AsError(err)
+	failure.Message = clip.Head(failure.Message, maxErrorBytes)
+	encoded, _ := protocol.Marshal(failure) // an Error always encodes
+	return encoded
+}
+
+func decodeError(encoded []byte) error {
+	failure := new(protocol.Error)
+	if err := json.Unmarshal(encoded, failure); err != nil {
+		return err
+	}
+	return failure
 }
 
 // openStream reads a stream's arguments, and goes on reading its input in the

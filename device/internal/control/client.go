@@ -27,9 +27,9 @@ func (p Process) Client(idle int) *Client {
 // Close closes the connections that are not in use.
 func (c *Client) Close() { c.rpc.Close() }
 
-// Send invokes one of Config.Handlers, and returns its output followed by its answer.
-func Send[A any](ctx context.Context, client *Client, name string, args A) (io.ReadCloser, error) {
-	return localrpc.Send(ctx, client.rpc, name, args)
+// Repeater returns a quicker way to invoke one of Config.Handlers many times.
+func (c *Client) Repeater(name string, idle int) *localrpc.Repeater {
+	return c.rpc.Repeater(name, idle)
 }
 
 // Call invokes a control.

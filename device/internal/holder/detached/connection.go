@@ -20,12 +20,14 @@ import (
 	"github.com/holdfast/holdfast/protocol/owner"
 )
 
-// idleConnections is enough for as many callers as there are sessions by default.
-const idleConnections = 64
+// The connections that are kept for starts are enough for a crowd of callers.
+// Other calls are few.
+const idleStarts, idleCalls = 64, 4
 
 // connection is one attachment to a holder's process.
 type connection struct {
 	client  *control.Client
+	starts  *localrpc.Repeater
 	id      string
 	serial  atomic.Uint64
 	modes   map[string]owner.Mode
@@ -37,7 +39,8 @@ type connection struct {
 
 // attach connects to a holder, and returns the first of its events.
 func attach(ctx context.Context, process control.Process, device bool) (c *connection, snapshot holder.Event, err error) {
-	c = &connection{client: process.Client(idleConnections), id: rand.Text()}
+	client := process.Client(idleCalls)
+	c = &connection{client: client, starts: client.Repeater(callStart, idleStarts), id: rand.Text()}
 	lasting, hangUp := context.WithCancel(context.WithoutCancel(ctx))
 	defer context.AfterFunc(ctx, hangUp)()
 	hello := attachment{Version: version, Build: build.String(), Client: c.id, Device: device, Env: os.Environ()}
@@ -65,6 +68,7 @@ func attach(ctx context.Context, process control.Process, device bool) (c *conne
 
 func (c *connection) close() {
 	c.stream.Close()
+	c.starts.Close()
 	c.client.Close()
 }
 
@@ -139,15 +143,20 @@ func (c *connection) Start(ctx context.Context, request holder.Request) (holder.
 		})
 	}
 	defer cancelWhenDone(ctx)()
-	body, err := control.Send(sending, c.client, callStart, start{ID: id, Request: request, Expires: expires})
+	exchange, err := localrpc.Repeat(sending, c.starts, start{ID: id, Request: request, Expires: expires})
 	var answer progress
-	var decoder *json.Decoder
+	next := func() error {
+		line, err := exchange.Next()
+		if err != nil {
+			return err
+		}
+		return json.Unmarshal(line, &answer)
+	}
 	finish := hangUp
 	if err == nil {
-		decoder = json.NewDecoder(body)
-		err = decoder.Decode(&answer)
+		err = next()
 		finish = func() {
-			body.Close()
+			exchange.Close()
 			hangUp()
 		}
 	}
@@ -166,10 +175,9 @@ func (c *connection) Start(ctx context.Context, request holder.Request) (holder.
 		defer finish()
 		if answer.Reply == nil {
 			defer cancelWhenDone(ctx)()
-			if decoder.Decode(&answer) != nil || answer.Reply == nil {
+			if next() != nil || answer.Reply == nil {
 				return holder.Reply{}, errMayHaveRun
 			}
-			decoder.More() // reads to the end, so that the connection can be used again
 		}
 		if answer.Error != nil {
 			return *answer.Reply, answer.Error

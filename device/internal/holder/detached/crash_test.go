@@ -20,7 +20,7 @@ func TestAPanicInARequestIsRecordedAndNeverReadsAsNothingDone(t *testing.T) {
 	s := &server{home: t.TempDir(), clients: map[string]*attached{"test": client}, starts: map[startID]context.CancelFunc{}}
 	listener := control.NewServer(s.requests())
 	defer listener.Close()
-	current := &connection{client: listener.Client(), id: "test"}
+	current := &connection{client: listener.Client(), starts: listener.Client().Repeater(callStart, 0), id: "test"}
 
 	if _, err := current.List(t.Context(), ""); err == nil || holderLeft(err) {
 		t.Errorf("a listing gives %v, so it would be asked for again and again", err)

@@ -3,6 +3,7 @@ package redact
 import (
 	"bytes"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/holdfast/holdfast/sessions/internal/escape"
 )
@@ -16,13 +17,33 @@ func (f *Filter) unrelated(p []byte) int {
 	if len(f.units)+len(f.seen) > 0 || f.atTop || f.marking || f.covered {
 		return 0
 	}
-	p = p[:escape.Whole(p[:min(len(p), 128)])] // bounded, so that a first character that never occurs is not sought in all of p each time
-	for _, s := range f.secrets {
-		if i := bytes.IndexRune(p, s.visible[0]); i >= 0 {
-			p = p[:i]
+	p = p[:escape.Whole(p[:min(len(p), 1024)])] // bounded, so that a first character that never occurs is not sought in all of p each time
+	for i := range f.secrets {
+		if start := f.secrets[i].mayStartIn(p); start < len(p) {
+			p = p[:escape.Whole(p[:start])]
 		}
 	}
 	return len(p)
+}
+
+// mayStartIn returns the first offset in p at which the secret may start, or len(p).
+func (s *secret) mayStartIn(p []byte) int {
+	// Until a prompt has drawn the first character, coverRedraw needs to see it alone.
+	needsSecond := len(s.visible) > 1 && (s.ended || s.drawn > 0)
+	for from := 0; ; {
+		at := bytes.IndexRune(p[from:], s.visible[0])
+		if at < 0 {
+			return len(p)
+		}
+		at += from
+		from = at + utf8.RuneLen(s.visible[0])
+		for from < len(p) && p[from] == ' ' {
+			from++
+		}
+		if !needsSecond || from >= len(p) || p[from] >= utf8.RuneSelf || !isVisible(rune(p[from])) || rune(p[from]) == s.visible[1] {
+			return at
+		}
+	}
 }
 
 // match takes the next visible character. It marks as covered each secret that

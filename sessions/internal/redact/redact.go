@@ -132,7 +132,20 @@ func (f *Filter) Styled(p []byte) {
 		f.out(p)
 		return
 	}
-	escape.Split(p, f.Text, f.Sequence)
+	for len(p) > 0 {
+		n := f.unrelated(p)
+		if n > 0 {
+			f.ready = append(f.ready, p[:n]...)
+		} else {
+			for token := range escape.Tokens(p) {
+				escape.Split(token, f.Text, f.Sequence)
+				n = len(token)
+				break
+			}
+		}
+		p = p[n:]
+	}
+	f.deliver()
 }
 
 // Sequence filters one escape sequence. A title or link that carries a secret

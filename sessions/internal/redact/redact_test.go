@@ -116,6 +116,25 @@ func TestCutsChangeNothingAndNoSecretPasses(t *testing.T) {
 	})
 }
 
+// Whole pieces take the shortcuts over unrelated text, and single bytes cannot.
+func TestShortcutsChangeNothingInColouredText(t *testing.T) {
+	pieces := rapid.SampledFrom([]string{"m", "1", "1m", "x", " ", "\r\n", "é", "m1xm1xmé", "1mx", "\x1b[1m", "\x1b[31m", "\x1b[m"})
+	streamtest.Check(t, func(t *rapid.T) {
+		stream, ended := strings.Join(rapid.SliceOfN(pieces, 0, 60).Draw(t, "stream"), ""), rapid.Bool().Draw(t, "ended")
+		whole, bytewise := newPipe("m1xm1xmé", "1mx1mx1mx"), newPipe("m1xm1xmé", "1mx1mx1mx")
+		if ended {
+			whole.EndCommand()
+			bytewise.EndCommand()
+		}
+		for i := range len(stream) {
+			bytewise.write(stream[i : i+1])
+		}
+		if got, want := whole.write(stream).end(), bytewise.end(); got != want {
+			t.Fatalf("whole it gives %q, and byte by byte %q", got, want)
+		}
+	})
+}
+
 func FuzzFilter(f *testing.F) {
 	f.Add("0101", "x01\x1b[m0\r\n101")
 	f.Fuzz(func(t *testing.T, secret, stream string) {

@@ -59,7 +59,9 @@ func (cmd Command) Print(home string, stdout, stderr io.Writer) error {
 	}
 	var folded rows
 	more := false
-	damaged, err := Backwards(home, func(line Line) bool {
+	candidates := newSieve(append([]string{cmd.Client, cmd.Session}, cmd.Words...)...)
+	candidates.since, candidates.until = since, until
+	damaged, err := backwardsAmong(home, candidates, func(line Line) bool {
 		if !cmd.JSON {
 			folded.add(line, wanted)
 		} else if wanted(&line.Entry) {

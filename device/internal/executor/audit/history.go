@@ -131,16 +131,12 @@ func (h History) state(e Entry, busy []string) owner.HistoryState {
 type historyFilter struct {
 	failed bool
 	words  []string // in lower case
-	stored [][]byte // the same, as JSON spells them
+	sieve  sieve    // for those words
 }
 
 func newHistoryFilter(query owner.HistoryQuery) historyFilter {
-	filter := historyFilter{failed: query.Failed, words: strings.Fields(strings.ToLower(query.Search))}
-	for _, word := range filter.words {
-		quoted, _ := protocol.Marshal(word) // a string cannot fail
-		filter.stored = append(filter.stored, quoted[1:len(quoted)-1])
-	}
-	return filter
+	words := strings.Fields(strings.ToLower(query.Search))
+	return historyFilter{failed: query.Failed, words: words, sieve: newSieve(words...)}
 }
 
 // mayMatch rules most lines out without decoding them, which is the slow part.
@@ -149,10 +145,7 @@ func (f historyFilter) mayMatch(raw []byte) bool {
 	if !has(`"text":"`) || has(`"grant":"`+protocol.LocalGrantPrefix) || f.failed && (has(`"detail":"exit 0"`) || !has(`"detail":"`)) {
 		return false
 	}
-	if len(f.stored) > 0 {
-		raw = bytes.ToLower(raw)
-	}
-	return !slices.ContainsFunc(f.stored, func(word []byte) bool { return !bytes.Contains(raw, word) })
+	return f.sieve.passes(raw)
 }
 
 func (f historyFilter) matches(e *Entry) bool {

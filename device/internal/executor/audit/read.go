@@ -25,8 +25,21 @@ type Line struct {
 // Backwards passes a home's lines to visit, newest first, until it returns
 // false. It counts the damaged lines that it passed over.
 func Backwards(home string, visit func(Line) bool) (damaged int, err error) {
+	return backwardsAmong(home, sieve{}, visit)
+}
+
+// backwardsAmong leaves out the rows of which no line passes a sieve.
+func backwardsAmong(home string, s sieve, visit func(Line) bool) (damaged int, err error) {
+	needed, err := s.wholeRows(home)
+	if err != nil {
+		return 0, err
+	}
 	var later []byte
 	err = scan(home, endOfLog, func(_ position, raw []byte) bool {
+		if torn := !bytes.HasSuffix(raw, []byte("}")); !torn && !needed(raw) {
+			later = raw
+			return true
+		}
 		line := Line{Raw: raw}
 		if json.Unmarshal(raw, &line.Entry) == nil {
 			later = raw

@@ -150,7 +150,7 @@ func (s *Session) installFish(l hook.Launch) (*hook.Shell, error) {
 // handLocked gives a new command to the session's shell, or to the nested one
 // that waits, if any.
 func (s *Session) handLocked(c *command, waiting *shellFacts) error {
-	if start := s.nest.startFolder; start != "" && !strings.HasPrefix(c.folder, "/") && !strings.HasPrefix(c.folder, "~") {
+	if start := s.nest.startFolder; start != "" && !s.startup.trail.Wandered && !strings.HasPrefix(c.folder, "/") && !strings.HasPrefix(c.folder, "~") {
 		c.folder = start + "/" + c.folder
 	}
 	s.nest.startFolder = ""

@@ -25,14 +25,17 @@ func TestTheNestedHookWithstandsAUsersHabits(t *testing.T) {
 	// This cd, as zoxide's does, finds a folder for any name.
 	const habits = "alias head=false tr=false od=false grep=false; cd() { OLDPWD=$PWD; seen=$1; }; IFS=,\n"
 	for shell, files := range map[string]map[string]string{
-		"bash --rcfile rc": {"rc": habits},
+		"bash --rcfile rc": {"rc": habits + `bind '"\C-e": ">wrong\r"'`},
 		"ENV=rc dash":      {"rc": habits},
-		"zsh":              {".zshrc": habits + "for letter in {A..Z}; do alias -g $letter='| false'; done"},
+		"zsh":              {".zshrc": habits + "for letter in {A..Z}; do alias -g $letter='| false'; done; bindkey -s '^E' ':>wrong\\r'"},
 	} {
 		t.Run(shell, func(t *testing.T) {
 			t.Parallel()
 			r := enterLocal(t, "env "+shell, files)
 			r.check("PATH=/nowhere", "", 0)
+			r.send("\n") // after any typing, the next run clears the line
+			r.until(StateIdle)
+			r.check("test -e wrong", "", 1)
 			long := strings.Repeat("x", 600)
 			r.check("echo "+long, long+"\n", 0)
 			folder := filepath.Join(r.home, "a folder whose name is sent in several parts")

@@ -78,6 +78,20 @@ func TestAProfileThatIsAnotherMachine(t *testing.T) {
 	}
 }
 
+func TestATypedCdOverridesAProfilesFirstFolder(t *testing.T) {
+	t.Parallel()
+	m := managerOf(t, Profile{Command: "env", Args: []string{"PS1=$ ", need.Program(t, "dash")}})
+	for typed, want := range map[string]string{"true": "/usr\n", "cd / && true": "/\n"} {
+		s, err := m.Open(t.Context(), "", OpenOptions{Cwd: "/usr"})
+		must(t, err)
+		r := rig{s, t, ""}
+		r.untilShell()
+		r.send(typed + "\n")
+		r.untilShell()
+		r.check("pwd", want, 0)
+	}
+}
+
 // confined is the manual's recipe for a profile that can write only to one folder.
 func confined(folder string) Profile {
 	return Profile{Command: "bwrap", Args: []string{

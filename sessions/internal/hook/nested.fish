@@ -111,6 +111,13 @@ function __hfn_done --on-event fish_prompt
         end
     end
     set -g __hfn_cwd $PWD
+    # These two keys clear the line before a trigger. The user's bindings load at the first prompt.
+    if test $__hfn_serial = 0
+        for mode in default insert
+            bind -M $mode \ce end-of-line
+            bind -M $mode \cu backward-kill-line
+        end
+    end
     set -g __hfn_serial (math $__hfn_serial + 1)
     __hfn_mark D ";$code;$__hfn_id;$place"
     # fish draws its prompt over the current row, which would wipe painted marks.

@@ -75,7 +75,8 @@ func (n *Nested) Greeting() string {
 	unaliased := `\` + strings.Replace(read, "|", `|\`, 1)
 	posix := `__hfn_id=0;export HISTFILE=/dev/null;stty -echo;printf "` + hello("sh") + `";eval "$(printf %b "$(` + unaliased + `)")";:`
 	fish := `printf %b (sh -c "stty -echo;printf \"` + hello("fish") + `\" >&2;` + strings.ReplaceAll(read, `"`, `\"`) + `")|source`
-	return eraseLine + " eval '" + posix + "'||eval '" + fish + "'\r"
+	// The line can hold only replies to queries. Ctrl-E is left out, as many bind it to an editor.
+	return " \x15 eval '" + posix + "'||eval '" + fish + "'\r"
 }
 
 // Script returns the hook, to be typed after Hello.

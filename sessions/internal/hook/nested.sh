@@ -212,6 +212,8 @@ bash)
 	__hfn_ps0=$__hfn_first'${__hfn_second}C;${__hfn_serial}'$__hfn_tail$__hfn_after
 	shopt -s expand_aliases promptvars
 	set +H
+	# These two keys clear the line before a trigger, and must do nothing else.
+	for __hfn_text in emacs vi-insert; do bind -m "$__hfn_text" '"\C-e": end-of-line' '"\C-u": unix-line-discard'; done
 	case $BASH_VERSION in [123].* | 4.[0123].*) ;; *) __hfn_mark 'I' ';t' ;; esac
 	;;
 zsh)
@@ -232,6 +234,7 @@ zsh)
 		set -- "$__hfn_in$__hfn_first%{%}$__hfn_second" ";$__hfn_serial$__hfn_tail$__hfn_out"
 		typeset -g +x PS1="${1}A$2%n@%m:%~%# ${1}B$2" PS2="${1}P$2> " RPS1='' RPS2=''
 	}
+	for __hfn_text in main emacs viins; do bindkey -M "$__hfn_text" '^E' end-of-line '^U' kill-whole-line; done
 	__hfn_mark 'I' ';t'
 	;;
 *)

@@ -1,12 +1,15 @@
 package nested
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 )
 
 // maxShells bounds what a program that keeps printing new prompts can make a trail hold.
 const maxShells = 16
+
+var changesFolder = regexp.MustCompile(`(^|[;&|])\s*(cd|pushd)(\s|;|$)`)
 
 // Shell is a shell whose prompt has been seen.
 type Shell struct {
@@ -29,6 +32,8 @@ func (s *Shell) Login() (user, host string) {
 type Trail struct {
 	// Shells are those that seem to be running, outermost first.
 	Shells []*Shell
+	// Wandered says that a line typed at a prompt may have led to another folder or shell.
+	Wandered bool
 
 	entered bool   // a line has been entered at a prompt, so the command no longer says what comes next
 	next    *Route // that line starts a shell, if not nil
@@ -157,6 +162,7 @@ func (t *Trail) enter() {
 			words, ok := lastCommand(line)
 			t.moved = ok && len(words) > 0 && oneOf(words[0], "cd pushd popd") && !strings.ContainsAny(line, ";&|`(")
 		}
+		t.Wandered = t.Wandered || t.next != nil || changesFolder.MatchString(line)
 	case !t.asked && strings.TrimSpace(line) != "":
 		t.ahead, t.next, t.moved = true, nil, false
 	}

@@ -139,6 +139,11 @@ func (s server) checkOwns(program, firstArgument string) error {
 	return fmt.Errorf("its entry %q %s; remove that entry, or add this one beside it with --name %s-local", s.name, fault, s.name)
 }
 
+// turnedOff refuses an entry that its client would not start. The user may want it so.
+func (s server) turnedOff(key, value string) error {
+	return fmt.Errorf("its entry %q is turned off, since %q is %s; turn it on in the client or in the file, and run this again", s.name, key, value)
+}
+
 func save(path string, old, edited []byte) error {
 	mode := fs.FileMode(0o600)
 	if info, err := os.Stat(path); err == nil {

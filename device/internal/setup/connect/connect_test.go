@@ -45,6 +45,11 @@ var edits = []struct{ client, before, want string }{
 			"      \"env\": {\n        \"HOLDFAST_HOME\": \"/h\"\n      }\n    }\n  }\n}\n",
 	},
 	{
+		"zed", "// Zed settings\n",
+		"// Zed settings\n{\n  \"context_servers\": {\n    \"holdfast\": {\n      \"command\": P,\n      \"args\": [\n        \"mcp\"\n      ],\n" +
+			"      \"env\": {\n        \"HOLDFAST_HOME\": \"/h\"\n      }\n    }\n  }\n}\n",
+	},
+	{
 		"vscode",
 		"{\"servers\": {\"z\": {}, /* é */ \"holdfast\": {\"command\": \"/old/holdfast\", \"args\": [\"mcp\"], \"cwd\": \"/\", \"env\": {\"HOLDFAST_HOME\": \"/old\"}},}}\n",
 		"{\"servers\": {\"z\": {}, /* é */ \"holdfast\": {\"command\": P, \"args\": [\"mcp\"], \"cwd\": \"/\", \"env\": {\"HOLDFAST_HOME\": \"/h\"}},}}\n",
@@ -114,6 +119,9 @@ func TestRefusals(t *testing.T) {
 		{"cursor", `{"mcpServers": {"holdfast": {"command": "/bin/holdfast-wrapper.sh"}}}`, `lacks the argument "mcp"`},
 		{"opencode", `{"mcp": {"holdfast": {"command": ["holdfast", "up"]}}}`, `lacks the argument "mcp"`},
 		{"codex", "[mcp_servers.holdfast]\ncommand = 'holdfast'\nargs = []", `lacks the argument "mcp"`},
+		{"cline", `{"mcpServers": {"holdfast": {"command": "holdfast", "args": ["mcp"], "disabled": true /* for now */}}}`, "is turned off"},
+		{"opencode", `{"mcp": {"holdfast": {"command": ["holdfast", "mcp"], "enabled": false}}}`, "is turned off"},
+		{"codex", "[mcp_servers.holdfast]\ncommand = 'holdfast'\nargs = ['mcp']\nenabled = false", "is turned off"},
 		{"cursor", `{"mcpServers": []}`, `"mcpServers" must be an object`},
 		{"cursor", `{"a": "C:\x"}`, "backslash"},
 		{"cursor", "{\"a\": \"\xe9\"}", "not UTF-8"},

@@ -9,6 +9,7 @@ import (
 
 	"github.com/holdfast/holdfast/device/internal/home/config"
 	"github.com/holdfast/holdfast/device/internal/home/config/jsonc"
+	"github.com/holdfast/holdfast/device/internal/home/config/textfile"
 )
 
 // A jsonLayout is how a client lists servers in JSON.
@@ -20,6 +21,8 @@ type jsonLayout struct {
 func (l jsonLayout) put(text string, s server) (string, error) {
 	if strings.TrimSpace(text) == "" {
 		text = "{}\n"
+	} else if object := textfile.Newline(text) + "{}" + textfile.Newline(text); isObject(text + object) {
+		text = strings.TrimRight(text, "\r\n") + object // it has only comments
 	}
 	doc, err := jsonc.Parse(text)
 	if err != nil {
@@ -29,6 +32,11 @@ func (l jsonLayout) put(text string, s server) (string, error) {
 	existing, err := doc.Get(entry...)
 	if err != nil {
 		return "", err
+	}
+	for key, off := range map[string]string{"disabled": "true", "enabled": "false"} {
+		if value, _ := doc.Get(slices.Concat(entry, []string{key})...); string(value) == off {
+			return "", s.turnedOff(key, off)
+		}
 	}
 	// Cline rewrites entries with these keys one level down.
 	if stringAt(doc, slices.Concat(entry, []string{"transport", "type"})) == "stdio" {
@@ -51,6 +59,11 @@ func (l jsonLayout) put(text string, s server) (string, error) {
 		err = setString(doc, at(env, config.HomeVariable), s.home)
 	}
 	return doc.String(), err
+}
+
+func isObject(text string) bool {
+	_, err := jsonc.Parse(text)
+	return err == nil
 }
 
 // entryPath follows a file that OpenCode 2 wrote, with its servers one level down.

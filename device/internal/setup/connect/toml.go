@@ -26,6 +26,9 @@ func putTOML(text string, s server) (string, error) {
 		if err := s.checkOwns(index[entry+".command"].value, index[entry+".args.0"].value); err != nil {
 			return "", err
 		}
+		if enabled := index[entry+".enabled"]; enabled.kind == unstable.Bool && enabled.value == "false" {
+			return "", s.turnedOff("enabled", "false")
+		}
 		text = setTOML(text, entry, "command", s.program)
 	} else {
 		text = appendTable(text, entry, "command = "+quoteTOML(s.program), `args = ["mcp"]`)

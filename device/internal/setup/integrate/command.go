@@ -52,6 +52,12 @@ func (cmd Command) Run(ctx context.Context, reload config.Reloader) error {
 func (cmd Command) settings() (config.Integration, error) {
 	first := cmd.Command[0]
 	settings := config.Integration{Command: first, Args: cmd.Command[1:], Env: cmd.Env, Headers: cmd.Header}
+	for i, arg := range settings.Args {
+		if path, err := filepath.Abs(arg); err == nil && meansPathFromHere(arg) {
+			fmt.Fprintf(os.Stderr, "Using %s for %s, since the server starts in your own folder.\n", path, arg)
+			settings.Args[i] = path
+		}
+	}
 	var err error
 	switch {
 	case strings.HasPrefix(first, "https://"), strings.HasPrefix(first, "http://"):
@@ -61,6 +67,14 @@ func (cmd Command) settings() (config.Integration, error) {
 		settings.Command, err = filepath.Abs(first)
 	}
 	return settings, err
+}
+
+// meansPathFromHere reports whether an argument names something in the current folder,
+// as "." and "build/server.js" do. A bare word may be a subcommand or a package.
+func meansPathFromHere(arg string) bool {
+	info, err := os.Stat(arg)
+	first, _, _ := strings.Cut(filepath.ToSlash(arg), "/")
+	return err == nil && (first == "." || first == ".." || filepath.IsLocal(arg) && !info.IsDir() && filepath.Ext(arg) != "")
 }
 
 func (cmd Command) try(ctx context.Context, home string, settings config.Integration) error {

@@ -146,6 +146,10 @@ func ownEntries(home string) (map[string]Process, error) {
 	return found, nil
 }
 
+// errFirstRelease is about a process whose entry has no version.
+var errFirstRelease = errors.New("it is from the first release, which this one cannot control. " +
+	"Type `quit` in its window, or restart the client or autostart that runs it")
+
 func (p Process) connect(ctx context.Context) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
@@ -156,6 +160,10 @@ func (p Process) connect(ctx context.Context) (net.Conn, error) {
 	if err := localrpc.CheckServer(conn); err != nil {
 		conn.Close()
 		return nil, err
+	}
+	if p.Version == "" {
+		conn.Close()
+		return nil, errFirstRelease
 	}
 	return conn, nil
 }

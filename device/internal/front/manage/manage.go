@@ -26,9 +26,6 @@ const (
 	lookPause = 20 * time.Millisecond
 )
 
-// ErrNotConnected means that a device is running, but its link is not up.
-var ErrNotConnected = errors.New("not connected")
-
 // RestartCommand is "holdfast restart".
 type RestartCommand struct{}
 
@@ -77,7 +74,7 @@ func restartOne(ctx context.Context, home string, old *control.Client) (fresh *c
 		return nil, fmt.Errorf("%s: %s", old, control.Message(err))
 	}
 	if fresh = AwaitDevice(ctx, home, old.Role, asked); fresh == nil {
-		return nil, fmt.Errorf("%s stopped, and did not start again. Its window or log says why. Its shells wait %v for a device", old, detached.UnattendedLimit)
+		return nil, fmt.Errorf("%s stopped, and did not start again. Its window or log says why. Its shells wait %.0f minutes for a device", old, detached.UnattendedLimit.Minutes())
 	}
 	return fresh, nil
 }
@@ -95,8 +92,7 @@ func AwaitDevice(ctx context.Context, home, role string, after time.Time) *contr
 	return nil
 }
 
-// AwaitLink returns once a process is connected, or else an [ErrNotConnected] that
-// says what is in the way.
+// AwaitLink returns once a process is connected, or else says what is in the way.
 func AwaitLink(ctx context.Context, client *control.Client) error {
 	ctx, cancel := context.WithTimeout(ctx, linkTimeout)
 	defer cancel()
@@ -117,7 +113,9 @@ func AwaitLink(ctx context.Context, client *control.Client) error {
 	case !state.Problem:
 		return nil
 	case errors.Is(err, control.ErrGone):
-		return fmt.Errorf("%s is %w: it has exited. Its window or log says why", client, ErrNotConnected)
+		return fmt.Errorf("%s has exited. Its window or log says why", client)
+	case ctx.Err() == nil:
+		return fmt.Errorf("%s: %s", client, control.Message(err))
 	}
-	return fmt.Errorf("%s is %w yet: %s", client, ErrNotConnected, visible.Line(state.Text))
+	return fmt.Errorf("%s has no link yet: %s", client, visible.Line(state.Text))
 }

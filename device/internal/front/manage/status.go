@@ -198,6 +198,9 @@ func (r report) sessionRows() [][]string {
 	const insideColumn = 4
 	rows, nested := [][]string{{"SESSION", "NAME", "PROFILE", "STATE", "INSIDE", "FOLDER", "COMMAND"}}, false
 	for _, s := range r.Sessions {
+		if s.Lost {
+			s.State = "lost"
+		}
 		rows = append(rows, []string{s.ID, s.Name, s.Profile, s.State, cmp.Or(s.Inside, "-"), s.Cwd, mask.Short(s.Command, shownCommand)})
 		nested = nested || s.Inside != ""
 	}
@@ -212,9 +215,9 @@ func (r report) sessionRows() [][]string {
 func (r report) describe(p process) string {
 	switch {
 	case p.Error != "":
-		return "does not answer"
+		return "could not be asked"
 	case p.Role == control.RoleHolder && len(r.Processes) == 1:
-		return fmt.Sprintf("no device is running; its shells end %v after the last one stopped", detached.UnattendedLimit)
+		return fmt.Sprintf("no device is running; its shells end %.0f minutes after the last one stopped", detached.UnattendedLimit.Minutes())
 	case p.Role == control.RoleHolder:
 		return "holds the shells"
 	case p.Link == nil:

@@ -17,3 +17,9 @@ func TestANestedShellHasAColumnOfItsOwn(t *testing.T) {
 		t.Errorf("got %q", rows)
 	}
 }
+
+func TestAShellThatARebootEndedIsShownAsLost(t *testing.T) {
+	if rows := (report{Sessions: []owner.Session{{State: "exited", Lost: true}}}).sessionRows(); !slices.Contains(rows[1], "lost") {
+		t.Errorf("got %q", rows)
+	}
+}

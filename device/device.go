@@ -123,7 +123,9 @@ func Open(ctx context.Context, options Options) (*Device, error) {
 	if d.leaveSeat = func() {}; options.Role == "mcp" {
 		seat, d.leaveSeat = holder.ClaimSeat(options.Home)
 	}
-	formerModes, err := d.openShells(ctx, seat)
+	// A signal must not cut this short, or the shells of a restart would be left running.
+	adopting := context.WithoutCancel(ctx)
+	formerModes, err := d.openShells(adopting, seat)
 	if err != nil {
 		return nil, err
 	}
@@ -131,8 +133,8 @@ func Open(ctx context.Context, options Options) (*Device, error) {
 		Shells: d.shells, Events: d.events, Seat: holder.OpenSeat(options.Home, seat), HostFolder: d.workspace.HostFolder, NamesChanged: d.changed, SessionChanged: d.gate.Touch,
 		RemoteSecrets: d.remoteSecrets,
 	})
-	if err := d.adoptShells(ctx, settings, shells, formerModes); err != nil {
-		return nil, errors.Join(err, d.closeShells(ctx))
+	if err := d.adoptShells(adopting, settings, shells, formerModes); err != nil {
+		return nil, errors.Join(err, d.closeShells(adopting))
 	}
 	exitWithParent()
 	d.stepIn = stepin.New(stepin.Config{Shells: d.shells, Gate: d.gate, Audit: d.audit, Events: d.events, RemoteSecrets: d.remoteSecrets})

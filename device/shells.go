@@ -78,8 +78,9 @@ func (d *Device) openShells(ctx context.Context, seat string) (modes map[string]
 		Home: home, Open: sharedHolder(home), Command: []string{executable, "holder", home}, Device: !isMCP,
 	})
 	d.shells, d.closeShells = client, func(ctx context.Context) error {
+		failedToStart := d.link.Load() == nil && (d.wanted == nil || d.wanted.Err() == nil)
 		switch reason := stopReason(d.stopReason.Load()); {
-		case d.link.Load() == nil || reason == stoppedToRestart || reason == stoppedByRefusal: // a shared mcp has no link
+		case isMCP || failedToStart || reason == stoppedToRestart || reason == stoppedByRefusal:
 			return client.Close(ctx, detached.Keep)
 		case reason == stoppedByRevocation:
 			return client.Close(ctx, detached.End)

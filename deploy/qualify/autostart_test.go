@@ -81,6 +81,19 @@ func TestAutostartSaysThatTailscaleWaitsAndStopEndsTheWait(t *testing.T) {
 	awaitText(t, state, "inactive")
 }
 
+func TestCtrlCEndsTheShellsOfADeviceThatHasNoLinkYet(t *testing.T) {
+	t.Parallel()
+	machine := bashMachine(t, rig.Args{})
+	tailnet := newTailnet(t, machine)
+	tailnet.write("question", "To enable, visit:\n")
+	daemon := startDaemon(t, sharedServer(t, machine))
+	up := rig.Start(t, machine.Command("up", "--tunnel", "tailscale", "--listen", rig.FreeAddress(t)))
+	up.Expect("To enable")
+	up.Signal(os.Interrupt)
+	up.Wait()
+	awaitEnd(t, "the daemon", daemon)
+}
+
 func wantStop(t *testing.T, stop *exec.Cmd, says string) {
 	t.Helper()
 	if stdout := rig.Succeed(t, stop); !strings.Contains(stdout, says) {

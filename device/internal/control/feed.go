@@ -127,7 +127,9 @@ func (f *Feed) follow(ctx context.Context, events []Event, next int, show func(E
 		select {
 		case <-changed:
 		case <-ctx.Done():
-			return nil
+			if events, next, _ = f.since(next); len(events) == 0 { // the last may say why it ends
+				return nil
+			}
 		}
 	}
 }

@@ -81,6 +81,9 @@ func do(ctx context.Context, client *Client, action string, args holder.Args) (s
 		return sessions.View{}, started.Refusal
 	}
 	reply, err := wait(ctx)
+	if reply.Refusal != nil {
+		return sessions.View{}, reply.Refusal
+	}
 	return reply.View, err
 }
 
@@ -117,8 +120,11 @@ func TestEveryStartRunsOnceWhileHoldersComeAndGo(t *testing.T) {
 				_, runErr := do(t.Context(), client, protocol.TerminalRun, holder.Args{Name: name, Command: "echo x >>~/ran"})
 				_, closeErr := do(t.Context(), client, protocol.TerminalClose, holder.Args{SessionID: name})
 				_, forgetErr := do(t.Context(), client, protocol.TerminalForget, holder.Args{SessionID: name})
-				if err := errors.Join(runErr, closeErr, forgetErr); err != nil || len(warnings) > 0 {
-					t.Errorf("%s: %v, with %d warnings", name, err, len(warnings))
+				if err := errors.Join(runErr, closeErr, forgetErr); err != nil {
+					t.Errorf("%s: %v", name, err)
+				}
+				for len(warnings) > 0 {
+					t.Error(<-warnings)
 				}
 				time.Sleep(time.Duration(70+20*round) * time.Millisecond) // slides the next start across the holder's exit
 			}

@@ -27,6 +27,8 @@ func TestASuspendedHolderIsNamedAndRunsNothingLate(t *testing.T) {
 	must(t, syscall.Kill(pid, syscall.SIGSTOP))
 	resume := func() { must(t, syscall.Kill(pid, syscall.SIGCONT)) }
 	defer resume()
+	_, err = syscall.Wait4(pid, nil, syscall.WUNTRACED, nil) // until then, one of its threads could still answer
+	must(t, err)
 
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()

@@ -166,6 +166,7 @@ func TestEveryWayOfEndingLeavesNoProcess(t *testing.T) {
 			rig.Start(t, machine.Command("restart"))
 			device.Expect("restarting")
 			device.Signal(syscall.SIGTERM)
+			device.Wait() // before the relay can answer, or the restart might overtake the signal
 		},
 		"a crash of the holder": func(t *testing.T, _ *rig.Relay, machine *rig.Machine, device *rig.Process) {
 			holder := machine.HolderPID()

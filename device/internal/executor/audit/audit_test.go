@@ -103,6 +103,19 @@ func TestDamageCostsOnlyItsOwnLine(t *testing.T) {
 	}
 }
 
+func TestATornLineThatWasWrittenAgainIsNoDamage(t *testing.T) {
+	home := t.TempDir()
+	log := openLog(t, home, fileBytes, 1)
+	add(t, log, Entry{Text: "first"})
+	const whole, other = `{"v":1,"text":"torn"}`, `{"v":1,"text":"from another process"}`
+	if _, err := log.files.open.WriteString(whole[:17] + other + "\n\n" + whole + "\n"); err != nil {
+		t.Fatal(err)
+	}
+	if entries, damaged := readAll(t, home); len(entries) != 3 || damaged != 0 {
+		t.Errorf("read %+v, and %d damaged", entries, damaged)
+	}
+}
+
 func TestALongTextIsMaskedBeforeItIsCut(t *testing.T) {
 	home := t.TempDir()
 	head, tail := strings.Repeat("x ", maxText/2-5), "ghp_"+strings.Repeat("a", 36)

@@ -34,18 +34,22 @@ func backwardsAmong(home string, s sieve, visit func(Line) bool) (damaged int, e
 	if err != nil {
 		return 0, err
 	}
-	var later []byte
+	// A line that a full disk tore is written again, whole. Lines of other
+	// processes can come in between.
+	var later [32][]byte
+	seen := 0
+	note := func(raw []byte) { later[seen%len(later)], seen = raw, seen+1 }
 	err = scan(home, endOfLog, func(_ position, raw []byte) bool {
 		if torn := !bytes.HasSuffix(raw, []byte("}")); !torn && !needed(raw) {
-			later = raw
+			note(raw)
 			return true
 		}
 		line := Line{Raw: raw}
 		if json.Unmarshal(raw, &line.Entry) == nil {
-			later = raw
+			note(raw)
 			return visit(line)
 		}
-		if !bytes.HasPrefix(later, raw) { // or it was written again, whole
+		if !slices.ContainsFunc(later[:], func(whole []byte) bool { return bytes.HasPrefix(whole, raw) }) {
 			damaged++
 		}
 		return true

@@ -56,7 +56,7 @@ func TestPagesRebuildWhatIsKeptOfALongLog(t *testing.T) {
 	if n := rebuilt.Len(); n < 7<<20 || n > 8<<20 || !strings.HasSuffix(output, rebuilt.String()) {
 		t.Errorf("kept %d bytes", n)
 	}
-	if page := tail(t, store, "big"); !strings.HasSuffix(output, page.Text) || len(page.Text) < 97 || !utf8.ValidString(page.Text) {
+	if page := tail(t, store, "big"); page.Text != strings.Repeat("日本語 é😀\n", 5) || page.From != page.To-int64(len(page.Text)) {
 		t.Errorf("the tail is %q", page.Text)
 	}
 }

@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -24,7 +25,8 @@ type Page struct {
 }
 
 // Read returns up to budget bytes of a job's log: from cursor or, if that is
-// nil, the last ones. A page begins and ends between characters.
+// nil, the last ones, from the start of a line if one is near. A page begins and
+// ends between characters.
 func (s Store) Read(name string, cursor *int64, budget int) (Page, error) {
 	folder, err := s.existing(name)
 	if err != nil {
@@ -64,6 +66,9 @@ func read(folder string, cursor *int64, budget int64) (Page, error) {
 	}
 	text = clip.Head(text, int(budget))
 	page.To = page.From + int64(len(text))
+	if cut := bytes.IndexByte(text, '\n') + 1; cursor == nil && page.From > page.Kept && cut < len(text)/2 {
+		page.From, text = page.From+int64(cut), text[cut:] // part of a line would pass for the whole
+	}
 	for len(text) > 0 && !utf8.RuneStart(text[0]) {
 		page.From, text = page.From+1, text[1:]
 	}

@@ -48,6 +48,35 @@ func TestRunLeavesViCommandMode(t *testing.T) {
 	})
 }
 
+func TestClearingTheLineRunsNoKeyBindingOfTheUsers(t *testing.T) {
+	rc := func(_ *testing.T, shell string) string {
+		if shell == "zsh" {
+			return `for map in emacs viins; bindkey -M $map -s '^E' 'touch e\n' '^U' 'touch u\n'`
+		}
+		return `for map in emacs vi-insert; do bind -m $map -x '"\C-e": touch e'; bind -m $map '"\C-u": "touch u\n"'; done`
+	}
+	eachShellWith(t, "bash zsh", rc, func(_ *testing.T, r rig) {
+		for _, change := range []string{":", "set -o vi", "source ~/" + rcFiles[r.profile]} {
+			r.has(r.run(change), "", 0)
+			r.is(r.sendFor("never", "echo typed\n"), "typed\n", 0)
+			r.check("/bin/ls", "", 0)
+		}
+	})
+}
+
+func TestBashInPOSIXModeIsGivenNoTrap(t *testing.T) {
+	t.Parallel()
+	r := open(t, "bash", map[string]string{".bashrc": "set -o posix"})
+	r.check("false", "", 1)
+}
+
+func TestAProfilesPreferencesDoNotStopTheHook(t *testing.T) {
+	rc := func(*testing.T, string) string { return "$WhatIfPreference = $true; $ConfirmPreference = 'Low'" }
+	eachShellWith(t, "pwsh", rc, func(_ *testing.T, r rig) {
+		r.check(`"$WhatIfPreference $ConfirmPreference"`, "True Low\n", 0)
+	})
+}
+
 // Without the prompt's marks, a command ends only after a timeout.
 func TestThePromptIsMarkedWhereverStderrGoes(t *testing.T) {
 	eachShell(t, "bash zsh", func(t *testing.T, r rig) {

@@ -23,6 +23,9 @@ __hf_override() {
 	builtin unset TMOUT MAILCHECK
 	builtin shopt -s expand_aliases promptvars cmdhist lithist
 	builtin bind 'set show-mode-in-prompt off'
+	# These two keys clear the line before a trigger, and must do nothing else.
+	builtin bind -m emacs '"\C-e": end-of-line' '"\C-u": unix-line-discard'
+	builtin bind -m vi-insert '"\C-e": end-of-line' '"\C-u": unix-line-discard'
 	# Ctrl-C does not leave vi's command mode, so the Ctrl-E before a trigger must.
 	builtin bind -m vi-command '"\C-e": vi-append-eol'
 	return 0

@@ -2,6 +2,8 @@
 # it is a module, out of reach of the user's variables and strict mode: $module
 # holds prompt.ps1, status.ps1 and output.ps1.
 
+# Only for this script, whatever the profile has set.
+$WhatIfPreference, $ConfirmPreference, $VerbosePreference, $DebugPreference = $false, 'None', 'SilentlyContinue', 'SilentlyContinue'
 Remove-Module PSReadLine -Force -ErrorAction Ignore
 $global:OutputEncoding = [Text.UTF8Encoding]::new($false)
 try { [Console]::OutputEncoding = [Console]::InputEncoding = $global:OutputEncoding } catch { }

@@ -2,12 +2,16 @@
 
 # Overrides what the user's files set for a person at the keyboard.
 __hf_override() {
-	local setting
+	local setting keymap
 	builtin eval "$__hf_unguard"
 	# Any of them may be read-only, which is an error that only eval contains.
 	for setting in "${__hf_settings[@]}"; do builtin eval 'builtin export "$setting"' || :; done
 	builtin eval 'unset MAILCHECK TMOUT' || :
 	builtin setopt hist_ignore_space no_check_jobs
+	# These two keys clear the line before a trigger, and must do nothing else.
+	for keymap in main emacs viins; do builtin bindkey -M $keymap '^E' end-of-line '^U' kill-whole-line || :; done
+	# These are for a prompt that starts in vi's command mode.
+	builtin zle -N __hf_stage && builtin bindkey -M vicmd '__hf^M' __hf_stage '^E' vi-add-eol || :
 } 2>/dev/null
 
 __hf_start() {
@@ -19,8 +23,6 @@ __hf_start() {
 		__hf_origin=$PWD __hf_target=$__hf_start_in
 		__hf_tell_cd >/dev/null 2>&1
 	fi
-	# These keys are for a prompt that starts in vi's command mode.
-	{ builtin zle -N __hf_stage && builtin bindkey -M vicmd '__hf^M' __hf_stage '^E' vi-add-eol; } 2>/dev/null || :
 	__hf_arm
 }
 

@@ -105,6 +105,7 @@ __hf_read_trap() {
 	fi
 	builtin eval "builtin set -- $listing"
 	__hf_found=${3-}
+	[[ $__hf_found != - ]] || __hf_found='' # how POSIX mode lists no trap
 }
 
 # Wraps the hook's ERR trap around the user's. A function sees that trap only if

@@ -17,7 +17,7 @@ func TestLess(t *testing.T) {
 		if r.shows(v, StateInput, "before\n"); v.Output != "before\n" {
 			t.Errorf("the screen got into the output: %q", v.Output)
 		}
-		r.sendFor("line 500", "G")
+		r.sendFor(`\(END\)`, "G")
 		r.shows(r.until(StateInput), StateInput, "line 499\nline 500\n")
 		typed := r.InputCount()
 		_, err := r.Run(t.Context(), "echo ok", longWait)
@@ -36,7 +36,7 @@ func TestVim(t *testing.T) {
 	eachShell(t, "bash pwsh", func(t *testing.T, r rig) {
 		r.shows(r.run("vim -u NONE -N -i NONE -n note"), StateInput, "")
 		r.sendFor("INSERT", "i")
-		r.send("one\n日本 two")
+		r.sendFor("two", "one\n日本 two")
 		r.goesOn(r.sendFor("one!", "", "up", "end", "!"), "one!\n日本 two")
 		r.view(r.Resize(t.Context(), 50, 10))
 		r.sendFor("50x10", "\x1b:echo &columns . 'x' . &lines\n")

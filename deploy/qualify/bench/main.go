@@ -46,6 +46,7 @@ var parts = []part{
 	{"throughput", (*bench).throughput},
 	{"devices", (*bench).devices},
 	{"ids", (*bench).ids},
+	{"remembered", (*bench).remembered},
 	{"slow-sync", (*bench).slowSync},
 	{"search", (*bench).search},
 	{"large-files", (*bench).largeFiles},

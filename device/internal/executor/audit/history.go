@@ -32,11 +32,23 @@ type History struct {
 	Busy func() []string
 }
 
+// busySessions is an answer of History.Busy.
+type busySessions struct {
+	askedAt time.Time
+	words   []string
+}
+
+// mayRun reports whether a line's command may still run in a session. One that
+// was logged after the question may have begun too late for the answer.
+func (b busySessions) mayRun(e Entry, session string) bool {
+	return slices.Contains(b.words, session) || e.Time.After(b.askedAt)
+}
+
 // Page serves [owner.ControlHistory].
 func (h History) Page(ctx context.Context, query owner.HistoryQuery) (owner.HistoryPage, error) {
 	page := owner.HistoryPage{Rows: []owner.HistoryRow{}}
 	// Asked first, or a command that ends during the scan would seem to be lost.
-	busy := h.Busy()
+	busy := busySessions{askedAt: time.Now(), words: h.Busy()}
 	filter, limit := newHistoryFilter(query), min(max(query.Limit, 1), maxHistoryRows)
 	ctx, cancel := context.WithTimeout(ctx, maxScanTime)
 	defer cancel()
@@ -93,7 +105,7 @@ func (e *Entry) failed() bool {
 	return e.Outcome == protocol.StatusFailed || isErrorCode || e.Detail == detailNotRun
 }
 
-func (h History) row(e Entry, busy []string) owner.HistoryRow {
+func (h History) row(e Entry, busy busySessions) owner.HistoryRow {
 	text, omitted := mask.Head(e.Text, maxHistoryText)
 	row := owner.HistoryRow{
 		ID: cmp.Or(e.rowID(), e.Time.Format(time.RFC3339Nano)), Stage: e.rank(), StartedAt: e.StartedAt,
@@ -110,7 +122,7 @@ func (h History) row(e Entry, busy []string) owner.HistoryRow {
 	return row
 }
 
-func (h History) state(e Entry, busy []string) owner.HistoryState {
+func (h History) state(e Entry, busy busySessions) owner.HistoryState {
 	current := !e.Time.Before(h.StartedAt)
 	typesCommand := e.Action == protocol.TerminalRun || e.Action == protocol.TerminalInput
 	switch {
@@ -120,8 +132,8 @@ func (h History) state(e Entry, busy []string) owner.HistoryState {
 		return owner.HistorySucceeded
 	case e.Event == EventAsk && current:
 		return owner.HistoryWaiting
-	case e.Event == EventStart && current, e.Event == EventCommand && slices.Contains(busy, e.SessionID),
-		e.Event == EventEnd && current && e.Detail != detailIdle && slices.Contains(busy, e.Session):
+	case e.Event == EventStart && current, e.Event == EventCommand && busy.mayRun(e, e.SessionID),
+		e.Event == EventEnd && current && e.Detail != detailIdle && busy.mayRun(e, e.Session):
 		return owner.HistoryRunning
 	}
 	return owner.HistoryUnknown

@@ -6,6 +6,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/google/uuid"
@@ -99,4 +100,23 @@ func TestALineThatIsHalfWrittenComesWithTheNextLook(t *testing.T) {
 	if rows, _ = pageThrough(t, historyOf(home, "busy"), owner.HistoryQuery{Limit: 9, After: newest}); len(rows) != 1 || rows["b"].State != owner.HistoryRunning {
 		t.Errorf("got %+v", rows)
 	}
+}
+
+// A page is told of a row only once for each stage, so this one would have "no result" for as long as it ran.
+func TestACommandThatBeginsDuringTheQuestionIsRunning(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		history := historyOf(t.TempDir())
+		log := openLog(t, history.Home, 100<<10, 100)
+		history.Busy = func() []string {
+			time.Sleep(time.Millisecond)
+			if err := log.Append(Entry{Event: EventCommand, Grant: "g", Action: protocol.TerminalRun, SessionID: "s", Text: "make"}); err != nil {
+				t.Error(err)
+			}
+			return nil
+		}
+		page, err := history.Page(t.Context(), owner.HistoryQuery{Limit: 1})
+		if err != nil || len(page.Rows) != 1 || page.Rows[0].State != owner.HistoryRunning {
+			t.Errorf("got %+v, %v", page, err)
+		}
+	})
 }

@@ -102,6 +102,9 @@ type Inspection struct {
 	// Err, if set, is the error that Start would give now. The owner is not asked
 	// about such a plan, unless one ahead of it in the lane may change that.
 	Err error
+	// Unanswered says that the target could not be looked at in time. Only a plan
+	// whose Start checks the call's ApprovedVersion itself may set it.
+	Unanswered bool
 }
 
 // Wait collects the result of a started plan. It holds no lane. An error means

@@ -105,3 +105,17 @@ func TestEachRequestHasItsOwnOutcome(t *testing.T) {
 		want()
 	})
 }
+
+// On a busy machine, such a request was once cancelled "because its session had other input".
+func TestARequestOutlastsATargetThatIsSlowToAnswer(t *testing.T) {
+	withGate(t, func(t *testing.T, g *gated) {
+		held := g.act("held")
+		g.mu.Lock()
+		g.slow = true
+		g.mu.Unlock()
+		time.Sleep(time.Second)
+		g.want(held, "awaiting_approval")
+		tell(g, owner.ControlApprove, owner.Approval{ID: held.request})
+		g.wantRan("held")
+	})
+}

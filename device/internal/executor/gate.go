@@ -36,8 +36,8 @@ func (e *Executor) judge(ctx context.Context, op *operation) error {
 	op.ticket, op.verdict = e.config.Gate.Admit(ctx, approval.Effect{
 		Operation: op.Operation, Entry: op.entry, Session: plan.Session, Profile: plan.Profile,
 		Text: cmp.Or(op.inspected.Summary, plan.Text, plan.Summary), Facts: slices.Concat(plan.Facts, op.inspected.Facts),
-		Unchanged: func() bool { return unchanged(plan, version) },
-		Approved:  func() { op.turn = e.lanes.join(plan.Lane, plan.Profile) },
+		Compare:  func() approval.Change { return compare(plan, version) },
+		Approved: func() { op.turn = e.lanes.join(plan.Lane, plan.Profile) },
 	})
 	op.held = op.verdict.Decision == approval.Waiting
 	if op.verdict.Err != nil && !overseen {
@@ -58,9 +58,18 @@ func (e *Executor) inspect(op *operation) {
 	}
 }
 
-// unchanged reports whether a plan's target still has a version.
-func unchanged(plan action.Plan, version string) bool {
-	return plan.Inspect == nil || plan.Inspect().Version == version
+// compare says whether a plan's target still has a version.
+func compare(plan action.Plan, version string) approval.Change {
+	if plan.Inspect == nil {
+		return approval.Unchanged
+	}
+	switch now := plan.Inspect(); {
+	case now.Unanswered && version != "": // without a version, its start would check nothing
+		return approval.ChangeUnknown
+	case now.Unanswered, now.Version != version:
+		return approval.Changed
+	}
+	return approval.Unchanged
 }
 
 func (e *Executor) reportHeld(op *operation) {
@@ -117,7 +126,7 @@ func (e *Executor) replan(op *operation) (err error) {
 	if err != nil {
 		return err
 	}
-	if !unchanged(seen, op.ApprovedVersion) || fresh.Summary != seen.Summary || !slices.Equal(fresh.Facts, seen.Facts) || fresh.Lane != seen.Lane || fresh.Profile != seen.Profile {
+	if compare(seen, op.ApprovedVersion) == approval.Changed || fresh.Summary != seen.Summary || !slices.Equal(fresh.Facts, seen.Facts) || fresh.Lane != seen.Lane || fresh.Profile != seen.Profile {
 		op.verdict = e.config.Gate.Overtake(op.ticket)
 		return op.verdict.Err
 	}

@@ -38,6 +38,7 @@ type gated struct {
 	ran      []string
 	timeLeft time.Duration // that the latest effect had when it started
 	inputs   int
+	slow     bool // the target does not answer
 }
 
 type act struct {
@@ -63,6 +64,9 @@ func newGated(t testing.TB, logged bool) *gated {
 			Inspect: func() action.Inspection {
 				g.mu.Lock()
 				defer g.mu.Unlock()
+				if g.slow {
+					return action.Inspection{Unanswered: true}
+				}
 				return action.Inspection{Version: fmt.Sprint(g.inputs)}
 			},
 			Start: func(context.Context) (action.Wait, error) {

@@ -93,12 +93,22 @@ type Effect struct {
 	Text string
 	// Facts are the other fields that change the effect.
 	Facts []owner.Fact
-	// Unchanged, if set, reports whether the target has had no other input.
-	Unchanged func() bool
+	// Compare, if set, says whether the target has had other input.
+	Compare func() Change
 	// Approved is called at the moment of approval, under the gate's lock, so
 	// effects that are approved one after another start in that order.
 	Approved func()
 }
+
+// Change is whether the target of an effect is still what the owner was shown.
+type Change int
+
+// The answers. ChangeUnknown cancels nothing, since the effect's start checks again.
+const (
+	Unchanged Change = iota
+	Changed
+	ChangeUnknown
+)
 
 // Decision is why an effect may run, or may not.
 type Decision string

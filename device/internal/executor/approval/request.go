@@ -46,7 +46,7 @@ type request struct {
 	// nonce lets a card decide, once.
 	nonce string
 	// These are dropped at the decision, since they hold the call's arguments.
-	unchanged  func() bool
+	compare    func() Change
 	onApproved func()
 	stopTimers func()
 
@@ -117,7 +117,7 @@ func (g *Gate) newRequestLocked(effect Effect) (*request, error) {
 			AskedAt: asked, ExpiresAt: asked.Add(owner.RequestLifetime),
 		},
 		payload: sha256.Sum256(effect.Entry.Payload(args)), cards: effect.Caller.Cards, size: size + len(effect.Text) + len(effect.Args), nonce: rand.Text(),
-		unchanged: effect.Unchanged, onApproved: effect.Approved, decided: make(chan struct{}), finished: make(chan struct{}),
+		compare: effect.Compare, onApproved: effect.Approved, decided: make(chan struct{}), finished: make(chan struct{}),
 	}, nil
 }
 
@@ -256,7 +256,7 @@ func (g *Gate) decideLocked(ticket *Ticket, why resolution) {
 	}
 	ticket.resolve(why)
 	r.Text, r.Omitted = mask.Head(r.Text, listedText) // only a decision needs the exact text
-	r.Text, r.nonce, r.unchanged, r.onApproved, r.stopTimers = strings.Clone(r.Text), "", nil, nil, nil
+	r.Text, r.nonce, r.compare, r.onApproved, r.stopTimers = strings.Clone(r.Text), "", nil, nil, nil
 	g.waiting = slices.DeleteFunc(g.waiting, func(other *Ticket) bool { return other == ticket })
 	g.decided = append(g.decided[max(0, len(g.decided)+1-keptDecided):], ticket)
 	close(r.decided)
@@ -285,11 +285,14 @@ func (g *Gate) sweepLocked() {
 		return
 	}
 	g.endPeriodsLocked(func(p owner.Period) bool { return !now().Before(p.Until) }, "")
+	var change Change // once it is unknown no more are compared, since each would wait with the lock held
 	for _, ticket := range slices.Clone(g.waiting) {
 		if r := ticket.request; !now().Before(r.ExpiresAt) {
 			g.decideLocked(ticket, expiry())
-		} else if r.unchanged != nil && !r.unchanged() {
-			g.decideLocked(ticket, sessionChanged())
+		} else if r.compare != nil && change != ChangeUnknown {
+			if change = r.compare(); change == Changed {
+				g.decideLocked(ticket, sessionChanged())
+			}
 		}
 	}
 }

@@ -180,6 +180,9 @@ func (s *Service) inspect(call action.Call, request holder.Request) action.Inspe
 	ctx, cancel := context.WithTimeout(context.Background(), lookTimeout)
 	defer cancel()
 	seen, err := s.shells.Inspect(ctx, request)
+	if err != nil {
+		return action.Inspection{Err: err, Unanswered: true}
+	}
 	if seen.Refusal != nil {
 		err = wordRefusal(seen.Refusal, call.Caller)
 	}

@@ -60,7 +60,15 @@ var cases = []struct{ name, before, patch, want string }{
 	{"wrong counts, lost space", "a\n\nb \nc\n", "```diff\n" + unified("@@ -40,1 +40,9 @@\n a\n\n b\n-c\n+d\n\n```\n"), "a\n\nb \nd\n"},
 	{"lines that look like a header", "-- a\nx\ny\n", unified("@@ -1 +1 @@\n--- a\n+++ b\n@@ -3 +3 @@\n-y\n+z\n"), "++ b\nx\nz\n"},
 	{"mail", "x\n", "Subject: fix\n\n- a point\n---\n" + unified("@@ -1 +1 @@\n-x\n+y\n-- \n2.39.5\n"), "y\n"},
-	{"context lost its space", "a\nb\nc\n", unified("@@ -1,3 +1,3 @@\n-a\nb\n+x\n"), "error: outside any hunk"},
+	{"context lost its space", "a\nb\nc\n", unified("@@ -1,3 +1,3 @@\n-a\nb\n+x\n"), `error: line 5 ("b") does not start with a space`},
+	{"a change after a whole hunk and prose", "a\n", unified("@@ -1 +1 @@\n-a\n+b\nthen\n+x\n"), "error: outside any hunk"},
+	{"added line lost its plus, in a fence", "", "```\n--- /dev/null\n+++ b/f\n@@ -0,0 +1,3 @@\n+a\nb\nc\n```\n", `error: line 6 ("b")`},
+	{"added line lost its plus, before a file", "a\nb\n", unified("@@ -1,2 +1,4 @@\n a\n+1\n2\n b\n") + unified("@@\n-b\n"), `error: line 6 ("2")`},
+	{"added line lost its plus, with no counts", "a\n", unified("@@\n a\n+1\n2\n"), `error: line 6 ("2")`},
+	{"added fence lost its plus", "a\nb\n", unified("@@ -1,2 +1,5 @@\n a\n+Run:\n```\nmake\n```\n b\n"), "error: line 6"},
+	{"prose after a hunk with no counts", "a\n", unified("@@\n-a\n+b\n\nThat is all.\n"), "b\n"},
+	{"prose after a fence", "a\n", "```\n" + unified("@@\n-a\n+b\n```\nThen run:\n  make\n"), "b\n"},
+	{"diff in a heredoc", "a\n", "git apply <<'EOF'\n" + unified("@@\n-a\n+b\nEOF"), "b\n"},
 	{"mismatch", "a\nb\n", unified("@@ -1,2 +1,2 @@\n a\n-c\n+d\n"), `error: expects "c" at line 2, which is "b"`},
 	{"binary", "", "diff --git a/f b/f\nindex 1..2\nGIT binary patch\n", "error: git apply"},
 	{"out of order", "a\nb\nc\n", envelope("@@\n-c\n+C\n@@\n-a\n+A\n"), "A\nb\nC\n"},
@@ -124,6 +132,20 @@ func TestPaths(t *testing.T) {
 	} {
 		if files, err := Parse(patch); err != nil || files[0].Path+">"+files[0].To != want {
 			t.Errorf("%q: got %+v, %v; want %s", patch, files, err, want)
+		}
+	}
+}
+
+func TestAFileThatDiffDatesAt1970IsAbsent(t *testing.T) {
+	const absent, present = "\t1969-12-31 19:00:00.000000000 -0500\n", "\t2026-01-01 10:00:00.123456789 -0500\n"
+	for patch, want := range map[string]Op{
+		"--- a/x" + absent + "+++ b/x" + present + "@@ -0,0 +1 @@\n+a\n":  Add,
+		"--- a/x" + present + "+++ b/x" + absent + "@@ -1 +0,0 @@\n-a\n":  Delete,
+		"--- a/x" + present + "+++ b/x" + present + "@@ -1 +0,0 @@\n-a\n": Update,
+		"--- a/x" + absent + "+++ b/x" + absent + "@@ -1 +1 @@\n-a\n+b\n": Update,
+	} {
+		if files, err := Parse(patch); err != nil || files[0].Op != want || files[0].Path != "x" {
+			t.Errorf("%q: got %+v, %v", patch, files, err)
 		}
 	}
 }

@@ -35,22 +35,56 @@ func (s *scanner) stopsInHeader() bool {
 
 // closes reports whether a line shows that the hunk before it was written to its end.
 func closes(line string) bool {
-	return hasPrefix(line, "@@", "diff ", "--- ", "```", "~~~") || line == "-- " || opensCommit(line)
+	return opensNext(line) || isFence(line) || line == "-- " || line == endPatch || line == "EOF"
+}
+
+func opensNext(line string) bool { return hasPrefix(line, "@@", "diff ", "--- ") || opensCommit(line) }
+
+func isFence(line string) bool { return hasPrefix(line, "```", "~~~") }
+
+// breaksOff reports whether the current line, at which a hunk has stopped, may be one
+// of its own that has lost its first character. The rest of the hunk would then be
+// dropped as prose. Only exact counts rule that out.
+func (s *scanner) breaksOff(hunk *Hunk, declared counts, blanks int) bool {
+	missing := hunk.missing(declared)
+	exact := declared.before >= 0 && missing.before == missing.after && missing.after >= 0 && missing.after <= blanks
+	line := s.peek(0)
+	if exact || s.done() || hunk.NewBare || opensEnvelope(line) || closes(line) && !isFence(line) {
+		return false
+	}
+	rest := s.lines[s.at:]
+	if next := slices.IndexFunc(rest, opensNext); next >= 0 {
+		rest = rest[:next]
+	}
+	resumes := slices.ContainsFunc(rest, func(line string) bool { return hasPrefix(line, " ") && strings.TrimSpace(line) != "" })
+	short := missing.after > blanks
+	if isFence(line) {
+		return short && resumes
+	}
+	return short || resumes || blanks == 0
+}
+
+// missing returns how many of its declared lines a hunk lacks.
+func (h Hunk) missing(declared counts) counts {
+	if declared.before < 0 {
+		return counts{}
+	}
+	return counts{declared.before - len(h.old()), declared.after - h.count('+') - h.count(' ')}
 }
 
 // checkEnd looks at a hunk that has just been read, and was followed by so many
 // blank lines. What only the file can decide is left for checkWhole.
 func (s *scanner) checkEnd(file *File, hunk *Hunk, declared counts, blanks int) error {
+	if s.breaksOff(hunk, declared, blanks) {
+		return s.fail("does not start with a space, + or -, so the hunk above it may have been cut short there. Add that character, or remove the line")
+	}
 	if hunk.NewBare || slices.ContainsFunc(s.lines[s.at:], closes) {
 		return nil
 	}
-	end := &openEnd{declared: declared, unended: s.done() && s.unended && blanks == 0}
+	end := &openEnd{declared: declared, missing: hunk.missing(declared), unended: s.done() && s.unended && blanks == 0}
 	if end.unended && hasPrefix(s.lines[s.at-1], "+", "-") {
 		s.at--
 		return s.fail(cutShort)
-	}
-	if declared.before >= 0 {
-		end.missing = counts{declared.before - len(hunk.old()), declared.after - hunk.count('+') - hunk.count(' ')}
 	}
 	// A hunk with more lines than it declares is miscounted, so its counts show
 	// nothing, unless it stops among the changed lines and lacks new ones.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 const noFile = "/dev/null"
@@ -119,6 +120,13 @@ func namesOnlyEmptyBlobs(line string) bool {
 func unifiedFile(s *scanner, file *File) error {
 	before, _ := s.take("--- ")
 	after, _ := s.take("+++ ")
+	// diff -N names an absent file too, and dates it at the start of 1970.
+	switch _, oldCount, newCount, _ := parseRange(s.peek(0)); {
+	case oldCount == 0 && datedAtEpoch(before):
+		before = noFile
+	case newCount == 0 && datedAtEpoch(after):
+		after = noFile
+	}
 	before, after = unquote(before), unquote(after)
 	var named string
 	switch old, current := stripSides(before, after); {
@@ -206,6 +214,12 @@ func parseSide(field, sign string) (line, count int, ok bool) {
 	a, errA := strconv.ParseUint(first, 10, 30)
 	b, errB := strconv.ParseUint(second, 10, 30)
 	return int(a), int(b), signed && errA == nil && errB == nil
+}
+
+func datedAtEpoch(header string) bool {
+	_, stamp, _ := strings.Cut(header, "\t")
+	at, err := time.Parse("2006-01-02 15:04:05 -0700", stamp)
+	return err == nil && at.Unix() == 0
 }
 
 // unquote drops a header's time stamp and undoes git's quoting.

@@ -40,8 +40,13 @@ func TestEveryCommandThatAShellRunsHasARow(t *testing.T) {
 	client.View("input", rig.Args{"sessionId": "bash", "data": "A_TOKEN=unlogged-1 sh -c 'exit 6'\n", "waitMs": 0})
 	wantAuditRow(t, machine, `Rig +run +bash +allowed +running +\S+ +echo began.*`)
 	rig.Must(t, os.WriteFile(machine.UserHome+"/go", nil, 0o600))
-	wantAuditRow(t, machine, `Rig +run +bash +allowed +exit 5 +[\d.m]+\ds +echo began.*`)
+	wantAuditRow(t, machine, `Rig +run +bash +allowed +exit 5 +(\d+m)?[\d.]+s +echo began.*`)
 	wantAuditRow(t, machine, `Rig +input +bash +allowed +exit 6 +\S+ +A_TOKEN=\[masked\] sh -c 'exit 6'`)
+
+	// Text that is not entered has not run, and must not take an earlier command's code.
+	client.View("run", rig.Args{"name": "other", "command": "true", "waitMs": 60000})
+	client.View("input", rig.Args{"sessionId": "other", "data": "echo unfinished"})
+	wantAuditRow(t, machine, `input +other +allowed +idle +\S+ +echo unfinished`)
 
 	input("(exit 7)\n", "")
 	table := wantAuditRow(t, machine, `input +bash +allowed +exit 7 +\S+ +\(exit 7\)`)

@@ -3,6 +3,7 @@ package terminal
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -30,7 +31,7 @@ func viewResult(reply holder.Reply, call action.Call, sent holder.Args, isNew fu
 	data.Hint = hint(reply.Notes, data.View, call.Caller, isNew)
 	result, err := protocol.NewResult(data, viewText(data, sent))
 	if err == nil {
-		if result.Brief = brief(data.View, call.Action); data.Inside != "" {
+		if result.Brief = brief(data.View, call.Action, sent); data.Inside != "" {
 			result.Brief += ", inside " + data.Inside
 		}
 	}
@@ -88,7 +89,10 @@ func describe(state string, exitCode *int, inside, cwd string) string {
 }
 
 // brief is the outcome as the owner is shown it.
-func brief(view sessions.View, name string) string {
+func brief(view sessions.View, name string, sent holder.Args) string {
+	// The view's exit code is then an earlier command's, and would make this text seem to have run.
+	entersNothing := name == protocol.TerminalInput && !strings.ContainsFunc(sent.Data, isControlKey) &&
+		!slices.ContainsFunc(sent.Keys, func(key string) bool { return !strings.EqualFold(key, "tab") })
 	switch {
 	case name == protocol.TerminalClose && view.State == sessions.StateExited:
 		return "closed"
@@ -98,11 +102,13 @@ func brief(view sessions.View, name string) string {
 		return "waits for typing"
 	case view.State == sessions.StateSecret:
 		return "waits for a password"
-	case view.State == sessions.StateIdle && view.ExitCode != nil && name != protocol.TerminalResize:
+	case view.State == sessions.StateIdle && view.ExitCode != nil && name != protocol.TerminalResize && !entersNothing:
 		return fmt.Sprintf("exit %d", *view.ExitCode)
 	}
 	return string(view.State)
 }
+
+func isControlKey(r rune) bool { return r < ' ' && r != '\t' }
 
 func listResult(listing owner.Listing) (*protocol.Result, error) {
 	var text strings.Builder

@@ -21,6 +21,9 @@ type Handler = action.Handler
 // Plan is [action.Plan].
 type Plan = action.Plan
 
+// Stream is [action.Stream].
+type Stream = action.Stream
+
 // Wait is [action.Wait].
 type Wait = action.Wait
 

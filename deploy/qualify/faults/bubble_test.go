@@ -52,7 +52,7 @@ func inBubble(t *testing.T, test func(*testing.T, *bubble)) {
 		server := &http.Server{Handler: b.broker}
 		device := devicetest.NewUplink(devicetest.UplinkConfig{
 			Relay: devicetest.Relay{URL: "http://127.0.0.1", Credential: credential, Client: client}, Executor: b, Events: &devicetest.Feed{},
-			Describe: announcement, OnEvent: func(link.Message) {},
+			Describe: announcement, OnEvent: func(link.Message) {}, Streams: map[string]devicetest.Stream{sizedAction: streamSized},
 		})
 		ctx, stop := context.WithCancel(t.Context())
 		var running sync.WaitGroup

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"strconv"
 	"strings"
 	"sync"
@@ -14,6 +15,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/holdfast/holdfast/protocol"
+	"github.com/holdfast/holdfast/protocol/link"
 	"github.com/holdfast/holdfast/relay/relaytest"
 )
 
@@ -31,6 +33,27 @@ func answerSized(operation protocol.Operation) protocol.Outcome {
 	var args struct{ Size int }
 	_ = json.Unmarshal(operation.Args, &args) // the tests make them
 	return protocol.Outcome{Status: protocol.StatusDone, Result: &protocol.Result{Content: []protocol.Content{{MIMEType: "image/png", Image: make([]byte, args.Size)}}}}
+}
+
+func streamSized(_ context.Context, args json.RawMessage, out io.Writer) error {
+	size, err := strconv.Atoi(string(args))
+	if err == nil {
+		_, err = out.Write(make([]byte, size))
+	}
+	return err
+}
+
+func (b *bubble) download(ctx context.Context, size int) error {
+	stream, err := b.broker.Stream(ctx, "laptop", link.Message{Name: sizedAction, Data: []byte(strconv.Itoa(size))})
+	if err != nil {
+		return err
+	}
+	defer stream.Close()
+	got, err := io.Copy(io.Discard, stream)
+	if err == nil && got != int64(size) {
+		err = fmt.Errorf("it gave %d bytes", got)
+	}
+	return err
 }
 
 func sized(request, result int) protocol.Arguments {
@@ -80,6 +103,8 @@ func TestSmallCallsOvertakeALargeOneWhichStillFillsTheLink(t *testing.T) {
 		{"result", megabit, size * 4 / 3, func(b *bubble) error { return b.effect(context.Background(), "big", 0, size) }},
 		{"reply", megabit, size * 4 / 3, func(b *bubble) error { return b.query(context.Background(), size) }},
 		{"request", megabit, size, func(b *bubble) error { return b.effect(context.Background(), "big", size, 0) }},
+		{"download", megabit, size, func(b *bubble) error { return b.download(context.Background(), size) }},
+		{"fast download", 50 * megabit, size, func(b *bubble) error { return b.download(context.Background(), size) }},
 		{"fast line", 50 * megabit, size * 4 / 3, func(b *bubble) error { return b.query(context.Background(), size) }},
 	} {
 		inBubble(t, func(t *testing.T, b *bubble) {
@@ -92,7 +117,7 @@ func TestSmallCallsOvertakeALargeOneWhichStillFillsTheLink(t *testing.T) {
 			}
 			large, floor := <-ended, time.Duration(c.bytes)*time.Second/time.Duration(c.rate)
 			t.Logf("%s: small calls took up to %s, and the large one %s against %s", c.name, slowest, large, floor)
-			if slowest > 700*time.Millisecond || large > floor+floor/20+8*roundTrip || b.dials.Load() != 1 {
+			if slowest > 700*time.Millisecond || large > floor+floor/20+8*roundTrip || b.dials.Load() != 1+int64(strings.Count(c.name, "download")) {
 				t.Errorf("%s: too slow, or the link was cut (%d dials)", c.name, b.dials.Load())
 			}
 		})

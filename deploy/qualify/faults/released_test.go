@@ -4,6 +4,8 @@ package faults
 
 import (
 	"maps"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -25,6 +27,9 @@ func TestTheFirstReleasesDeviceAndDatabaseWorkWithThisRelay(t *testing.T) {
 	relay, machine := rig.NewRelay(t), rig.NewMachine(t)
 	relay.Binary, machine.Program = released, []string{released}
 	relay.Start()
+	root, file := t.TempDir(), strings.Repeat("0123456789", 500_000)
+	rig.Must(t, os.WriteFile(filepath.Join(root, "large"), []byte(file), 0o600))
+	machine.Configure(rig.Args{"roots": []rig.Args{{"name": "files", "path": root}}, "fileLinks": true})
 	machine.Pair(relay, "laptop")
 	device, client := machine.StartDevice(), relay.Client()
 	earlier := rig.Args{"operationId": uuid.NewString(), "command": "kept=$((6*7)); echo marked-$kept | tee -a effects"}
@@ -48,6 +53,11 @@ func TestTheFirstReleasesDeviceAndDatabaseWorkWithThisRelay(t *testing.T) {
 		t.Errorf("the large command is %s", large.State)
 	}
 	wantText(t, client.Call("terminal_read", rig.Args{"sessionId": large.SessionID, "cursor": 0, "waitFor": "still-42", "maxBytes": 250_000}).Text, "still-42")
+	// This device would take a credit on a download's socket for a fault.
+	url := rig.Decode[struct{ URL string }](t, client.Effect("file_transfer", rig.Args{"path": "/files/large"})).URL
+	if got := rig.Get(t, url, "").Body; got != file {
+		t.Errorf("the download has %d of %d bytes", len(got), len(file))
+	}
 	if sessions := client.Devices()[0].Sessions; len(sessions) != 1 {
 		t.Errorf("device_status lists %+v", sessions)
 	}

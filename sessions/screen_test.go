@@ -36,8 +36,8 @@ func TestVim(t *testing.T) {
 	eachShell(t, "bash pwsh", func(t *testing.T, r rig) {
 		r.shows(r.run("vim -u NONE -N -i NONE -n note"), StateInput, "")
 		r.sendFor("INSERT", "i")
-		r.sendFor("two", "one\n日本 two")
-		r.goesOn(r.sendFor("one!", "", "up", "end", "!"), "one!\n日本 two")
+		r.send("one\n日本 two")
+		r.goesOn(r.sendFor("one!\n日本 two", "", "up", "end", "!"), "one!\n日本 two")
 		r.view(r.Resize(t.Context(), 50, 10))
 		r.sendFor("50x10", "\x1b:echo &columns . 'x' . &lines\n")
 		r.has(r.sendFor("never", "", "escape", ":", "w", "q", "enter"), "", 0)

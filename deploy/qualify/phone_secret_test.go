@@ -118,11 +118,13 @@ func TestPhoneSendsAPassword(t *testing.T) {
 	client.View("run", rig.Args{"name": "deploy", "waitFor": "hidden\n", "command": `stty -echo; echo hidden; until [ -e go ]; do sleep 0.05; done; read -rp "Key: " k; stty echo`})
 	tab.Sees("#session .badge", "running")
 	tab.Tap(".keyboard")
+	tab.Counts("#keys.ready", 1)
 	tab.Type("x")
 	tab.Told("which the relay could read")
 	release(t, machine, "go")
 	// A password can be sent while the page has the keyboard, and typing then goes on.
 	tab.Tap(".keyboard")
+	tab.Counts("#keys.ready", 1)
 	enter("a battery\r")
 	awaitIdle(t, client, view.SessionID)
 	tab.Counts("dialog, #notices .notice", 0)

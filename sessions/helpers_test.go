@@ -137,7 +137,11 @@ func (r rig) send(data string, keys ...string) View {
 // sendFor types, and waits for a pattern, the command's end or a question.
 func (r rig) sendFor(pattern, data string, keys ...string) View {
 	r.t.Helper()
-	return r.view(r.Input(r.t.Context(), Input{Data: data, Keys: keys}, Wait{Timeout: patience, For: pattern}))
+	v := r.view(r.Input(r.t.Context(), Input{Data: data, Keys: keys}, Wait{Timeout: patience, For: pattern}))
+	if strings.Contains(v.Hint, "before the pattern matched") {
+		r.t.Fatalf("%q never came: %+v\n%s", pattern, v, r.dump())
+	}
+	return v
 }
 
 // until waits for a state, and returns the latest command's output.

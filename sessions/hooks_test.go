@@ -70,13 +70,6 @@ func TestBashInPOSIXModeIsGivenNoTrap(t *testing.T) {
 	r.check("false", "", 1)
 }
 
-func TestAProfilesPreferencesDoNotStopTheHook(t *testing.T) {
-	rc := func(*testing.T, string) string { return "$WhatIfPreference = $true; $ConfirmPreference = 'Low'" }
-	eachShellWith(t, "pwsh", rc, func(_ *testing.T, r rig) {
-		r.check(`"$WhatIfPreference $ConfirmPreference"`, "True Low\n", 0)
-	})
-}
-
 // Without the prompt's marks, a command ends only after a timeout.
 func TestThePromptIsMarkedWhereverStderrGoes(t *testing.T) {
 	eachShell(t, "bash zsh", func(t *testing.T, r rig) {

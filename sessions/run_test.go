@@ -120,7 +120,8 @@ func TestIntegrationSurvivesTheUsersShell(t *testing.T) {
 			"typeset -gr TMOUT HISTFILE SAVEHIST", "readonly PS1 precmd_functions", "unsetopt zle", `zle-line-init() { PS1='❯ '; zle reset-prompt }; zle -N zle-line-init`,
 		},
 		"pwsh": {
-			`function prompt { Write-Host theme; '❯ ' }`, "Set-StrictMode -Version Latest; $ErrorActionPreference = 'Stop'", "Import-Module PSReadLine",
+			`function prompt { Write-Host theme; '❯ ' }`, "Import-Module PSReadLine",
+			"Set-StrictMode -Version Latest; $ErrorActionPreference = 'Stop'; $WhatIfPreference = $true; $ConfirmPreference = 'Low'",
 		},
 	} {
 		rc := map[string]string{"bash": ".bashrc", "zsh": ".zshrc", "pwsh": ".config/powershell/profile.ps1"}[shell]

@@ -7,7 +7,7 @@ import (
 
 var (
 	// nameCues are quick to look for, and one is in every name of a secret.
-	nameCues = []string{"pass", "pw", "secret", "token", "key", "cred", "cookie", "auth", "pat", "psk"}
+	nameCues = []string{"pass", "pw", "secret", "token", "key", "cred", "cookie", "auth", "pat", "psk", "pin"}
 	// secretEndings make a part of a name secret, as in PGPASSWORD.
 	secretEndings = []string{
 		"password", "passwords", "passwd", "passphrase", "passcode", "pass", "pwd", "secret", "token", "credential", "credentials",
@@ -16,11 +16,11 @@ var (
 	// secretParts do so only as a whole part.
 	secretParts = []string{"pw", "psk", "creds", "passin", "passout"}
 	// vagueParts do so only as the last part of a longer name, or in capitals.
-	vagueParts = []string{"key", "auth", "pat"}
+	vagueParts = []string{"key", "auth", "pat", "pin"}
 
 	ordinaryParts = []string{"bypass", "compass", "askpass", "oldpwd"}
-	// ordinaryKeys come before "key" in the name of one that is no secret.
-	ordinaryKeys = []string{"public", "pub", "primary", "foreign", "sort", "partition", "cache", "host", "hot", "ssh", "recv"}
+	// ordinaryKeys come before "key" or "pin" in the name of one that is no secret.
+	ordinaryKeys = []string{"public", "pub", "primary", "foreign", "sort", "partition", "cache", "host", "hot", "ssh", "recv", "gpio", "led", "version"}
 	// switchPrefixes begin an option that takes no value, as in --no-password.
 	switchPrefixes = []string{"no", "ask", "with", "use", "skip", "show", "prompt"}
 	// descriptions end a name that only describes a secret, as in PASSWORD_FILE.

@@ -65,6 +65,8 @@ var rules = []rule{
 	inside(`(?i:\bauth\s*=\s*|BasicAuth|NetworkCredential(?:\]::new)?)\(\s*(?:`+quoted+`)\s*,\s*(`+quoted+`)`, "auth", "networkcredential"),
 	inside(`(?i)["']cookie:\s*([^\n"']+)`, "cookie"),
 	inside(`://[^\s/:@]*:([^\s/]+)@|https?://([\w.~-]{16,})@`, "://"),
+	inside(`(?:hooks\.slack\.com/\w+/|/api/webhooks/|api\.telegram\.org/bot)([\w:/-]+)`, "hooks.slack", "/api/webhooks/", "api.telegram"),
+	inside(`\bexpect\b[^\n;]*?(?i:assword|assphrase)[^\n;]*?[\s;{]+send\s+(?:--\s+)?\\?["']([^\n"']+?)\\+[rn]`, "expect"),
 	inside(`\bcurl\b`+arguments+`\s(?:-[a-zA-Z]*[uU]|--user|--proxy-user)[ =]?(?:'[^':]*:([^']+)|"[^":]*:([^"]+)|[^\s:]*:([^\s'"]+))`, "curl"),
 	inside(`\bcurl\b`+arguments+`\s-u\s*['"]?([^\s:'"]+):['"]?(?:\s|$)`, "curl"), // a key in the place of the user
 	inside(`\bcurl\b`+arguments+`\s-b\s*(?:'([^']*=[^']*)|"([^"]*=[^"]*)|([^\s'"]*=[^\s'"]*))`, "curl"),

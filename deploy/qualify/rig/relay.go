@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/holdfast/holdfast/deploy/qualify/fakegithub"
@@ -62,12 +63,17 @@ func (r *Relay) AddDevice(name string) string {
 	return strings.TrimSuffix(Succeed(r.t, r.Command("add-device", name)), "\n")
 }
 
+var givenAddresses sync.Map
+
 // FreeAddress returns a loopback address below the ports that the system hands
 // out, so that no outgoing connection takes it while its server restarts.
 func FreeAddress(t testing.TB) string {
 	t.Helper()
 	for range 100 {
 		address := fmt.Sprintf("127.0.0.1:%d", 12000+rand.N(20000))
+		if _, given := givenAddresses.LoadOrStore(address, true); given {
+			continue // its server may only be restarting
+		}
 		if listener, err := net.Listen("tcp", address); err == nil {
 			Must(t, listener.Close())
 			return address

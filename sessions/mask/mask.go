@@ -89,6 +89,9 @@ func find(text string) []span {
 
 // merge sorts spans, and joins those that touch.
 func merge(spans []span) []span {
+	if len(spans) < 2 {
+		return spans
+	}
 	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
 	merged := spans[:0]
 	for _, next := range spans {

@@ -9,14 +9,34 @@ import (
 // A rule finds secrets by what stands around them. Its pattern is compiled and
 // run only for text that holds one of its cues, which few commands do.
 type rule struct {
-	cues    []string // in lower case
+	cues    []cue
 	pattern func() *regexp.Regexp
 	// add is given the first group that took part in a match.
 	add func(f *finder, group span)
 }
 
+type cue struct {
+	text  string // in lower case
+	bytes byteSet
+}
+
+// byteSet has a bit for each byte of a text, and some bytes share one. It shows at
+// once that a short command lacks most cues.
+type byteSet uint64
+
+func bytesOf(text string) (set byteSet) {
+	for i := range len(text) {
+		set |= 1 << (text[i] % 64)
+	}
+	return set
+}
+
 func newRule(add func(*finder, span), pattern string, cues ...string) rule {
-	return rule{cues, sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) }), add}
+	r := rule{cues: make([]cue, len(cues)), pattern: sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) }), add: add}
+	for i, text := range cues {
+		r.cues[i] = cue{text, bytesOf(text)}
+	}
+	return r
 }
 
 // inside is a rule whose group is the secret.
@@ -109,8 +129,9 @@ var rules = []rule{
 }
 
 func (f *finder) findByPattern() {
+	present := bytesOf(f.lower)
 	for _, rule := range rules {
-		for _, part := range f.around(rule.cues) {
+		for _, part := range f.around(rule.cues, present) {
 			for _, match := range rule.pattern().FindAllStringSubmatchIndex(f.text[part.start:part.end], -1) {
 				groups := match[2:]
 				for groups[0] < 0 {
@@ -124,16 +145,16 @@ func (f *finder) findByPattern() {
 
 // around returns the whole lines that are near a cue. Patterns are slow, and
 // most of a long script needs none of them.
-func (f *finder) around(cues []string) []span {
+func (f *finder) around(cues []cue, present byteSet) []span {
 	const near = 200
 	var parts []span
 	for _, cue := range cues {
-		for from := 0; ; {
-			at := strings.Index(f.lower[from:], cue)
+		for from := 0; cue.bytes&^present == 0; {
+			at := strings.Index(f.lower[from:], cue.text)
 			if at < 0 {
 				break
 			}
-			part := span{f.lineStart(max(0, from+at-near)), f.lineEnd(from + at + len(cue))}
+			part := span{f.lineStart(max(0, from+at-near)), f.lineEnd(from + at + len(cue.text))}
 			parts, from = append(parts, part), part.end
 		}
 	}

@@ -7,7 +7,7 @@
 //	                          ◀──   dispatch {operation}    once, after admission
 //	                          ◀──   ask {operation}         on connect, then while open
 //	report {outcome}          ──▶                           resent until acknowledged
-//	                          ◀──   ack                     after the commit
+//	                          ◀──   ack                     soon after the commit
 //	                          ◀──   query | control         not journalled
 //	reply                     ──▶
 //	                          ◀──   cancel                  nobody waits for that reply now

@@ -25,6 +25,7 @@ type deviceConn struct {
 	life    context.Context // ends with the connection
 	silence *time.Timer     // ends life when nothing has arrived for too long
 
+	acks       acks
 	askPlanned atomic.Bool
 	clock      atomic.Pointer[clockReading] // the latest
 
@@ -42,6 +43,7 @@ func (l *deviceConn) send(frame link.Frame, lanes ...link.Lane) {
 }
 
 func (l *deviceConn) refuse(reason link.Reason, message string) {
+	l.sendAcks()
 	l.wire.SendLast(link.Frame{Type: link.TypeRefusal, Epoch: l.epoch, Refusal: link.Refusal{Reason: reason, Message: message}})
 }
 

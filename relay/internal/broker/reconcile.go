@@ -43,7 +43,7 @@ func (b *Broker) record(l *deviceConn, frame link.Frame) {
 			b.publish(record.Receipt(report.Outcome))
 		}
 		if report.Outcome.Status.Final() {
-			l.send(link.Frame{Type: link.TypeAck, Operation: protocol.Operation{ID: report.ID, Digest: report.Digest}})
+			l.acknowledge(protocol.Operation{ID: report.ID, Digest: report.Digest})
 			b.retireIfSettled(l)
 		}
 	})

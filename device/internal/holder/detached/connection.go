@@ -20,9 +20,10 @@ import (
 	"github.com/holdfast/holdfast/protocol/owner"
 )
 
-// The connections that are kept for starts are enough for a crowd of callers.
-// Other calls are few.
-const idleStarts, idleCalls = 64, 4
+// idleConnections are kept for starts, and as many for other calls, since each
+// input is inspected first. They are enough for a crowd of callers: a new one is
+// slow, because the holder checks its process against every session.
+const idleConnections = 64
 
 // connection is one attachment to a holder's process.
 type connection struct {
@@ -39,8 +40,8 @@ type connection struct {
 
 // attach connects to a holder, and returns the first of its events.
 func attach(ctx context.Context, process control.Process, device bool) (c *connection, snapshot holder.Event, err error) {
-	client := process.Client(idleCalls)
-	c = &connection{client: client, starts: client.Repeater(callStart, idleStarts), id: rand.Text()}
+	client := process.Client(idleConnections)
+	c = &connection{client: client, starts: client.Repeater(callStart, idleConnections), id: rand.Text()}
 	lasting, hangUp := context.WithCancel(context.WithoutCancel(ctx))
 	defer context.AfterFunc(ctx, hangUp)()
 	hello := attachment{Version: version, Build: build.String(), Client: c.id, Device: device, Env: os.Environ()}

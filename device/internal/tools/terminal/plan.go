@@ -48,6 +48,8 @@ func (s *Service) plan(call action.Call, args holder.Args) (action.Plan, error) 
 		return plan, protocol.Errorf(protocol.InvalidArgument, "read needs sessionId or sessionIds.")
 	case call.Action == protocol.TerminalInput:
 		plan.Console = typedForConsole(args, holder.Inspection{})
+	case call.Action == protocol.TerminalResize:
+		plan.Audit = plan.Summary
 	case call.Action == protocol.TerminalForget && isJob && target.ID == "":
 		plan.Summary = "delete the log of job " + strings.ToLower(job)
 		plan.Audit = plan.Summary

@@ -1,8 +1,8 @@
 // Package stack saves a short-lived goroutine the cost of growing its stack in steps.
 package stack
 
-// room fits a tool call. With the frames already there, the stack becomes 16 KiB.
-const room = 10 << 10
+// room fits a tool call. With the frames already there, the stack becomes 32 KiB.
+const room = 20 << 10
 
 // Grow enlarges the calling goroutine's stack. Go starts a stack small, and each
 // doubling walks and copies every frame. One step while there are few frames

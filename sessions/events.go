@@ -1,10 +1,5 @@
 package sessions
 
-import (
-	"slices"
-	"sync"
-)
-
 // EventKind says what happened to a session.
 type EventKind string
 
@@ -29,52 +24,10 @@ const maxBacklog = 4096
 // runs on a goroutine of its own and may call the manager. A subscriber that
 // falls thousands of events behind loses the oldest.
 func (m *Manager) Subscribe(notify func(Event)) (cancel func()) {
-	sub := &subscriber{notify: notify}
-	m.events.mu.Lock()
-	defer m.events.mu.Unlock()
-	m.events.subscribers = append(m.events.subscribers, sub)
-	return func() {
-		m.events.mu.Lock()
-		defer m.events.mu.Unlock()
-		sub.backlog = nil
-		m.events.subscribers = slices.DeleteFunc(m.events.subscribers, func(s *subscriber) bool { return s == sub })
-	}
+	sub := m.events.subscribe(notify, maxBacklog)
+	return func() { m.events.cancel(sub) }
 }
 
-// bus hands events to subscribers. Its lock is taken last.
-type bus struct {
-	mu          sync.Mutex
-	subscribers []*subscriber
-}
-
-type subscriber struct {
-	notify func(Event)
-	// Under the bus's lock.
-	backlog    []Event
-	delivering bool
-}
-
-func (b *bus) publish(kind EventKind, info func() Info) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	for _, sub := range b.subscribers {
-		sub.backlog = append(sub.backlog[max(0, len(sub.backlog)+1-maxBacklog):], Event{kind, info()})
-		if !sub.delivering {
-			sub.delivering = true
-			go b.deliver(sub)
-		}
-	}
-}
-
-func (b *bus) deliver(sub *subscriber) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	for len(sub.backlog) > 0 {
-		event := sub.backlog[0]
-		sub.backlog = sub.backlog[1:]
-		b.mu.Unlock()
-		sub.notify(event)
-		b.mu.Lock()
-	}
-	sub.backlog, sub.delivering = nil, false
+func (m *Manager) publish(kind EventKind, info func() Info) {
+	m.events.publish(func() Event { return Event{kind, info()} })
 }

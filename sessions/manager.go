@@ -34,8 +34,8 @@ type Config struct {
 
 // Manager owns a set of sessions.
 type Manager struct {
-	events   bus
-	commands commandWatchers
+	events   bus[Event]
+	commands bus[CommandEvent]
 	running  sync.WaitGroup // shells that are starting or alive
 	// painted and wrap say how marks travel. Tests replace them to play ConPTY.
 	painted bool
@@ -155,7 +155,7 @@ func (m *Manager) Forget(idOrName string) error {
 func (m *Manager) forgetLocked(s *Session) {
 	m.sessions = slices.DeleteFunc(m.sessions, func(other *Session) bool { return other == s })
 	info := s.Info()
-	m.events.publish(EventForgotten, func() Info { return info })
+	m.publish(EventForgotten, func() Info { return info })
 }
 
 // prune forgets the sessions that closed first, once there are too many.
@@ -191,6 +191,8 @@ func (m *Manager) Shutdown(ctx context.Context) error {
 	go func() {
 		defer close(finished)
 		m.running.Wait()
+		m.events.shutdown()
+		m.commands.shutdown()
 	}()
 	select {
 	case <-finished:

@@ -236,7 +236,7 @@ func (s *Session) endNestedLocked() {
 	for _, l := range s.nest.levels {
 		if event := l.outer.running; event != nil { // the exec that brought this shell
 			event.EndedAt = time.Now()
-			s.manager.commands.publish(*event)
+			s.manager.publishCommand(*event)
 		}
 	}
 }

@@ -127,7 +127,7 @@ func (s *Session) reportUnreadLocked(l *level, code *int) {
 	}
 	event := s.eventLocked(&command{reported: true}, true, line.text)
 	event.StartedAt = time.Now()
-	s.manager.commands.publish(*event)
+	s.manager.publishCommand(*event)
 	event.EndedAt, event.ExitCode = event.StartedAt, code
-	s.manager.commands.publish(*event)
+	s.manager.publishCommand(*event)
 }

@@ -2,9 +2,7 @@ package sessions
 
 import (
 	"bytes"
-	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/holdfast/holdfast/sessions/internal/hook"
@@ -40,58 +38,15 @@ type CommandEvent struct {
 // stop returns once every earlier event has been delivered, so notify must not
 // call it.
 func (m *Manager) WatchCommands(notify func(CommandEvent)) (stop func()) {
-	w, all := &commandWatcher{notify: notify}, &m.commands
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	all.watchers = append(all.watchers, w)
-	return func() {
-		all.mu.Lock()
-		all.watchers = slices.DeleteFunc(all.watchers, func(other *commandWatcher) bool { return other == w })
-		all.mu.Unlock()
-		w.delivery.Wait()
-	}
+	sub := m.commands.subscribe(notify, 0)
+	return func() { m.commands.finish(sub) }
 }
 
-// commandWatchers hands command events to those who watch. Its lock is taken last.
-type commandWatchers struct {
-	mu       sync.Mutex
-	watchers []*commandWatcher
-}
-
-type commandWatcher struct {
-	notify   func(CommandEvent)
-	delivery sync.WaitGroup
-	// Under the watchers' lock.
-	backlog    []CommandEvent
-	delivering bool
-}
-
-func (all *commandWatchers) publish(event CommandEvent) {
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	for _, w := range all.watchers {
+func (m *Manager) publishCommand(event CommandEvent) {
+	m.commands.publish(func() CommandEvent {
 		event.ExitCode = copyOf(event.ExitCode)
-		w.backlog = append(w.backlog, event)
-		if !w.delivering {
-			w.delivering = true
-			w.delivery.Go(func() { all.deliver(w) })
-		}
-	}
-}
-
-func (all *commandWatchers) deliver(w *commandWatcher) {
-	for {
-		all.mu.Lock()
-		events := w.backlog
-		w.backlog, w.delivering = nil, len(events) > 0
-		all.mu.Unlock()
-		if len(events) == 0 {
-			return
-		}
-		for _, event := range events {
-			w.notify(event)
-		}
-	}
+		return event
+	})
 }
 
 // CommandNumber returns the [CommandEvent.Number] of the command that a run, or
@@ -131,14 +86,14 @@ func (s *Session) eventLocked(c *command, typed bool, text string) *CommandEvent
 
 func (s *Session) reportStartLocked(event *CommandEvent) {
 	event.StartedAt, s.report.running = time.Now(), event
-	s.manager.commands.publish(*event)
+	s.manager.publishCommand(*event)
 }
 
 // reportEndLocked ends the command that is running, if any.
 func (s *Session) reportEndLocked(code *int) {
 	if event := s.report.running; event != nil {
 		event.EndedAt, event.ExitCode, s.report.running = time.Now(), code, nil
-		s.manager.commands.publish(*event)
+		s.manager.publishCommand(*event)
 	}
 }
 
@@ -169,7 +124,7 @@ func (s *Session) reportFinishedLocked(c *command) {
 func (s *Session) reportLateLocked(c *command, text string) {
 	event := s.eventLocked(c, c.id == 0, text)
 	event.StartedAt, event.Cursor, s.report.running = c.at, c.start, event
-	s.manager.commands.publish(*event)
+	s.manager.publishCommand(*event)
 }
 
 // typedTextLocked returns the line that a Typed mark is for, or "" for the

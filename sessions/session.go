@@ -105,7 +105,7 @@ func (s *Session) begin() {
 	defer s.mu.Unlock()
 	s.scanner = escape.NewScanner((*sink)(s), s.channel.Nonce, s.channel.Painted)
 	s.scanner.AcceptSecond(s.nest.nonce)
-	s.manager.events.publish(EventOpened, s.infoLocked)
+	s.manager.publish(EventOpened, s.infoLocked)
 	s.armLocked(quietTime)
 	go s.read()
 }
@@ -163,7 +163,7 @@ func (s *Session) setStateLocked(state State) {
 		} else if state.asks() {
 			s.asked++
 		}
-		s.manager.events.publish(kind, s.infoLocked)
+		s.manager.publish(kind, s.infoLocked)
 	}
 	s.changed.fire()
 	s.printed.fire()

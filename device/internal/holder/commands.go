@@ -10,7 +10,6 @@ import (
 
 	"github.com/holdfast/holdfast/device/internal/action"
 	"github.com/holdfast/holdfast/protocol"
-	"github.com/holdfast/holdfast/protocol/stack"
 	"github.com/holdfast/holdfast/sessions"
 )
 
@@ -43,7 +42,6 @@ func (l *commandLog) close() {
 
 // observeCommand gives a shell's report a heading, and logs it with who is behind it.
 func (h *Holder) observeCommand(event sessions.CommandEvent) {
-	stack.Grow()
 	h.noteCommand(event)
 	command := h.origins.of(event)
 	command.Typed, command.Text, command.Cwd, command.Cursor = event.Typed, event.Text, event.Cwd, event.Cursor

@@ -85,7 +85,7 @@ func New(options Options) (*Holder, error) {
 		}
 	}
 	h.life, h.stop = context.WithCancel(context.Background())
-	h.recorder = recordings.Start(manager, recordings.Config{Home: options.Home, Wanted: h.isRecorded, Warn: h.warn})
+	h.recorder = recordings.New(manager, recordings.Config{Home: options.Home, Wanted: h.isRecorded, Warn: h.warn})
 	h.reserve, h.origins = reserve.In(options.Home), newOrigins()
 	h.attention = attention{mu: &h.mu, publishLocked: h.publishLocked, sessions: map[string]*attended{}}
 	h.watchCommands()
@@ -189,6 +189,7 @@ func (h *Holder) warn(format string, args ...any) {
 
 // observe passes on the manager's events.
 func (h *Holder) observe(event sessions.Event) {
+	h.recorder.Observe(event)
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	info := event.Session

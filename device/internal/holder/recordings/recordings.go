@@ -39,41 +39,43 @@ type Config struct {
 
 // Recorder records the sessions of one manager.
 type Recorder struct {
+	manager                *sessions.Manager
 	config                 Config
 	fileLimit, folderLimit int64
 	life                   context.Context
 	end                    context.CancelFunc
-	unsubscribe            func()
 
 	mu         sync.Mutex // orders new recordings before Close
 	closed     bool
 	recordings sync.WaitGroup
 }
 
-// Start records the sessions that open from now on.
-func Start(manager *sessions.Manager, config Config) *Recorder {
-	r := &Recorder{config: config, fileLimit: fileBytes, folderLimit: folderBytes}
+// New returns a Recorder, which must be given the manager's events.
+func New(manager *sessions.Manager, config Config) *Recorder {
+	r := &Recorder{manager: manager, config: config, fileLimit: fileBytes, folderLimit: folderBytes}
 	r.life, r.end = context.WithCancel(context.Background())
-	r.unsubscribe = manager.Subscribe(func(event sessions.Event) {
-		if event.Kind != sessions.EventOpened || !config.Wanted(event.Session.Profile) {
-			return
-		}
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		if session, err := manager.Get(event.Session.ID); err == nil && !r.closed {
-			r.recordings.Go(func() {
-				if err := r.record(session, event.Session); err != nil {
-					config.Warn("Session %s is no longer being recorded: %v", session.ID(), err)
-				}
-			})
-		}
-	})
 	return r
+}
+
+// Observe starts to record a session that has opened.
+func (r *Recorder) Observe(event sessions.Event) {
+	if event.Kind != sessions.EventOpened || !r.config.Wanted(event.Session.Profile) {
+		return
+	}
+	info := event.Session
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if session, err := r.manager.Get(info.ID); err == nil && !r.closed {
+		r.recordings.Go(func() {
+			if err := r.record(session, info); err != nil {
+				r.config.Warn("Session %s is no longer being recorded: %v", session.ID(), err)
+			}
+		})
+	}
 }
 
 // Close finishes the recordings. Call it after the manager's Shutdown.
 func (r *Recorder) Close() {
-	r.unsubscribe()
 	r.mu.Lock()
 	r.closed = true
 	r.mu.Unlock()

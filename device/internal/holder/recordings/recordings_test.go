@@ -25,7 +25,8 @@ func must[T any](value T, err error) T {
 func TestALongRecordingKeepsItsLatestPartsWithinTheLimit(t *testing.T) {
 	manager := must(sessions.NewManager(sessions.Config{Profiles: map[string]sessions.Profile{"bash": {Command: need.Program(t, "bash")}}}))
 	home, asked := t.TempDir(), make(chan struct{})
-	recorder := Start(manager, Config{Home: home, Warn: t.Errorf, Wanted: func(string) bool { close(asked); return true }})
+	recorder := New(manager, Config{Home: home, Warn: t.Errorf, Wanted: func(string) bool { close(asked); return true }})
+	t.Cleanup(manager.Subscribe(recorder.Observe))
 	recorder.fileLimit, recorder.folderLimit = 100<<10, 600<<10
 	session := must(manager.Open(t.Context(), "bash", sessions.OpenOptions{}))
 	<-asked

@@ -1,9 +1,8 @@
 package device
 
 import (
-	"reflect"
-
 	"context"
+	"reflect"
 
 	"github.com/holdfast/holdfast/device/internal/executor/approval"
 	"github.com/holdfast/holdfast/device/internal/executor/audit"

@@ -5,9 +5,8 @@ package qualify
 import (
 	"path/filepath"
 	"strings"
-	"testing"
-
 	"syscall"
+	"testing"
 
 	"github.com/holdfast/holdfast/deploy/qualify/rig"
 	"github.com/holdfast/holdfast/protocol"

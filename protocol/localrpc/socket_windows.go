@@ -2,13 +2,12 @@ package localrpc
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
 	"net"
 	"strings"
-
-	"crypto/rand"
 
 	"github.com/Microsoft/go-winio"
 	"golang.org/x/sys/windows"

@@ -5,10 +5,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"time"
-
-	"slices"
 
 	"github.com/holdfast/holdfast/protocol/clip"
 	"github.com/holdfast/holdfast/protocol/recent"

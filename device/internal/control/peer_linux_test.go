@@ -1,6 +1,7 @@
 package control
 
 import (
+	"context"
 	"net"
 	"os"
 	"path/filepath"
@@ -8,8 +9,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-
-	"context"
 
 	"github.com/holdfast/holdfast/protocol"
 	"github.com/holdfast/holdfast/protocol/localrpc"

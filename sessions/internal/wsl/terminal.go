@@ -4,11 +4,10 @@ import (
 	"bufio"
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
-
-	"strconv"
 
 	"github.com/holdfast/holdfast/sessions/internal/guard"
 	"github.com/holdfast/holdfast/sessions/internal/pty"

@@ -88,3 +88,24 @@ func TestCtrlCUnderStrictModeKeepsTheShell(t *testing.T) {
 		r.check("echo $v; ls", "kept\n", 0)
 	})
 }
+
+func TestARestartKeepsTheShellAsItWas(t *testing.T) {
+	t.Parallel()
+	const rc = "export TARGET=prod SHOWN=1; alias old=ls; gone() { :; }; umask 022; pushd / >/dev/null"
+	for name, c := range map[string]struct{ before, show, want string }{
+		"unset":    {"unset TARGET; export -n SHOWN", `echo "[$TARGET] $SHOWN [$(printenv SHOWN)]"`, "[] 1 []\n"},
+		"removed":  {"unalias old; unset -f gone\nold() { echo new; }", "type -t gone; old", "new\n"},
+		"umask":    {"umask 077", "umask", "0077\n"},
+		"previous": {"cd /usr; cd /bin", "cd -", "/usr\n"},
+		"stack":    {"dirs -c; mkdir 'a b'; cd 'a b'; pushd /usr; pushd /bin", "popd; popd", "/usr ~/a b\n~/a b\n"},
+		"extglob":  {"shopt -s extglob\na() { case x in @(x|y)) echo a;; esac; }; z() { echo z; }", "a; z", "a\nz\n"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := open(t, "bash", map[string]string{".bashrc": rc})
+			r.run("cd; " + c.before)
+			r.has(r.run("set -eu; echo $UNSET"), "UNSET", 1)
+			r.check(c.show, c.want, 0)
+		})
+	}
+}

@@ -83,9 +83,9 @@ __hf_pipefail=+o __hf_pause=0.05
 ((BASH_VERSINFO[0] > 3)) || __hf_pause=1
 __hf_override 2>/dev/null
 if [[ $__hf_how == restart ]]; then
+	\builtin cd -- "$__hf_start_in" 2>/dev/null || :
 	\builtin eval "$(\command cat <&9)" 2>/dev/null
 	exec 9<&-
-	\builtin cd -- "$__hf_start_in" 2>/dev/null || :
 elif [[ $__hf_start_in && $__hf_start_in != "$PWD" ]]; then
 	__hf_origin=$PWD
 	if \builtin cd -- "$__hf_start_in"; then __hf_tell_cd >/dev/null 2>&1; fi

@@ -192,14 +192,43 @@ __hf_restart() {
 		exec "$BASH" --rcfile "$__hf_dir/hook.bash" -i </dev/tty >/dev/tty 2>&1 9<<<"$(__hf_dump 2>/dev/null)"
 }
 
-__hf_dump() {
+# Lists the variables that a restart carries over, in __hf_names.
+__hf_list_variables() {
 	local __hf_name IFS=$'\n'
+	__hf_names=()
 	for __hf_name in $(compgen -v); do
 		case $__hf_name in
 		__hf* | BASH* | COMP_* | EPOCH* | FUNCNAME | GROUPS | DIRSTACK | HISTCMD | IFS | LINENO | PIPESTATUS | PROMPT_COMMAND | PS[012] | *RANDOM | SECONDS | SHELLOPTS | SHLVL | *UID | PPID | _) ;;
-		*) builtin declare -p "$__hf_name" ;;
+		*) __hf_names+=("$__hf_name") ;;
 		esac
 	done
+}
+
+# Prints the code that makes a new shell like this one.
+__hf_dump() {
+	local __hf_at
+	builtin printf '__hf_forget %q\n' "$(compgen -A function)"
+	__hf_list_variables
+	builtin declare -p "${__hf_names[@]}"
+	builtin umask -p
+	for ((__hf_at = ${#DIRSTACK[@]} - 1; __hf_at > 0; __hf_at--)); do
+		builtin printf 'builtin pushd -n -- %q >/dev/null\n' "$(builtin dirs -l "+$__hf_at")"
+	done
+	# A function may not parse without this option.
+	! builtin shopt -q extglob || builtin shopt -p extglob
 	builtin declare -f
 	builtin alias -p
+}
+
+# Drops what the user's files have set again, since the old shell may have unset
+# it. $1 lists the old shell's functions.
+__hf_forget() {
+	local __hf_name IFS=$'\n'
+	builtin unalias -a
+	builtin dirs -c
+	for __hf_name in $(compgen -A function); do
+		[[ $IFS$1$IFS == *"$IFS$__hf_name$IFS"* ]] || builtin unset -f -- "$__hf_name"
+	done
+	__hf_list_variables
+	builtin unset -v "${__hf_names[@]}"
 }

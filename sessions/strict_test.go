@@ -109,3 +109,12 @@ func TestARestartKeepsTheShellAsItWas(t *testing.T) {
 		})
 	}
 }
+
+func TestARestartInsideAFunctionDropsItsVariables(t *testing.T) {
+	eachShell(t, "bash", func(_ *testing.T, r rig) {
+		r.check(`dir=outer; list=(a b); export TARGET=dev; readonly fixed=1; declare -n link=dir`, "", 0)
+		r.check(`inner() { local dir=inner list=1 only=1; : $UNSET; }; deploy() { local dir=middle; inner; }`, "", 0)
+		r.has(r.run("set -eu; TARGET=prod EXTRA=1 deploy"), "UNSET", 1)
+		r.check(`echo "$dir $link ${list[1]} $fixed [$only$EXTRA]"; declare -p TARGET`, "outer outer b 1 []\ndeclare -x TARGET=\"dev\"\n", 0)
+	})
+}

@@ -204,10 +204,29 @@ __hf_list_variables() {
 	done
 }
 
+# The functions that failed are still running, and their variables hide the
+# shell's. Each unset takes one away, until the global shows, which is marked
+# meanwhile with -t, an attribute that does nothing. It needs bash 4.3.
+__hf_drop_locals() {
+	local __hf_name __hf_left __hf_global='^declare -[[:alpha:]]*t'
+	((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 403)) || return 0
+	builtin shopt -u localvar_unset || :
+	__hf_list_variables
+	for __hf_name in "${__hf_names[@]}"; do
+		if builtin test -R "$__hf_name" || ! builtin declare -gt "$__hf_name"; then continue; fi
+		for ((__hf_left = 2 * __hf_depth + 1; __hf_left > 0; __hf_left--)); do
+			if [[ $(builtin declare -p "$__hf_name") =~ $__hf_global ]] || ! builtin unset -v "$__hf_name"; then break; fi
+		done
+		builtin declare -g +t "$__hf_name"
+	done
+}
+
 # Prints the code that makes a new shell like this one.
 __hf_dump() {
 	local __hf_at
 	builtin printf '__hf_forget %q\n' "$(compgen -A function)"
+	__hf_count_calls
+	((__hf_depth == 0)) || __hf_drop_locals
 	__hf_list_variables
 	builtin declare -p "${__hf_names[@]}"
 	builtin umask -p

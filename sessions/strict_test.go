@@ -118,3 +118,11 @@ func TestARestartInsideAFunctionDropsItsVariables(t *testing.T) {
 		r.check(`echo "$dir $link ${list[1]} $fixed [$only$EXTRA]"; declare -p TARGET`, "outer outer b 1 []\ndeclare -x TARGET=\"dev\"\n", 0)
 	})
 }
+
+func TestExportingEverythingLeavesScriptsTheirBuiltins(t *testing.T) {
+	eachShell(t, "bash", func(_ *testing.T, r rig) {
+		r.check("set -a", "", 0)
+		r.check(`bash -c 'set -e; trap "echo bye" EXIT; echo work'`, "work\nbye\n", 0)
+		r.check(`v=1; trap - USR1; printenv v`, "1\n", 0)
+	})
+}

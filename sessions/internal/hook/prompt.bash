@@ -97,6 +97,8 @@ __hf_tell_cd() {
 
 # Makes ready for a command that may disturb the hook.
 __hf_prepare() {
+	# Under set -a, the functions that stand in for builtins would reach scripts.
+	[[ $- != *a* ]] || { builtin set +a && __hf_prepare; builtin set -a && return; }
 	__hf_watch_traps
 	__hf_follow "$__hf_command"
 	[[ $__hf_command != *tmux* && $__hf_command != *screen* ]] || builtin . "$__hf_dir/multiplexer.sh" "$__hf_command"

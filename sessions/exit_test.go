@@ -61,6 +61,25 @@ func TestExitInALongerPowerShellCommandEndsOnlyThatCommand(t *testing.T) {
 	})
 }
 
+func TestExitWorksInAPowerShellChain(t *testing.T) {
+	eachShell(t, "pwsh", func(_ *testing.T, r rig) {
+		r.check("$code = 5", "", 0)
+		for command, code := range map[string]int{
+			"cd nope || exit 1; ni ran":                      1,
+			"cd . && exit 2 # why\nni ran":                   2,
+			"cd . || exit 3; cd nope || EXIT $code; ni ran":  5,
+			"if ($true) { cd nope || exit (3 + 4) }; ni ran": 7,
+			"cd . && exit 2 3; ni ran":                       1,
+			"cd . && exit; ni ran":                           0,
+			"cd . || exit 1":                                 0,
+		} {
+			r.has(r.run(command), "", code)
+			r.check("Test-Path ran", "False\n", 0)
+		}
+		r.check("'a || exit 1' || exit 2", "a || exit 1\n", 0)
+	})
+}
+
 func TestATrapThatExitsIsNotSetOffByAPromptHook(t *testing.T) {
 	rc := func(*testing.T, string) string {
 		return "trap : DEBUG; failing() { false; }; PROMPT_COMMAND=failing; precmd_functions+=(failing)"

@@ -105,6 +105,8 @@ function Deny-Command($reason) {
     ''
 }
 
+function Deny-Syntax($errors) { Deny-Command "ParserError: $([Management.Automation.ParseException]::new($errors).Message)" }
+
 # Enters a command's folder, and returns the error if it cannot.
 function Enter-Folder($folder) {
     try { Microsoft.PowerShell.Management\Set-Location -LiteralPath $folder -ErrorAction Stop } catch { $_.Exception.Message }
@@ -136,6 +138,25 @@ function Resume-Settings {
         if ($null -eq [Environment]::GetEnvironmentVariable($entry.Key)) { [Environment]::SetEnvironmentVariable($entry.Key, $entry.Value) }
     }
     $script:suspended = $null
+}
+
+# After || or &&, PowerShell takes exit for an unknown program, and goes on with
+# the next statement. Inside $() it is the keyword.
+function Repair-ChainedExit($text) {
+    $chained = {
+        $args[0] -is [Management.Automation.Language.CommandAst] -and $args[0].Extent.Text -match '^exit(\s|$)' -and
+        $args[0].Parent.PipelineElements.Count -eq 1 -and $args[0].Parent.Parent.RhsPipeline -eq $args[0].Parent
+    }
+    $added = $done = 0
+    foreach ($call in $script:ast.FindAll($chained, $true)) {
+        if ($call.Extent.StartOffset -lt $done) { continue }
+        $done = $call.Extent.EndOffset
+        $text = $text.Insert($done + $added, ')').Insert($call.Extent.StartOffset + $added, '$(')
+        $added += 3
+    }
+    $errors = $null
+    $null = [Management.Automation.Language.Parser]::ParseInput($text, [ref]$null, [ref]$errors)
+    if ($errors) { Deny-Syntax $errors } else { $text }
 }
 
 # What the outer prompt runs: a command that was left for it, or a nested prompt.
@@ -193,7 +214,7 @@ function __hf_read {
     $statements = $script:ast.EndBlock.Statements
     if (-not $errors -and -not $statements -and $text -notmatch '(?m)^\s*[^#\s]') { return '' }
     if (-not $handed) { Write-TypedMark $text }
-    if ($errors) { return Deny-Command "ParserError: $([Management.Automation.ParseException]::new($errors).Message)" }
+    if ($errors) { return Deny-Syntax $errors }
     # A wrapped value reads the same, but shows whether a program has set it since.
     $native = $ExecutionContext.SessionState.PSVariable.GetValue('global:LASTEXITCODE')
     if ($null -ne $native) { $global:LASTEXITCODE = $native = [psobject]$native }
@@ -208,7 +229,7 @@ function __hf_read {
         $script:outerText, $script:outerCode = $text, $native
         return 'exit'
     }
-    $text
+    if ($text -match '(\|\||&&)\s*exit') { Repair-ChainedExit $text } else { $text }
 }
 
 # Nothing about the terminal tells whether Read-Host waits, or for what.

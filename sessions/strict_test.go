@@ -95,6 +95,7 @@ func TestARestartKeepsTheShellAsItWas(t *testing.T) {
 	for name, c := range map[string]struct{ before, show, want string }{
 		"unset":    {"unset TARGET; export -n SHOWN", `echo "[$TARGET] $SHOWN [$(printenv SHOWN)]"`, "[] 1 []\n"},
 		"removed":  {"unalias old; unset -f gone\nold() { echo new; }", "type -t gone; old", "new\n"},
+		"no path":  {"v=kept; PATH=/nowhere", "echo $v", "kept\n"},
 		"umask":    {"umask 077", "umask", "0077\n"},
 		"previous": {"cd /usr; cd /bin", "cd -", "/usr\n"},
 		"stack":    {"dirs -c; mkdir 'a b'; cd 'a b'; pushd /usr; pushd /bin", "popd; popd", "/usr ~/a b\n~/a b\n"},

@@ -84,7 +84,9 @@ __hf_pipefail=+o __hf_pause=0.05
 __hf_override 2>/dev/null
 if [[ $__hf_how == restart ]]; then
 	\builtin cd -- "$__hf_start_in" 2>/dev/null || :
-	\builtin eval "$(\command cat <&9)" 2>/dev/null
+	IFS='' \builtin read -r -d '' __hf_state <&9 || :
+	\builtin eval "$__hf_state" 2>/dev/null
+	\builtin unset __hf_state
 	exec 9<&-
 elif [[ $__hf_start_in && $__hf_start_in != "$PWD" ]]; then
 	__hf_origin=$PWD

@@ -23,6 +23,8 @@ import (
 // Call is one operation as its handler receives it.
 type Call struct {
 	protocol.Operation
+	// Received is when the call reached the device.
+	Received time.Time
 	// Deadline is when a wait should end for the caller to be answered in time.
 	// Work that cannot be left running, such as a transfer, may go past it.
 	Deadline time.Time

@@ -62,7 +62,7 @@ func New(config Config) *Executor { return &Executor{config: config} }
 // before Submit returns, and as pending if it is then approved.
 func (e *Executor) Submit(ctx context.Context, submitted protocol.Operation, report func(protocol.Outcome)) {
 	op := &operation{
-		Call:  action.Call{Operation: submitted, Deadline: time.Now().Add(protocol.DeviceTimeout), Lanes: &e.lanes},
+		Call:  action.Call{Operation: submitted, Received: time.Now(), Deadline: time.Now().Add(protocol.DeviceTimeout), Lanes: &e.lanes},
 		entry: e.config.Catalogue.Lookup(submitted.Action), serial: e.serial.Add(1), began: time.Now(), report: report,
 	}
 	if err := e.admit(ctx, op); err != nil {

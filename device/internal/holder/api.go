@@ -125,6 +125,8 @@ type Refusal struct {
 	Next  sessions.Step `json:"next,omitempty"`
 	// Others is as in a Reply.
 	Others string `json:"others,omitempty"`
+	// Moved says that the caller now counts as told of a move, so its next run proceeds.
+	Moved bool `json:"moved,omitempty"`
 }
 
 func (r *Refusal) Error() string { return r.Cause }

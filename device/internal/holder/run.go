@@ -121,7 +121,7 @@ func (h *Holder) checkDefaultLocked(target Entry, request Request) error {
 		if known := r.Callers[request.Caller]; known != nil && known.Default {
 			known.Default = false
 			h.store.save(r, true)
-			return refuse(protocol.SessionExited, "the default profile has changed from %s to %s, so nothing ran. "+
+			return refuseMove(protocol.SessionExited, "the default profile has changed from %s to %s, so nothing ran. "+
 				"The next run that gives no profile goes to a %[2]s shell, with its own folder and variables; profile %[1]s goes on in %[3]q", r.Profile, target.Name, r.Cwd)
 		}
 	}
@@ -139,10 +139,10 @@ func (h *Holder) checkLiveLocked(r *record, state sessions.State, request Reques
 	var refusal *Refusal
 	switch {
 	case known.Session != r.ID && request.Word() != r.ID && (!known.Ended || moved):
-		refusal = refuse(protocol.SessionExited, "session %s has ended, with its variables and background jobs, so nothing ran. "+
+		refusal = refuseMove(protocol.SessionExited, "session %s has ended, with its variables and background jobs, so nothing ran. "+
 			"Another caller has since opened %s: a %s shell in %q. The next run goes there", known.Session, r.describe(), r.Profile, r.Cwd)
 	case known.Session == r.ID && moved && known.Cwd != "" && state == sessions.StateIdle && known.inputs != r.session.InputCount():
-		refusal = refuse(protocol.SessionBusy, "another caller or the user has moved %s from %q to %q, so nothing ran. "+
+		refusal = refuseMove(protocol.SessionBusy, "another caller or the user has moved %s from %q to %q, so nothing ran. "+
 			"The next run goes there unless it gives cwd; another name gives a shell that is not shared", r.describe(), known.Cwd, r.Cwd)
 	default:
 		return nil
@@ -154,7 +154,7 @@ func (h *Holder) checkLiveLocked(r *record, state sessions.State, request Reques
 // tellEndLocked returns the refusal that tells a caller of its shell's end.
 func (h *Holder) tellEndLocked(r *record, request Request) *Refusal {
 	known := h.tellLocked(r, request.Caller, sessions.StateExited, r.Cwd)
-	return refuse(protocol.SessionExited, "%s %s, so nothing ran. %s", r.describe(), r.End, strings.TrimSuffix(r.aftermath(known), "."))
+	return refuseMove(protocol.SessionExited, "%s %s, so nothing ran. %s", r.describe(), r.End, strings.TrimSuffix(r.aftermath(known), "."))
 }
 
 // tellIfEnded turns the library's refusal of an ended session into one that tells the caller.
@@ -184,7 +184,7 @@ func (h *Holder) tellFolderGone(to destination, caller CallerID) error {
 		r.Cwd, r.Callers[caller].Cwd = "", ""
 		h.store.save(r, false)
 	}
-	return refuse(protocol.SessionExited, "%s has ended and its folder %q can no longer be entered, so nothing ran. "+
+	return refuseMove(protocol.SessionExited, "%s has ended and its folder %q can no longer be entered, so nothing ran. "+
 		"The next run opens a new shell in the profile's starting folder, unless it gives cwd", to.describe(), to.cwd)
 }
 

@@ -96,6 +96,47 @@ func TestARunAfterTheShellWasKilledRunsNothingOnce(t *testing.T) {
 	}
 }
 
+func TestCallsSentTogetherAreAllRefusedAfterAMove(t *testing.T) {
+	const shared = `"name":"shared",`
+	for name, move := range map[string]func(r *rig, id string, pid int){
+		"killed": func(r *rig, id string, pid int) {
+			r.kill(pid)
+			r.awaitEnd(id)
+		},
+		"nested shell killed": func(r *rig, _ string, _ int) {
+			r.do("run", `{`+shared+`"command":"bash --norc"}`)
+			_, inner := r.enter(shared, "inner")
+			r.kill(inner)
+			for must(r.Listing()).Sessions[0].Inside != "" {
+				time.Sleep(5 * time.Millisecond)
+			}
+		},
+		"moved by another caller": func(r *rig, _ string, _ int) {
+			r.as("other").do("run", `{`+shared+`"command":"cd .."}`)
+			r.as("")
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			r.moves.delay = moveDelay
+			id, pid := r.enter(shared, "proj")
+			move(r, id, pid)
+			first := r.submit("run", `{`+shared+`"command":"touch ~/ran"}`)
+			second := r.submit("run", `{`+shared+`"command":"touch ~/ran"}`)
+			typed := r.submit("input", `{"sessionId":"shared","data":"touch ~/ran\n"}`)
+			told := first()
+			for _, got := range []protocol.Outcome{told, second(), typed()} {
+				if got.Status != protocol.StatusFailed || got.Error.Message != told.Error.Message {
+					t.Fatalf("got %s, %v; want the refusal %v", got.Status, got.Error, told.Error)
+				}
+			}
+			if view := r.do("run", `{`+shared+`"command":"test -e ~/ran || echo nothing ran"}`); view.Output != "nothing ran\n" {
+				t.Errorf("the run after the refusals gave %+v", view)
+			}
+		})
+	}
+}
+
 func TestAReplyThatReportsTheEndCountsAsTelling(t *testing.T) {
 	r := newRig(t)
 	for _, tell := range []func(id string){

@@ -72,6 +72,7 @@ func (r *rig) boot() {
 		default:
 		}
 	}})
+	r.moves.delay = 0
 	r.configure()
 	r.executor = executor.New(executor.Config{
 		Catalogue: protocol.Standard(), Handlers: r.Handlers(), Events: r.events, Log: slog.Default(),
@@ -129,7 +130,7 @@ func (r *rig) do(name, args string) sessions.View {
 
 // planned plans a call and leaves it unstarted.
 func (r *rig) planned(name, args string, timeout time.Duration) action.Plan {
-	call := action.Call{Operation: r.operation(name, args), Deadline: time.Now().Add(timeout)}
+	call := action.Call{Operation: r.operation(name, args), Received: time.Now(), Deadline: time.Now().Add(timeout)}
 	return must(r.Handlers()[call.Action](call))
 }
 
@@ -172,5 +173,5 @@ func (j overJSON) Inspect(ctx context.Context, request holder.Request) (holder.I
 }
 
 func (r *rig) call(name, args string) action.Call {
-	return action.Call{Operation: r.operation(name, args), Deadline: time.Now().Add(time.Minute)}
+	return action.Call{Operation: r.operation(name, args), Received: time.Now(), Deadline: time.Now().Add(time.Minute)}
 }

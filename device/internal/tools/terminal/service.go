@@ -47,6 +47,7 @@ type Service struct {
 	shells      holder.Shells
 	unsubscribe func()
 	hints       hintMemory
+	moves       moves
 
 	mu             sync.Mutex
 	directory      holder.Directory // a copy of the holder's
@@ -56,7 +57,7 @@ type Service struct {
 
 // New returns a Service that has no profiles until Configure.
 func New(config Config) *Service {
-	s := &Service{config: config, shells: config.Shells}
+	s := &Service{config: config, shells: config.Shells, moves: moves{delay: moveDelay, latest: map[callerLane]move{}}}
 	s.unsubscribe = s.shells.Subscribe(s.observe)
 	return s
 }

@@ -155,7 +155,11 @@ func (s *Session) handLocked(c *command, waiting *shellFacts) error {
 	}
 	s.nest.startFolder = ""
 	if c.inner = waiting != nil || s.nest.top() != nil || s.shell == nil; !c.inner {
-		return s.channel.Hand(c.id, c.folder, c.whole)
+		text := c.whole
+		if s.shell.Joins {
+			text = hook.JoinLines(text)
+		}
+		return s.channel.Hand(c.id, c.folder, text)
 	}
 	if waiting != nil {
 		s.pushLocked(*waiting, s.command)

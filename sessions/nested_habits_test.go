@@ -56,6 +56,22 @@ func TestTheNestedHookWithstandsAUsersHabits(t *testing.T) {
 	}
 }
 
+func TestAnUnsetVariableEndsAllOfANestedCommand(t *testing.T) {
+	t.Parallel()
+	for _, shell := range []string{"bash", "zsh", "dash"} {
+		t.Run(shell, func(t *testing.T) {
+			t.Parallel()
+			r := enterLocal(t, shell, map[string]string{".zshrc": ""})
+			for _, command := range []string{": ${UNSET:?}\ntouch ran", "set -u\n: $UNSET\ntouch ran"} {
+				if v := r.run(command); v.ExitCode == nil || *v.ExitCode == 0 {
+					t.Errorf("%q gave %+v, want a failure", command, v)
+				}
+				r.check("test -e ran", "", 1)
+			}
+		})
+	}
+}
+
 func TestUnreadTypingInAPOSIXShell(t *testing.T) {
 	t.Parallel()
 	// It ends once a line has been typed, which it leaves unread.

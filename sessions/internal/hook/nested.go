@@ -122,6 +122,8 @@ func (n *Nested) Trigger(id int, folder, command string) (line, rest string) {
 	form := " %s %d %d '%s'&&:;eval \"$%[1]s\"\r"
 	if n.Fish {
 		form = " %s %d %d '%s';eval $%[1]s\r"
+	} else {
+		command = JoinLines(command)
 	}
 	record := encode(folder, isInert) + ":"
 	if len(command) < maxTyped {

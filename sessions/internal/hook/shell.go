@@ -58,6 +58,8 @@ type Shell struct {
 	// Pastes says that the prompt takes a bracketed paste, though it may ask
 	// for that only after it has been shown.
 	Pastes bool
+	// Joins says that its commands need JoinLines.
+	Joins bool
 }
 
 // eraseLine is a space, Ctrl-E and Ctrl-U. It works in emacs mode, in vi's
@@ -91,7 +93,7 @@ func (c *Channel) Bash(l Launch) (*Shell, error) {
 	if login {
 		rc = ""
 	}
-	return &Shell{Args: append(kept, "-i"), Erase: eraseLine}, c.installUnix(l, assign("rc", rc)+assign("login", flag(login && profile)))
+	return &Shell{Joins: true, Args: append(kept, "-i"), Erase: eraseLine}, c.installUnix(l, assign("rc", rc)+assign("login", flag(login && profile)))
 }
 
 // Zsh installs the hook for zsh.

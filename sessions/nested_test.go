@@ -199,17 +199,32 @@ func TestRunInsideSSHBehindConsole(t *testing.T) {
 	})
 }
 
-func TestLongCommandInsideSSH(t *testing.T) {
-	t.Parallel()
-	far, r := startSSH(t, sshtest.Options{Shell: "dash"}), open(t, "bash", nil)
+// checkLongCommand logs in and writes a file with a command of nearly the greatest size.
+func (r rig) checkLongCommand(far *sshtest.Server, begin, end string) {
+	r.t.Helper()
 	r.enter(far.Command())
 	text := sample("some words, é and a line\n", MaxCommand)[:MaxCommand-100]
 	text = text[:strings.LastIndexByte(text, '\n')+1]
-	r.check("cat >big <<'END'\n"+text+"END", "", 0)
+	r.check(begin+text+end, "", 0)
 	got, err := os.ReadFile(filepath.Join(far.Home, "big"))
-	if must(t, err); sha256.Sum256(got) != sha256.Sum256([]byte(text)) {
-		t.Fatalf("the file has %d bytes, and differs from the %d sent", len(got), len(text))
+	if must(r.t, err); sha256.Sum256(got) != sha256.Sum256([]byte(text)) {
+		r.t.Fatalf("the file has %d bytes, and differs from the %d sent", len(got), len(text))
 	}
+	// sshd pads what it takes for a password, and ssh hangs up on a large piece of padding.
+	if sent := far.Sent(); sent > MaxCommand/8 {
+		r.t.Fatalf("the server answered the command with %d bytes", sent)
+	}
+}
+
+func TestLongCommandInFishInsideSSH(t *testing.T) {
+	t.Parallel()
+	open(t, "bash", nil).checkLongCommand(startSSH(t, sshtest.Options{Shell: "fish"}), "printf %s '", "' >big")
+}
+
+func TestLongCommandInsideSSH(t *testing.T) {
+	t.Parallel()
+	r := open(t, "bash", nil)
+	r.checkLongCommand(startSSH(t, sshtest.Options{Shell: "dash"}), "cat >big <<'END'\n", "END")
 
 	// Ctrl-C while one is on its way leaves a shell that works, and echoes.
 	// The command is short work, since all of it may arrive before Ctrl-C does.
@@ -222,7 +237,7 @@ func TestLongCommandInsideSSH(t *testing.T) {
 		}
 	}
 	r.until(StateIdle)
-	r.check("stty -a | grep -c ' echo '", "1\n", 0)
+	r.check("stty -a | grep -cE '(^| )icanon .* echo '", "1\n", 0)
 }
 
 func TestFishProfile(t *testing.T) {

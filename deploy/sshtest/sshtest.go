@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -36,6 +37,7 @@ type Server struct {
 
 	listener net.Listener
 	running  sync.WaitGroup
+	sent     tally
 	mu       sync.Mutex
 	conns    []net.Conn
 }
@@ -73,7 +75,7 @@ func Start(dir string, opts Options) (*Server, error) {
 			s.mu.Lock()
 			s.conns = append(s.conns, conn)
 			s.mu.Unlock()
-			s.running.Go(func() { serve(conn, in("sshd_config"), opts.Delay) })
+			s.running.Go(func() { s.serve(conn, in("sshd_config"), opts.Delay) })
 		}
 	})
 	return s, nil
@@ -81,6 +83,17 @@ func Start(dir string, opts Options) (*Server, error) {
 
 // Command is the line that logs in.
 func (s *Server) Command() string { return "ssh -F " + s.Config + " far" }
+
+// Sent returns how many bytes the server has sent on all its connections.
+func (s *Server) Sent() int64 { return s.sent.Load() }
+
+// tally counts the bytes that are written to it.
+type tally struct{ atomic.Int64 }
+
+func (t *tally) Write(p []byte) (int, error) {
+	t.Add(int64(len(p)))
+	return len(p), nil
+}
 
 // Cut drops every connection.
 func (s *Server) Cut() {
@@ -100,7 +113,7 @@ func (s *Server) Close() {
 }
 
 // serve runs sshd on one connection. A failure shows as ssh's own.
-func serve(conn net.Conn, config string, delay time.Duration) {
+func (s *Server) serve(conn net.Conn, config string, delay time.Duration) {
 	defer func() { _ = conn.Close() }()
 	cmd := exec.Command(Program, "-i", "-e", "-f", config)
 	input, inErr := cmd.StdinPipe()
@@ -112,7 +125,7 @@ func serve(conn net.Conn, config string, delay time.Duration) {
 		relay(input, conn, delay)
 		_ = input.Close()
 	}()
-	relay(conn, output, delay)
+	relay(conn, io.TeeReader(output, &s.sent), delay)
 	_ = output.Close()
 	_ = cmd.Wait()
 }

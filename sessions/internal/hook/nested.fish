@@ -32,8 +32,8 @@ function __hfn_NAME
     set -g __hfn_NAME ''
     test $argv[1] -gt $__hfn_id; or return $previous
     if test $argv[2] != 0
-        # fish gives the terminal its usual modes only while a program runs.
-        set record (__hfn_sh 'stty -echo; printf "$1" >&2; head -n $2 | tr -d ",\n"; stty echo' sh "$__hfn_open""G;$__hfn_serial;$argv[1]$__hfn_close" $argv[2])
+        # fish gives the terminal its usual modes only while a program runs. nested.sh says why line mode is off.
+        set record (__hfn_sh 'stty -echo -icanon min 1 time 0; printf "$1" >&2; head -n $2 | tr -d ",\n"; stty echo icanon' sh "$__hfn_open""G;$__hfn_serial;$argv[1]$__hfn_close" $argv[2])
         test (string length -- "$record") = $argv[3]; or set record ':echo "The command was damaged on its way, and did not run." >&2; __hfn_return 125'
     end
     set -l parts (string split -m 1 : -- $record)

@@ -37,10 +37,12 @@ __hfn_take() {
 	[ "$1" -gt "$__hfn_id" ] || return 0
 	if [ "$2" != 0 ]; then
 		__hfn_muted=1
-		__hfn_use stty -echo
+		# In line mode sshd would take the record for a password, and answer each write
+		# with as much padding. ssh hangs up on a piece of more than 256 KiB.
+		__hfn_use stty -echo -icanon min 1 time 0
 		__hfn_mark 'G' ";$1"
 		__hfn_record=$(__hfn_use head -n "$2" | __hfn_use tr -d ',\n')
-		__hfn_use stty echo
+		__hfn_use stty echo icanon
 		__hfn_muted=''
 		[ "${#__hfn_record}" = "$3" ] || __hfn_record=':echo "The command was damaged on its way, and did not run." >&2; __hfn_return 125'
 	fi
@@ -169,7 +171,7 @@ __hfn_prompt() {
 	set -- $?
 	[ "$__hfn_kind" != sh ] || [ "$__hfn_stopped" = "$__hfn_serial" ] || __hfn_status=''
 	__hfn_status=${__hfn_status:-$1} __hfn_place=''
-	[ -z "$__hfn_muted" ] || __hfn_use stty echo
+	[ -z "$__hfn_muted" ] || __hfn_use stty echo icanon
 	if [ "$PWD" != "$__hfn_cwd" ]; then
 		case $PWD in *[!A-Za-z0-9/._-]*) __hfn_place=- ;; *) __hfn_place=$PWD ;; esac
 		[ "${#PWD}" -le "$__hfn_limit" ] || __hfn_place=-

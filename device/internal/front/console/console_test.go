@@ -127,7 +127,7 @@ func TestAttach(t *testing.T) {
 	w.press("\x03")
 	w.see(`\^C\n.*[$#]$`)
 	w.press(`stty -echo; printf '\e]52;c;ZXZpbA==\a\e[21t\e[6n'; read -rd R; read -rt 1 -d R && echo twice || echo once; stty echo` + "\r")
-	w.see(`(?m)^once$`)
+	w.see(`\nonce\n.*[$#]$`) // a line that is typed before echo is back would be taken for a password
 	w.press(`printf '\e[?1049h\e[?25l\e[?1000h\e[3;5r\e(0'; echo FULL; read; printf '\e(B'` + "\r")
 	w.see(`^\s*FULL$`)
 	w.press("LAST\r\x1d")

@@ -52,6 +52,25 @@ func TestAgreesWithRegexp(t *testing.T) {
 	})
 }
 
+// The text is long and has few letters, so that every anchor is crowded.
+func TestFindsALiteralAmongNearMisses(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	letters := func(n int, from string) string {
+		text := make([]byte, n)
+		for i := range text {
+			text[i] = from[random.IntN(len(from))]
+		}
+		return string(text)
+	}
+	for range 200 {
+		text := letters(random.IntN(3*pairWindow), "eeerrooER \n")
+		literal := letters(1+random.IntN(8), "eroR ")
+		agrees(t, literal, text+literal)
+		agrees(t, "(?i)"+literal, text)
+		agrees(t, "er"+literal+"x", text+"er"+literal+"x"+letters(random.IntN(9), "e"))
+	}
+}
+
 func TestSurvivesAFullCache(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	text := make([]byte, 60_000)

@@ -2,6 +2,8 @@ package match
 
 import (
 	"bytes"
+	"encoding/binary"
+	"math/bits"
 	"regexp/syntax"
 	"slices"
 	"strings"
@@ -29,8 +31,33 @@ func (n *needle) index(text []byte, from int) int {
 		if n.equal(text[start : start+len(n.text)]) {
 			return start
 		}
+		if skip < crowded {
+			at += n.skipByPair(text[start+1 : min(len(text), start+pairWindow)])
+		}
 	}
 	return len(text)
+}
+
+// Where the anchor comes again within crowded bytes, stopping at each costs more
+// than comparing two of the needle's bytes everywhere, for the next pairWindow.
+const crowded, pairWindow = 32, 2 << 10
+
+// skipByPair returns a number of leading places in text at which the needle does
+// not start. It looks at eight places at a time.
+func (n *needle) skipByPair(text []byte) (skipped int) {
+	const ones, highs, lowers = 0x0101010101010101, 0x8080808080808080, 0x2020202020202020
+	if len(text) < len(n.text) {
+		return 0
+	}
+	firsts, lasts := uint64(n.text[0])*ones|lowers, uint64(n.text[len(n.text)-1])*ones|lowers
+	for ends := text[len(n.text)-1:]; len(ends) >= 8 && len(text) >= 8; text, ends = text[8:], ends[8:] {
+		differ := (binary.LittleEndian.Uint64(text) | lowers ^ firsts) | (binary.LittleEndian.Uint64(ends) | lowers ^ lasts)
+		if same := (differ - ones) &^ differ & highs; same != 0 {
+			return skipped + bits.TrailingZeros64(same)/8
+		}
+		skipped += 8
+	}
+	return skipped
 }
 
 func (n *needle) equal(text []byte) bool {

@@ -125,7 +125,10 @@ func scanPlain(found []plainLine, p []byte, o *Options) []plainLine {
 func nextSpecial(p []byte, i int) int {
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	for ; i+8 <= len(p); i += 8 {
-		word := binary.LittleEndian.Uint64(p[i:])
+		word := binary.LittleEndian.Uint64(p[i : i+8 : i+8])
+		if ((word-' '*ones)|(word+ones))&highs == 0 { // all are printable ASCII
+			continue
+		}
 		del, c2 := word^0x7f*ones, word^0xc2*ones
 		// Each subtraction borrows from the top bit of the first byte that is too small.
 		if found := ((word-' '*ones)&^word | (del-ones)&^del | (c2-ones)&^c2) & highs; found != 0 {

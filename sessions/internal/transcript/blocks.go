@@ -47,6 +47,7 @@ func (l *Log) Blocks(from, to int64) iter.Seq[*Block] {
 			}
 		}
 		at := min(l.Clamp(from), to)
+		all.Text = make([]byte, 0, min(to-at, longChunk+longChunk/8))
 		r := l.rendererFor(at, to, add)
 		for last := false; !last; {
 			if kept := min(l.Clamp(at), to); kept > at {

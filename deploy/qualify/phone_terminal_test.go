@@ -152,6 +152,23 @@ func TestPhoneReadsAllOfASession(t *testing.T) {
 	tab.Sees("#notices", "not paired with this relay")
 }
 
+// The box grows when the keyboard closes, and new output may come in the same frame.
+func TestOutputIsFollowedWhenItsBoxGrows(t *testing.T) {
+	t.Parallel()
+	relay, _, _, _ := rig.StartBashOnNetwork(t, nil)
+	client, tab := relay.Client(), browser.NewTab(t)
+	id := client.View("run", rig.Args{"command": "seq 500; read -p 'Go on? '; seq -f 'more %g' 20000"}).SessionID
+	tab.Open(relay.URL + "/watch/laptop/" + id)
+	tab.Sees("#output", "Go on?")
+	tab.Sees("#session .badge", "wants input")
+	tab.Until(`output.style.cssText = "flex: none; height: 0; padding: 0"`) // nothing is drawn meanwhile
+	client.View("input", rig.Args{"sessionId": id, "data": "\n"})
+	tab.Sees("#session .badge", "idle")
+	tab.Until(`output.style.cssText = "flex: none; height: 1000px"`)
+	tab.Sees("#output", "more 20000\n")
+	tab.Counts("#to-end[hidden]", 1)
+}
+
 // screenFits is true if all the text on the terminal's screen is inside its box.
 const screenFits = `[...document.querySelectorAll(".xterm-rows > div")].every((row) => {
 	const box = document.getElementById("screen").getBoundingClientRect(), walker = document.createTreeWalker(row, NodeFilter.SHOW_TEXT), range = new Range()
@@ -189,8 +206,8 @@ func TestPhoneStepsIn(t *testing.T) {
 	awaitIdle(t, client, id)
 	tab.Sees("#output :is(.end, .failure)", "exit")
 
-	run(`printf 'one\ntwo\n' > notes; vim -u NONE -N -n -c 'set ruler' notes`)
-	tab.Sees(".xterm-rows", "All")
+	run(`printf 'one\ntwo\n' > notes; vim -u NONE -N -n -c 'set laststatus=2 statusline=%=edge' notes`)
+	tab.Sees(".xterm-rows", "edge")
 	tab.Until(screenFits)
 	tab.Tap(".keyboard")
 	tab.Until(resized)

@@ -96,7 +96,8 @@ export class OutputView {
     const box = this.#box;
     if (!status || !box.clientHeight) return;
     this.#keepMiddle();
-    if (box.scrollHeight - box.scrollTop - box.clientHeight < 4 && this.#shown.at(-1)?.index === status.last) this.following = true;
+    // A box that grows taller scrolls back by itself, but stays at its end.
+    if (box.scrollHeight - box.scrollTop - box.clientHeight < 4) this.following ||= this.#shown.at(-1)?.index === status.last;
     else if (box.scrollTop < this.#endTop - 2) this.following = false;
 
     if (this.following) this.#reachEnd(status.last);

@@ -68,5 +68,6 @@ func (d *Device) restartIfWanted() error {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), shutdownTimeout)
 	defer cancel()
-	return detached.EndShells(ctx, d.options.Home, detached.EndUnlessShared)
+	d.stopReason.Store(int32(stoppedByOwner))
+	return d.closeShells(ctx)
 }

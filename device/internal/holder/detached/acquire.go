@@ -165,7 +165,7 @@ func (c *Client) attach(ctx context.Context) error {
 		reap(process.PID)
 		c.publish(snapshot)
 		c.mu.Lock()
-		c.current = current
+		c.current, c.lastID = current, current.id
 		c.mu.Unlock()
 		c.watching.Go(func() { c.follow(current) })
 		return nil

@@ -37,6 +37,7 @@ type Client struct {
 
 	mu         sync.Mutex
 	current    *connection    // nil while not attached
+	lastID     string         // of the latest attachment, whose end the holder may not have seen yet
 	local      *holder.Holder // set for good if no holder's process could be started
 	closeLocal func(context.Context) error
 

@@ -246,3 +246,26 @@ func TestAClientThatIsNotAttachedStillKnowsAndEndsTheShells(t *testing.T) {
 		t.Error("the shell goes on")
 	}
 }
+
+// The holder learns that a device has left only when it next reads from the connection.
+func TestADeviceDoesNotShareTheShellsWithItsOwnOldAttachment(t *testing.T) {
+	t.Parallel()
+	home := t.TempDir()
+	client, _ := newClient(t, home, self(t))
+	client.options.Device = true
+	_, err := do(t.Context(), client, protocol.TerminalRun, holder.Args{Name: "work", Command: "true"})
+	must(t, err)
+	process := control.Holders(home)[0]
+	client.mu.Lock()
+	old := client.current
+	client.current = nil
+	client.mu.Unlock()
+	defer old.close()
+
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	go func() { _ = client.Close(ctx, EndUnlessShared) }() // it returns once old has ended
+	if !process.AwaitExit(ctx) {
+		t.Fatal("the holder is still running")
+	}
+}

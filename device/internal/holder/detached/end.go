@@ -22,7 +22,8 @@ const (
 )
 
 // Close detaches, once the requests under way have their answers. If the shells
-// end, it returns when they and the holder are gone.
+// end, it returns when they and the holder are gone. A second Close can end
+// shells that the first one kept.
 func (c *Client) Close(ctx context.Context, fate Fate) (err error) {
 	c.stop()
 	if err := c.beginChange(ctx); err != nil {
@@ -30,7 +31,8 @@ func (c *Client) Close(ctx context.Context, fate Fate) (err error) {
 	}
 	c.mu.Lock()
 	current, closeLocal := c.current, c.closeLocal
-	c.current = nil
+	request := endRequest{Client: c.lastID, UnlessShared: fate == EndUnlessShared}
+	c.current, c.closeLocal = nil, nil
 	c.mu.Unlock()
 	c.endChange()
 	if closeLocal != nil {
@@ -38,21 +40,25 @@ func (c *Client) Close(ctx context.Context, fate Fate) (err error) {
 	}
 	if current != nil {
 		if fate != Keep {
-			err = endHolder(ctx, c.options.Home, current.client, endRequest{Client: current.id, UnlessShared: fate == EndUnlessShared})
+			err = endHolder(ctx, c.options.Home, current.client, request)
 		}
 		current.users.Wait()
 		current.close()
 	} else if fate != Keep { // it was between attachments
-		err = EndShells(ctx, c.options.Home, fate)
+		err = endHolders(ctx, c.options.Home, request)
 	}
 	c.watching.Wait()
 	return err
 }
 
 // EndShells ends the shells of a home's holder, if it has one, and waits until it has exited.
-func EndShells(ctx context.Context, home string, fate Fate) (err error) {
+func EndShells(ctx context.Context, home string, fate Fate) error {
+	return endHolders(ctx, home, endRequest{UnlessShared: fate == EndUnlessShared})
+}
+
+func endHolders(ctx context.Context, home string, request endRequest) (err error) {
 	for _, process := range control.Holders(home) {
-		err = errors.Join(err, endHolder(ctx, home, process.Client(0), endRequest{UnlessShared: fate == EndUnlessShared}))
+		err = errors.Join(err, endHolder(ctx, home, process.Client(0), request))
 	}
 	return err
 }

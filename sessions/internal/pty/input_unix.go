@@ -25,12 +25,7 @@ func (t *terminal) Write(p []byte) (int, error) {
 
 func (t *terminal) Interrupt() error {
 	// Let a Write finish first, so that none of it lands after the Ctrl-C.
-	turn := t.takeTurn()
-	if !turn {
-		t.discardInput()
-		turn = t.takeTurn()
-	}
-	if turn {
+	if t.takeTurn() {
 		defer func() { <-t.typing }()
 	}
 	return control(t.master, func(fd int) error {
@@ -49,11 +44,23 @@ func (t *terminal) Interrupt() error {
 	})
 }
 
+// takeTurn frees a blocked Write by discarding input. It stays in line meanwhile,
+// or the next Write could fill the terminal again.
 func (t *terminal) takeTurn() bool {
+	discarded := make(chan struct{})
+	discard := time.AfterFunc(stuckAfter, func() {
+		t.discardInput()
+		close(discarded)
+	})
+	defer func() {
+		if !discard.Stop() {
+			<-discarded
+		}
+	}()
 	select {
 	case t.typing <- struct{}{}:
 		return true
-	case <-time.After(stuckAfter):
+	case <-time.After(5 * stuckAfter):
 		return false
 	}
 }

@@ -81,6 +81,9 @@ func (h *Holder) listedLocked(r *record, caller CallerID) owner.Session {
 		info := r.session.Info()
 		listed.State, listed.Cwd, listed.Command = string(info.State), info.Cwd, info.Command
 		listed.ExitCode, listed.ActiveAt, listed.Cursor, listed.Inside = info.ExitCode, info.ActiveAt, info.Cursor, info.Inside
+		if info.State == sessions.StateExited {
+			h.refreshLocked(r) // so that no later reply is behind this listing
+		}
 	}
 	return listed
 }

@@ -84,6 +84,7 @@ type outerState struct {
 type nestedState struct {
 	folder string // to enter first, while it is pending
 	inner  bool   // it was given to a nested hook
+	fed    bool   // that hook reads it as a long command
 	wasCut bool   // its shell ended before it did
 	place  place  // where the session was at its end
 

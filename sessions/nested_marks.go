@@ -71,7 +71,7 @@ func (s *Session) nestedMarkLocked(l *level, m hook.Mark) (hook.Mark, bool) {
 			s.redactor.Flush()
 			s.log.Hide(s.log.Clamp(max(s.prompt.end, c.triggerFrom)))
 			s.typeForHookLocked(l.rest)
-			l.rest = ""
+			l.rest, c.fed = "", true
 		}
 	case hook.Identity:
 		if s.prompt.serial == 0 {
@@ -86,7 +86,7 @@ func (s *Session) nestedMarkLocked(l *level, m hook.Mark) (hook.Mark, bool) {
 	case hook.Typed:
 		return m, !c.pending() // that line is the trigger
 	case hook.Moved:
-		c.folder = ""
+		c.folder, c.fed = "", false
 		return m, true
 	case hook.Done:
 		if l.stage != hookReady {

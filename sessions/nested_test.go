@@ -5,6 +5,7 @@ package sessions
 import (
 	"crypto/sha256"
 	"flag"
+	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -238,6 +239,18 @@ func TestLongCommandInsideSSH(t *testing.T) {
 	}
 	r.until(StateIdle)
 	r.check("stty -a | grep -cE '(^| )icanon .* echo '", "1\n", 0)
+}
+
+// A head that is slow to read three lines stands in for a slow link. fish draws its
+// first prompt twice, which leaves a last line that looks like a question.
+func TestALongCommandOnItsWayAsksNothing(t *testing.T) {
+	t.Parallel()
+	slow := t.TempDir()
+	script := fmt.Sprintf("#!/bin/sh\n[ $2 != 3 ] || sleep %g\nexec %s \"$@\"\n", (takeTime + 2*lookTime).Seconds(), need.Program(t, "head"))
+	must(t, os.WriteFile(filepath.Join(slow, "head"), []byte(script), 0o700))
+	far, r := startSSH(t, sshtest.Options{Shell: "env PATH=" + slow + ":/usr/bin:/bin " + need.Program(t, "fish")}), open(t, "bash", nil)
+	r.enter(far.Command())
+	r.check("echo arrived # "+strings.Repeat("x", 1000), "arrived\n", 0)
 }
 
 func TestFishProfile(t *testing.T) {

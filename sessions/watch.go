@@ -146,7 +146,7 @@ func (s *Session) verdictLocked(probe pty.Probe) State {
 		return StateRunning // it has yet to take what was typed
 	case c.pending() && p.seen && min(time.Since(c.at), time.Since(c.triggeredAt)) < takeTime:
 		return StateRunning
-	case s.nest.takingHook():
+	case s.nest.takingHook(), c.fed && c.pending() && !c.interrupted:
 		return StateRunning
 	case s.waitingShellLocked() != nil:
 		return StateInput

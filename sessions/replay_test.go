@@ -76,7 +76,8 @@ func (c *cast) replay(t *testing.T, reads []string) View {
 	s := newSession(m, &m.config, "replay", OpenOptions{Cols: c.Width, Rows: c.Height})
 	s.channel, err = hook.NewChannel(c.Holdfast.Painted)
 	must(t, err)
-	s.term, s.shell = deafTerminal{}, &hook.Shell{}
+	s.start.terminal.set(deafTerminal{})
+	s.term, s.shell = &s.start.terminal, &hook.Shell{}
 	s.scanner = escape.NewScanner(replaySink{(*sink)(s)}, c.Holdfast.Nonce, c.Holdfast.Painted)
 	defer s.end(0)
 	for _, read := range reads {

@@ -170,7 +170,7 @@ func (s *Session) strokeLocked(k *keystrokes) {
 	c, p := s.command, &s.prompt
 	switch {
 	case k.data == keys.Interrupt && s.state == StateIdle:
-		s.cancelLineLocked()
+		s.cancelLineLocked(false)
 		return
 	case k.data == keys.Interrupt:
 		s.interruptLocked(k)

@@ -72,7 +72,8 @@ func (s *Session) StartRunFrom(shell int, cwd, text string, wait Wait) (*Operati
 	s.enterLocked(c)
 	if s.prompt.seen {
 		if s.prompt.dirty {
-			s.cancelLineLocked()
+			// bash 4.4 can crash if the signal comes while it acts on a key such as Ctrl-R.
+			s.cancelLineLocked(true)
 		}
 		s.triggerLocked(c, len(s.queue.items))
 	} else {
@@ -151,11 +152,11 @@ func (s *Session) halfTypedLocked() bool {
 }
 
 // cancelLineLocked abandons what was typed at the prompt. Ctrl-C does that in
-// whatever mode the line editor is.
-func (s *Session) cancelLineLocked() {
+// whatever mode the line editor is. apart leaves a pause before that key.
+func (s *Session) cancelLineLocked(apart bool) {
 	s.prompt.dirty = false
 	if s.shell.Cancel == "" {
-		s.enqueueLocked(&keystrokes{data: keys.Interrupt, cancelsLine: true})
+		s.enqueueLocked(&keystrokes{data: keys.Interrupt, cancelsLine: true, apart: apart})
 	} else {
 		s.enqueueLocked(&keystrokes{data: s.shell.Cancel, cancelsLine: true})
 	}

@@ -93,11 +93,12 @@ func TestIdleStrangersCrowdOutOnlyEachOther(t *testing.T) {
 	}()
 	relay.Expect("tool=terminal_submit")
 
-	// An idle connection has no other reason to close for 11 minutes.
+	// An idle connection has no other reason to close for 11 minutes. It counts as
+	// idle only some time after its answer, so far more strangers come than fit.
 	first := sendRaw(t, relay, "GET /health HTTP/1.1\r\nHost: x\r\n\r\n")
 	_, err := first.Read(make([]byte, 1))
 	rig.Must(t, err)
-	for range 1100 {
+	for range 2500 {
 		sendRaw(t, relay, postHead(relay, "/register", "", 100)+"{")
 	}
 	if _, err := io.Copy(io.Discard, first); errors.Is(err, os.ErrDeadlineExceeded) {

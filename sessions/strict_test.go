@@ -132,3 +132,16 @@ func TestExportingEverythingLeavesScriptsTheirBuiltins(t *testing.T) {
 		r.check(`v=1; trap - USR1; printenv v`, "1\n", 0)
 	})
 }
+
+func TestAFailedPipelineKeepsItsCodes(t *testing.T) {
+	eachShell(t, "bash zsh", func(t *testing.T, r rig) {
+		show := map[string]string{"bash": `; echo "${PIPESTATUS[@]}"`, "zsh": `; echo "${pipestatus[@]}"`}[r.profile]
+		r.check("true | (exit 3)"+show, "0 3\n", 0)
+		r.check("set -o pipefail; (exit 2) | true"+show, "2 0\n", 0)
+		r.check("f() { local options=mine; (exit 4) | false"+show+"; echo $options; }; f", "4 1\nmine\n", 0)
+		v := r.run("set -x; true | (exit 3)" + show + "; set +x")
+		if r.has(v, "echo 0 3\n0 3\n", 0); strings.Contains(v.Output, "__hf") || strings.Contains(v.Output, "pipestatus") {
+			t.Errorf("the trace shows the hook: %q", v.Output)
+		}
+	})
+}

@@ -27,7 +27,7 @@ __hf_start() {
 }
 
 # Code for the top level, where a trap is not local to a function.
-__hf_traps='(($+functions[TRAPZERR])) || builtin trap "{ __hf_note \$? && :; } 2>/dev/null; $__hf_on_error" ZERR'
+__hf_traps='(($+functions[TRAPZERR])) || builtin trap "$__hf_at_error$__hf_on_error" ZERR'
 
 # Runs one of the user's files with their own ZDOTDIR in place.
 __hf_load='

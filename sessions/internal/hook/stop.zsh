@@ -5,7 +5,7 @@
 # skips it inside another trap.
 
 # __hf_kept is the shell's EXIT trap as it was before this command.
-typeset -g __hf_code=0 __hf_kept= __hf_action= __hf_stopped= __hf_cleaning= __hf_exit_set=
+typeset -g __hf_code=0 __hf_kept= __hf_action= __hf_stopped= __hf_cleaning= __hf_exit_set= __hf_traced= __hf_pipes=
 
 # Code for a trap to run. It ends the command with __hf_code, after the EXIT trap
 # of the function that was running, if any.
@@ -95,7 +95,13 @@ __hf_failed() {
 	__hf_code=$1
 }
 
-typeset -g __hf_on_error='if { __hf_failed $__hf_code; } 2>/dev/null; then '$__hf_stop'; fi'
+typeset -g __hf_at_error='{ __hf_note $? "${(j: :)pipestatus[*]}" && :; } 2>/dev/null; '
+# Anything in a trap but a test or a scalar assignment replaces $pipestatus, so the
+# trap ends by setting it back, with set -x off meanwhile.
+typeset -g __hf_on_error='if { __hf_failed $__hf_code; } 2>/dev/null; then '$__hf_stop'; fi
+{ __hf_traced=; [[ ! -o xtrace || ${(t)options} != *special* ]] || { builtin set +x; __hf_traced=1; }; } 2>/dev/null
+__hf_pipes=${(As: :)pipestatus::=$__hf_pipes}
+[[ -z $__hf_traced ]] || options[xtrace]=on'
 
 # Puts functions in the place of the builtins that this command may do harm with.
 # It looks in the command, and in the functions and files that it names.
@@ -135,14 +141,17 @@ __hf_unpark() {
 
 __hf_park() { [[ ! -o err_exit || $(builtin trap) != *__hf_failed* ]] || builtin setopt no_err_exit csh_junkie_history; }
 
-__hf_note() { return $((__hf_code = $1)); }
+__hf_note() {
+	__hf_code=$1 __hf_pipes=$2
+	return $1
+}
 
 # Stands in for trap, so that a script's own does not displace the hook's.
 __hf_trap() {
 	{
 		builtin setopt local_options no_ksh_arrays no_local_traps no_posix_traps unset
 		[[ $1 != -- ]] || shift
-		local action='{ __hf_note $? && :; } 2>/dev/null; '"${1:#(-|ERR|ZERR)}"$'\n'
+		local action=$__hf_at_error"${1:#(-|ERR|ZERR)}"$'\n'
 		local code="builtin trap ${1+--} ${(j: :)${(q)@}}"
 		((${@[(I)(Z|)ERR]} == 0)) || code+="; builtin trap -- ${(q)action}${(q)__hf_on_error} ZERR"
 		__hf_in_trap || { builtin trap -- "$code" EXIT && return; }

@@ -253,6 +253,15 @@ func TestALongCommandOnItsWayAsksNothing(t *testing.T) {
 	r.check("echo arrived # "+strings.Repeat("x", 1000), "arrived\n", 0)
 }
 
+func TestANestedZshKeepsAPipelinesCodes(t *testing.T) {
+	t.Parallel()
+	r := open(t, "bash", map[string]string{".zshrc": ""})
+	r.enter(need.Program(t, "zsh"))
+	r.check("set -o pipefail; (exit 2) | true; echo $pipestatus", "2 0\n", 0)
+	r.check("set -e; (exit 5); echo on", "", 5)
+	r.isInside(r.run("false"), whoami(t))
+}
+
 func TestFishProfile(t *testing.T) {
 	t.Parallel()
 	r := open(t, "fish", map[string]string{

@@ -152,8 +152,13 @@ __hfn_failed() { case $- in *e*) ! __hfn_in_shell || __hfn_stop "$1" ;; esac; }
 
 __hfn_watch_errors() {
 	__hfn_trapped=1
-	[ "$__hfn_kind" != bash ] || set -E
-	trap '{ __hfn_failed $?; } 2>/dev/null' ERR
+	if [ "$__hfn_kind" = bash ]; then
+		set -E
+		trap '{ __hfn_failed $?; } 2>/dev/null' ERR
+	else
+		# In zsh, only a trap that is a function leaves $pipestatus alone.
+		eval 'TRAPZERR() { __hfn_failed $? || :; } 2>/dev/null'
+	fi
 }
 
 __hfn_before_prompt() {

@@ -42,7 +42,7 @@ var unixGrammar = map[string][]string{
 		"if «simple»; then «simple»; else «simple»; fi", "for i in 1 2; do «simple»; «loop»; echo $i; done",
 		"case $a in x*) «simple» ;; *) «simple» ;; esac", `printf '1\n2\n' | while read -r n; do echo "n$n"; done`,
 		"g() { local a=inner; «simple»; «simple»; }; g", "f() { «plain»; return «code»; }", ". ~/s", "source ~/s «word»",
-		"echo '«plain»; return «code»' >~/s", "{ «simple»; } >>~/o 2>&1; tail -n 1 ~/o", "cat <<<«word»", "exec 7>>~/o; echo «word» >&7; exec 7>&-",
+		"echo '«plain»; return «code»' >~/s", "{ «simple»; } >>~/o 2>&1; tail -n 1 ~/o", "cat <<<«word»", "exec 7>>~/o; echo «word» >&7; exec 7>&-; :", // zsh gives a bare exec a stale code
 		"trap 'echo error $?' ERR", "trap - ERR", "trap 'echo signal' USR1; kill -USR1 $$; :", "( trap 'echo subshell $?' EXIT; «simple» )",
 		"set -o pipefail; «simple» | cat", "set -u; echo ${nothing-unset}", "( set -e; «simple»; «simple»; echo on )", "set -e; true; set +e; «simple»",
 		"set -f; echo *; set +f", "pushd ~/d >/dev/null; «simple»; popd >/dev/null",

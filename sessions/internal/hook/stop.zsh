@@ -151,7 +151,8 @@ __hf_trap() {
 	{
 		builtin setopt local_options no_ksh_arrays no_local_traps no_posix_traps unset
 		[[ $1 != -- ]] || shift
-		local action=$__hf_at_error"${1:#(-|ERR|ZERR)}"$'\n'
+		local own=${1:#(-|ERR|ZERR)} left='{ __hf_pipes="${(j: :)pipestatus[*]}"; } 2>/dev/null; '
+		local action=$__hf_at_error$own$'\n'${own:+$left}
 		local code="builtin trap ${1+--} ${(j: :)${(q)@}}"
 		((${@[(I)(Z|)ERR]} == 0)) || code+="; builtin trap -- ${(q)action}${(q)__hf_on_error} ZERR"
 		__hf_in_trap || { builtin trap -- "$code" EXIT && return; }

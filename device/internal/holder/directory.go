@@ -59,6 +59,12 @@ func (d *Directory) Add(entry Entry) {
 	}
 }
 
+// Has reports whether a session has been added, and not removed since.
+func (d *Directory) Has(id string) bool {
+	_, found := d.byID[id]
+	return found
+}
+
 // Remove drops a session. Its slot goes back to the one before it, if any.
 func (d *Directory) Remove(id string) {
 	removed := d.byID[id]

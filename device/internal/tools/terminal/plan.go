@@ -168,8 +168,12 @@ func (s *Service) start(ctx context.Context, call action.Call, request holder.Re
 	}
 	if started.Session.ID != "" {
 		s.mu.Lock()
+		known := s.directory.Has(started.Session.ID)
 		s.directory.Add(started.Session)
 		s.mu.Unlock()
+		if !known || request.Args.Job != "" {
+			s.namesChanged() // the relay must hear of it before the result, and the holder's event may be late
+		}
 	}
 	return func(ctx context.Context) (*protocol.Result, error) {
 		reply, err := wait(ctx)

@@ -35,7 +35,7 @@ type Config struct {
 	HostFolder func(cwd string) (string, error)
 	// RemoteSecrets, if set, reports whether the owner may type passwords on the dashboard.
 	RemoteSecrets func() bool
-	// NamesChanged, if set, is called on a goroutine of its own after Names has changed.
+	// NamesChanged, if set, is called after Names has changed. It must not block or call Names.
 	NamesChanged func()
 	// SessionChanged, if set, is called after any change to a session. It must not block.
 	SessionChanged func()
@@ -164,14 +164,18 @@ func (s *Service) observe(event holder.Event) {
 	case holder.EventSecret:
 		s.config.Events.Publish(control.Event{Kind: control.KindSecret, Session: event.Sessions[0].ID, Text: event.Text})
 	case holder.EventSnapshot, holder.EventAdded, holder.EventRemoved, holder.EventJobs:
+		s.namesChanged() // first, since a start does not tell of a session that is in the directory
 		s.updateDirectory(event)
-		if s.config.NamesChanged != nil {
-			go s.config.NamesChanged()
-		}
 	case holder.EventState:
 	}
 	if s.config.SessionChanged != nil {
 		s.config.SessionChanged()
+	}
+}
+
+func (s *Service) namesChanged() {
+	if s.config.NamesChanged != nil {
+		s.config.NamesChanged()
 	}
 }
 

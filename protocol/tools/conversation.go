@@ -7,13 +7,19 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// Conversation returns a short hash of the name that a call gives its
-// conversation, or "" if it gives none. ChatGPT names one in each call's _meta.
-func Conversation(request *mcp.CallToolRequest) string {
+// Chat returns the name that ChatGPT gives its chat in each call's _meta, or ""
+// for a call from another client. Those chats host cards, though some of
+// ChatGPT's handshakes declare nothing.
+func Chat(request *mcp.CallToolRequest) string {
 	name, _ := request.Params.Meta["openai/session"].(string)
-	if name == "" {
+	return name
+}
+
+// Conversation returns a short hash of a chat's name, or "" if it has none.
+func Conversation(chat string) string {
+	if chat == "" {
 		return ""
 	}
-	sum := sha256.Sum256([]byte(name))
+	sum := sha256.Sum256([]byte(chat))
 	return hex.EncodeToString(sum[:12])
 }

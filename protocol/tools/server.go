@@ -38,16 +38,19 @@ func NewServer(identity *mcp.Implementation, instructions string, log *slog.Logg
 	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
 		return func(ctx context.Context, method string, request mcp.Request) (result mcp.Result, err error) {
 			stack.Grow()
-			defer func() {
-				if cause := recover(); cause != nil {
-					log.Error("handler panicked", "method", method, "cause", cause, "stack", string(debug.Stack()))
-					result, err = nil, &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: "internal error: see Holdfast's log"}
-				}
-			}()
+			defer Recover(log, method, &err)
 			return next(ctx, method, request)
 		}
 	})
 	return server
+}
+
+// Recover logs a panic and turns it into the request's error. It must be deferred.
+func Recover(log *slog.Logger, method string, err *error) {
+	if cause := recover(); cause != nil {
+		log.Error("handler panicked", "method", method, "cause", cause, "stack", string(debug.Stack()))
+		*err = &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: "internal error: see Holdfast's log"}
+	}
 }
 
 // HostsCards reports whether a client declares the MCP Apps extension, or
@@ -55,10 +58,6 @@ func NewServer(identity *mcp.Implementation, instructions string, log *slog.Logg
 func HostsCards(capabilities *mcp.ClientCapabilities) bool {
 	return capabilities != nil && (capabilities.Extensions[appsExtension] != nil || capabilities.Experimental["openai/visibility"] != nil)
 }
-
-// FromChatGPT reports whether a call comes from one of ChatGPT's chats. Those
-// host cards, though some of ChatGPT's handshakes declare nothing.
-func FromChatGPT(call *mcp.CallToolRequest) bool { return call.Params.Meta["openai/session"] != nil }
 
 // AddResource serves a catalogue resource.
 func AddResource(server *mcp.Server, resource protocol.Resource) {

@@ -59,15 +59,15 @@ func (e *Endpoint) noteHandshake(next mcp.MethodHandler) mcp.MethodHandler {
 	}
 }
 
-func (e *Endpoint) hostsCards(request *mcp.CallToolRequest, grant string) bool {
+func (e *Endpoint) hostsCards(a arrival, grant string) bool {
 	// A client recognised as ChatGPT is remembered too, since the calls that its
 	// card makes may not identify it.
-	if tools.FromChatGPT(request) {
+	if a.chat != "" {
 		e.config.Cards.SetHostsCards(grant)
 		return true
 	}
-	if capabilities := request.ClientCapabilities(); capabilities != nil {
-		return tools.HostsCards(capabilities)
+	if a.capabilities != nil {
+		return tools.HostsCards(a.capabilities)
 	}
 	return e.config.Cards.HostsCards(grant)
 }

@@ -54,6 +54,10 @@ func (e *Endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "The token was revoked, so this request did nothing. Connect again.", http.StatusUnauthorized)
 		return
 	}
+	if call, ordinary := e.readOrdinary(r, body); ordinary {
+		e.answerOrdinary(w, r, call)
+		return
+	}
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	e.transport.ServeHTTP(w, r)
 }

@@ -12,7 +12,7 @@ import (
 
 func TestClientsSeeTheRealToolsAndNoStandIn(t *testing.T) {
 	identity := &mcp.Implementation{Name: "test", Version: "1"}
-	server := New(Config{Identity: identity, Log: slog.New(slog.DiscardHandler)}).build(protocol.Standard())
+	server := New(Config{Identity: identity, Log: slog.New(slog.DiscardHandler)}).build(protocol.Standard()).server
 	near, far := mcp.NewInMemoryTransports()
 	if _, err := server.Connect(t.Context(), far, nil); err != nil {
 		t.Fatal(err)

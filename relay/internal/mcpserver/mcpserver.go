@@ -3,17 +3,13 @@
 package mcpserver
 
 import (
-	"context"
 	"encoding/json"
-	"fmt"
 	"log/slog"
 	"maps"
 	"net/http"
-	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -30,9 +26,6 @@ const instructions = "Holdfast gives persistent terminals on the user's own mach
 	"terminal_read follows a command that is still running. " +
 	"A call that timed out can be repeated with the same operationId: it never runs twice. " +
 	"Passwords are typed by the user at the machine, not sent through these tools."
-
-// refused is how the log shows a call that reached no device.
-const refused protocol.Status = "refused"
 
 // Config is what an Endpoint needs.
 type Config struct {
@@ -62,8 +55,14 @@ type Endpoint struct {
 	calls, heldBytes atomic.Int64
 
 	mu           sync.Mutex
-	server       *mcp.Server
-	capabilities []protocol.Capability // those that server was built for
+	offer        offer
+	capabilities []protocol.Capability // those that offer was built for
+}
+
+// offer is the tools for one set of capabilities, by name and as the SDK serves them.
+type offer struct {
+	tools  map[string]toolFunc
+	server *mcp.Server
 }
 
 // New returns the handler for /mcp.
@@ -72,7 +71,7 @@ func New(config Config) *Endpoint {
 		config.Cards = new(cardHostsInMemory)
 	}
 	e := &Endpoint{config: config}
-	e.transport = mcp.NewStreamableHTTPHandler(e.current, &mcp.StreamableHTTPOptions{
+	e.transport = mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return e.current().server }, &mcp.StreamableHTTPOptions{
 		Stateless:           true,
 		JSONResponse:        true,
 		MaxRequestBodyBytes: protocol.MaxRequestBytes,
@@ -82,22 +81,23 @@ func New(config Config) *Endpoint {
 	return e
 }
 
-// current returns the server for the paired devices' capabilities. Schemas are
+// current returns the offer for the paired devices' capabilities. Schemas are
 // built again only when those change.
-func (e *Endpoint) current(*http.Request) *mcp.Server {
+func (e *Endpoint) current() offer {
 	capabilities := e.config.Broker.Capabilities()
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if !slices.Equal(capabilities, e.capabilities) {
-		e.server, e.capabilities = e.build(e.config.Catalogue.Only(capabilities)), capabilities
+		e.offer, e.capabilities = e.build(e.config.Catalogue.Only(capabilities)), capabilities
 	}
-	return e.server
+	return e.offer
 }
 
-func (e *Endpoint) build(catalogue protocol.Catalogue) *mcp.Server {
-	listed := listing{}
-	server := tools.NewServer(e.config.Identity, instructions, e.config.Log, false, e.logArrival, e.noteHandshake, listed.restore)
+func (e *Endpoint) build(catalogue protocol.Catalogue) offer {
+	listed, byName := listing{}, map[string]toolFunc{}
+	server := tools.NewServer(e.config.Identity, instructions, e.config.Log, false, e.logArrivals, e.noteHandshake, listed.restore)
 	add := func(entry *protocol.Entry, answer toolFunc) {
+		byName[entry.Name] = answer
 		server.AddTool(listed.standIn(e.tool(entry)), e.handler(answer))
 	}
 
@@ -118,7 +118,7 @@ func (e *Endpoint) build(catalogue protocol.Catalogue) *mcp.Server {
 	for _, resource := range catalogue.Resources {
 		tools.AddResource(server, resource)
 	}
-	return server
+	return offer{byName, server}
 }
 
 // tool adds the security scheme where ChatGPT looks for it.
@@ -130,88 +130,4 @@ func (e *Endpoint) tool(entry *protocol.Entry) *mcp.Tool {
 		tool.Meta = meta
 	}
 	return tool
-}
-
-// logArrival logs each tool call before anything can refuse it, so the owner
-// can tell a call that the client blocked from one that reached the relay.
-func (e *Endpoint) logArrival(next mcp.MethodHandler) mcp.MethodHandler {
-	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
-		if call, isCall := request.(*mcp.CallToolRequest); isCall && call.Params != nil {
-			e.config.Log.Info("tool call received", "tool", fmt.Sprintf("%.64s", call.Params.Name), "client", callerOf(call).Client)
-		}
-		return next(ctx, method, request)
-	}
-}
-
-// call is one tool call. Its toolFunc fills in the device, operation and outcome, for the log.
-type call struct {
-	args   protocol.Arguments
-	caller protocol.Caller
-	serial uint64
-	began  time.Time
-	onCall func(Report)
-
-	device    string
-	action    string
-	operation string
-	outcome   protocol.Outcome
-}
-
-// toolFunc answers the calls of one tool.
-type toolFunc func(context.Context, *call) (tools.Reply, error)
-
-func (e *Endpoint) handler(answer toolFunc) mcp.ToolHandler {
-	return func(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		ctx, cancel := context.WithTimeout(ctx, protocol.CallTimeout)
-		defer cancel()
-		c := &call{caller: callerOf(request), serial: e.serial.Add(1), began: time.Now(), onCall: e.onCall, action: request.Params.Name}
-		c.caller.Cards = e.hostsCards(request, c.caller.Grant)
-		var reply tools.Reply
-		var err error
-		defer e.calls.Add(-1)
-		if e.calls.Add(1) > maxCalls {
-			err = errTooManyCalls
-		} else if c.args, err = protocol.ParseArguments(request.Params.Arguments); err == nil {
-			reply, err = e.answerWhileGranted(ctx, c, answer)
-		}
-		if err != nil {
-			reply, c.outcome = tools.ErrorReply(err), protocol.Outcome{Status: refused, Error: protocol.AsError(err)}
-		}
-		e.logAnswer(ctx, c, time.Since(c.began))
-		c.report(true)
-		return e.linkDashboard(request.Params.Name, reply.WithNextID().MCP()), nil
-	}
-}
-
-// logAnswer gives an error's code but not its message, which can quote the call.
-func (e *Endpoint) logAnswer(ctx context.Context, c *call, took time.Duration) {
-	attrs := []slog.Attr{slog.String("action", c.action), slog.String("status", string(c.outcome.Status)), slog.Duration("took", took)}
-	if c.operation != "" {
-		attrs = append(attrs, slog.String("operation", c.operation), slog.Bool("replayed", c.outcome.Replayed))
-	}
-	if c.outcome.Error != nil {
-		attrs = append(attrs, slog.String("code", string(c.outcome.Error.Code)))
-	}
-	level := slog.LevelInfo
-	if c.outcome.Status == refused {
-		level = slog.LevelWarn
-	}
-	e.config.Log.LogAttrs(ctx, level, "tool call answered", attrs...)
-}
-
-// recoverPanic is deferred where the server's own recovery cannot help: on
-// another goroutine, or under the broker's lock.
-func (e *Endpoint) recoverPanic(then func()) {
-	if cause := recover(); cause != nil {
-		e.config.Log.Error("handler panicked", "cause", cause, "stack", string(debug.Stack()))
-		then()
-	}
-}
-
-func callerOf(request *mcp.CallToolRequest) protocol.Caller {
-	var who oauth.Caller
-	if request.Extra != nil {
-		who = oauth.CallerOf(request.Extra.TokenInfo)
-	}
-	return protocol.Caller{Client: who.ClientName, Grant: who.GrantID, Conversation: tools.Conversation(request), Remote: true}
 }

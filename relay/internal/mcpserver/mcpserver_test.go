@@ -37,7 +37,7 @@ func (h logHook) Handle(_ context.Context, record slog.Record) error {
 }
 
 // start returns an endpoint with one device, which is offline.
-func start(t *testing.T, hear func(message string), onCall func(Report)) *Endpoint {
+func start(t testing.TB, hear func(message string), onCall func(Report)) *Endpoint {
 	t.Helper()
 	db, err := store.Open(t.TempDir())
 	if err != nil {

@@ -113,7 +113,8 @@ func (s *Server) caller(request *mcp.CallToolRequest) protocol.Caller {
 	if request.Params.Meta[mcp.MetaKeyClientInfo] != nil {
 		info = request.ClientInfo()
 	}
-	caller := protocol.Caller{Grant: s.grant, Conversation: tools.Conversation(request)}
-	caller.Client, caller.Cards = s.client.note(info, tools.HostsCards(request.ClientCapabilities()) || tools.FromChatGPT(request))
+	chat := tools.Chat(request)
+	caller := protocol.Caller{Grant: s.grant, Conversation: tools.Conversation(chat)}
+	caller.Client, caller.Cards = s.client.note(info, tools.HostsCards(request.ClientCapabilities()) || chat != "")
 	return caller
 }

@@ -16,7 +16,7 @@ type Arguments map[string]json.RawMessage
 // ParseArguments splits a call's arguments into fields.
 func ParseArguments(raw json.RawMessage) (Arguments, error) {
 	var args Arguments
-	if len(raw) > 0 && json.Unmarshal(raw, &args) != nil {
+	if len(raw) > 0 && Unmarshal(raw, &args) != nil {
 		return nil, Errorf(InvalidArgument, "the arguments must be a JSON object.")
 	}
 	return args, nil
@@ -56,7 +56,7 @@ func (a Arguments) Check(tool string, fields []Field) (Arguments, error) {
 // Take removes a string field and returns it; an absent one gives "".
 func (a Arguments) Take(name string) (string, error) {
 	var value string
-	if raw, ok := a[name]; ok && json.Unmarshal(raw, &value) != nil {
+	if raw, ok := a[name]; ok && Unmarshal(raw, &value) != nil {
 		return "", Errorf(InvalidArgument, "%s must be a string.", name)
 	}
 	delete(a, name)
@@ -66,7 +66,7 @@ func (a Arguments) Take(name string) (string, error) {
 // Text returns a field's value if it is a string, and otherwise "".
 func (a Arguments) Text(name string) string {
 	var value string
-	if json.Unmarshal(a[name], &value) != nil {
+	if Unmarshal(a[name], &value) != nil {
 		return ""
 	}
 	return value
@@ -102,7 +102,7 @@ func (f Field) canonical(raw json.RawMessage) (json.RawMessage, error) {
 	switch first := raw[0]; {
 	case f.Type == String && first == '"':
 		var text string
-		if err := json.Unmarshal(raw, &text); err != nil {
+		if err := Unmarshal(raw, &text); err != nil {
 			return nil, err
 		}
 		if len(f.Enum) > 0 && !slices.Contains(f.Enum, text) {

@@ -1,10 +1,6 @@
 package protocol
 
-import (
-	"bytes"
-	"encoding/json"
-	"fmt"
-)
+import "encoding/json"
 
 // Meta is an MCP _meta object.
 type Meta map[string]json.RawMessage
@@ -51,15 +47,4 @@ func (r *Result) Size() int {
 		size += len(value)
 	}
 	return size
-}
-
-// Marshal encodes JSON without escaping <, > and &, which shell text is full of.
-func Marshal[T any](value T) (json.RawMessage, error) {
-	var buffer bytes.Buffer
-	encoder := json.NewEncoder(&buffer)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		return nil, fmt.Errorf("encode %T: %w", value, err)
-	}
-	return bytes.TrimSuffix(buffer.Bytes(), []byte("\n")), nil
 }

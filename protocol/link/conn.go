@@ -2,7 +2,6 @@ package link
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"sync"
@@ -67,7 +66,7 @@ func (c *Conn) Receive(ctx context.Context) (Frame, error) {
 		if data == nil {
 			continue
 		}
-		if err := json.Unmarshal(data, &frame); err != nil {
+		if err := protocol.Unmarshal(data, &frame); err != nil {
 			return frame, fmt.Errorf("decode frame: %w", err)
 		}
 		if frame.Chunks {

@@ -14,6 +14,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	fastjson "github.com/segmentio/encoding/json"
 
+	"github.com/holdfast/holdfast/protocol"
 	"github.com/holdfast/holdfast/protocol/tools"
 )
 
@@ -24,9 +25,8 @@ import (
 
 const (
 	methodCallTool = "tools/call"
-	// mostBrackets keeps a body within the SDK's limit on nesting. The parser has
-	// none of its own, and would overflow the stack.
-	mostBrackets = 1000
+	// maxNesting is the SDK's limit on the depth of a request.
+	maxNesting = 1000
 )
 
 // handshakeVersions are the earlier versions of MCP, as their header gives them.
@@ -61,15 +61,15 @@ type callMeta struct {
 }
 
 func (e *Endpoint) readOrdinary(r *http.Request, body []byte) (call ordinaryCall, ordinary bool) {
-	if !postsJSON(r) || bytes.Count(body, []byte("{"))+bytes.Count(body, []byte("[")) > mostBrackets {
+	var request callRequest
+	if !postsJSON(r) || protocol.NestsBeyond(body, maxNesting) || protocol.UnmarshalStrictly(body, &request) != nil {
 		return call, false
 	}
-	var request callRequest
-	if !parse(body, &request, fastjson.DisallowUnknownFields) || request.JSONRPC != "2.0" || request.Method != methodCallTool || !isPlainID(request.ID) {
+	if request.JSONRPC != "2.0" || request.Method != methodCallTool || !isPlainID(request.ID) {
 		return call, false
 	}
 	var meta callMeta
-	if request.Params.Meta != nil && !parse(request.Params.Meta, &meta, 0) || !versionsAgree(r.Header, request.Params.Name, meta) {
+	if request.Params.Meta != nil && protocol.Unmarshal(request.Params.Meta, &meta) != nil || !versionsAgree(r.Header, request.Params.Name, meta) {
 		return call, false
 	}
 	call.arrival = arrival{
@@ -89,11 +89,6 @@ func postsJSON(r *http.Request) bool {
 // absent header counts as "".
 func hasOnly(header http.Header, name string, values ...string) bool {
 	return len(header.Values(name)) <= 1 && slices.Contains(values, header.Get(name))
-}
-
-func parse[T any](data []byte, value *T, flags fastjson.ParseFlags) bool {
-	rest, err := fastjson.Parse(data, value, flags|fastjson.DontMatchCaseInsensitiveStructFields|fastjson.DontCopyRawMessage)
-	return err == nil && len(rest) == 0
 }
 
 // isPlainID reports whether an id is a string or a whole number, which the

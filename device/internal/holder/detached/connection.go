@@ -151,7 +151,7 @@ func (c *connection) Start(ctx context.Context, request holder.Request) (holder.
 		if err != nil {
 			return err
 		}
-		return json.Unmarshal(line, &answer)
+		return protocol.Unmarshal(line, &answer)
 	}
 	finish := hangUp
 	if err == nil {

@@ -1,7 +1,6 @@
 package detached
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"time"
@@ -24,9 +23,7 @@ func mayOpen(request holder.Request) bool {
 
 func (s *server) start(ctx context.Context, call localrpc.Request) ([]byte, error) {
 	var request start
-	decoder := json.NewDecoder(bytes.NewReader(call.Args))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&request); err != nil {
+	if err := protocol.UnmarshalStrictly(call.Args, &request); err != nil {
 		return nil, protocol.Errorf(protocol.InvalidArgument, "the shells are held by an earlier release of Holdfast, which cannot do this (%v). "+
 			"It exits a minute after its last shell has been closed.", err)
 	}

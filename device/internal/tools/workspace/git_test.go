@@ -112,7 +112,7 @@ func TestStatusRunsNothingThatTheRepositoryNames(t *testing.T) {
 func TestGitAgreesOnWhatIsIgnored(t *testing.T) {
 	all, visible := ignoreCases()
 	f := newRepository(t, all)
-	if got := f.sh(`git ls-files -o --exclude-standard | grep -v ^apps/`); got != visible {
+	if got := f.sh(`git -c core.quotePath=false ls-files -o --exclude-standard | grep -v ^apps/`); got != visible {
 		t.Errorf("git lists\n%swant\n%s", got, visible)
 	}
 }

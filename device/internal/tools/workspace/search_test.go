@@ -51,9 +51,12 @@ func ignoreCases() (all tree, visible string) {
 	all = tree{
 		".gitignore":     "\xef\xbb\xbf*.log\r\n!keep.log\r\n# note\r\n/top\r\nbuild/\r\ndocs/**\r\n!docs/index\r\n{a,b}\r\n\\#hash\r\nspaced  \r\nx/**/y\r\n",
 		"sub/.gitignore": "/local\n!again.log\n[[:digit:]]*\n\\{x\\}",
+		"way/.gitignore": "q?\nr??\np[[:punct:]]\ng[[:graph:]]\nb[[:blank:]]c\n***/deep\ns[é]?\n",
 	}
-	shown := []string{".gitignore", "a", "docs/index", "keep.log", "local", "sub/.gitignore", "sub/again.log", "sub/build", "sub/top"}
-	for _, name := range append([]string{"a.log", "top", "build/keep.log", "docs/x", "{a,b}", "#hash", "spaced", "x/y", "x/1/2/y", "sub/local", "sub/b.log", "sub/1a", "sub/{x}"}, shown...) {
+	shown := []string{".gitignore", "a", "docs/index", "keep.log", "local", "sub/.gitignore", "sub/again.log", "sub/build", "sub/top",
+		"way/.gitignore", "way/bxc", "way/gé", "way/p1", "way/qé", "way/ra"}
+	for _, name := range append([]string{"a.log", "top", "build/keep.log", "docs/x", "{a,b}", "#hash", "spaced", "x/y", "x/1/2/y", "sub/local", "sub/b.log", "sub/1a", "sub/{x}",
+		"way/qa", "way/ré", "way/p!", "way/p{", "way/p_", "way/g#", "way/b c", "way/deep", "way/1/2/deep", "way/sè"}, shown...) {
 		all[name] += ""
 	}
 	return all, strings.Join(shown, "\n") + "\n"

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -25,6 +26,8 @@ type rule struct {
 	base int
 	// anchored rules match the path from base, and the others any name.
 	anchored, negated, dirOnly bool
+	// byBytes is set if glob has a ? or a class, each of which git matches against one byte.
+	byBytes bool
 }
 
 // A scope says what is ignored in one folder.
@@ -111,11 +114,15 @@ func parseRule(line string) (r rule, ok bool) {
 	glob, r.negated = strings.CutPrefix(glob, "!")
 	glob, r.dirOnly = strings.CutSuffix(glob, "/")
 	r.anchored = strings.Contains(glob, "/")
-	// Unlike doublestar, git has named classes and no {a,b}, and its dir/** leaves
-	// dir itself out.
+	// Unlike doublestar, git has named classes and no {a,b}, reads *** as **, and
+	// its dir/** leaves dir itself out.
 	if strings.ContainsAny(glob, "{}:") {
 		glob = strings.NewReplacer(`\{`, `\{`, `\}`, `\}`, "{", `\{`, "}", `\}`, "[:digit:]", "0-9", "[:xdigit:]", "0-9a-fA-F",
-			"[:lower:]", "a-z", "[:upper:]", "A-Z", "[:alpha:]", "a-zA-Z", "[:alnum:]", "0-9a-zA-Z", "[:space:]", " \t\r\n").Replace(glob)
+			"[:lower:]", "a-z", "[:upper:]", "A-Z", "[:alpha:]", "a-zA-Z", "[:alnum:]", "0-9a-zA-Z", "[:space:]", " \t\r\n",
+			"[:blank:]", " \t", "[:cntrl:]", "\x01-\x1f\x7f", "[:punct:]", ":-@[-`|}~{!-.", "[:graph:]", "0-~!-.", "[:print:]", " -.0-~").Replace(glob)
+	}
+	for strings.Contains(glob, "***") {
+		glob = strings.ReplaceAll(glob, "***", "**")
 	}
 	if strings.HasSuffix(glob, "/**") {
 		glob += "/*"
@@ -126,6 +133,9 @@ func parseRule(line string) (r rule, ok bool) {
 	r.suffix = r.glob[strings.LastIndexAny(r.glob, special)+1:]
 	if r.suffix != "" {
 		r.last = r.suffix[len(r.suffix)-1]
+	}
+	if r.byBytes = strings.ContainsAny(r.glob, "?["); r.byBytes {
+		r.glob = runeForEachByte(r.glob)
 	}
 	return r, r.glob != "" && doublestar.ValidatePattern(r.glob)
 }
@@ -154,5 +164,22 @@ func (s scope) excludes(name string, isDir bool) bool {
 }
 
 func (r *rule) matches(subject string) bool {
-	return strings.HasPrefix(subject, r.prefix) && strings.HasSuffix(subject, r.suffix) && doublestar.MatchUnvalidated(r.glob, subject)
+	if !strings.HasPrefix(subject, r.prefix) || !strings.HasSuffix(subject, r.suffix) {
+		return false
+	}
+	if r.byBytes {
+		subject = runeForEachByte(subject)
+	}
+	return doublestar.MatchUnvalidated(r.glob, subject)
+}
+
+func runeForEachByte(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII }) {
+		return text
+	}
+	runes := make([]rune, len(text))
+	for i := range runes {
+		runes[i] = rune(text[i])
+	}
+	return string(runes)
 }

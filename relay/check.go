@@ -17,6 +17,7 @@ import (
 
 	"github.com/holdfast/holdfast/protocol/build"
 	"github.com/holdfast/holdfast/protocol/checkup"
+	"github.com/holdfast/holdfast/relay/internal/admin"
 	"github.com/holdfast/holdfast/relay/internal/oauth"
 	"github.com/holdfast/holdfast/relay/internal/store"
 )
@@ -35,6 +36,10 @@ func (cmd checkCommand) Run(ctx context.Context, defaultData DefaultData) error 
 
 // examine finds what would stop a relay with these settings. It writes nothing.
 func examine(ctx context.Context, settings Settings) []checkup.Check {
+	up := admin.RunningUp(settings.Data)
+	if up != nil {
+		settings.Listen, settings.OAuth.URL = up.Listen, up.URL
+	}
 	database := filepath.Join(settings.Data, store.FileName)
 	_, dataErr := os.Lstat(database)
 	if dataErr == nil {
@@ -44,9 +49,16 @@ func examine(ctx context.Context, settings Settings) []checkup.Check {
 		settings.OAuth.DB = readOnly(database)
 	}
 	// Only a relay holds the database and answers on the address at once.
-	running := errors.Is(dataErr, store.ErrLocked) && healthCommand{}.Run() == nil
+	running := errors.Is(dataErr, store.ErrLocked) && askHealth(settings.Listen) == nil
 
-	var checks []checkup.Check
+	signIn := []checkup.Check{checkup.Pass("sign-in", "this `holdfast up` has no public address, and takes its local token")}
+	if up == nil || up.URL != "" {
+		signIn = checkSignIn(ctx, settings, running)
+	}
+	return append(signIn, checkData(settings.Data, dataErr, running), checkListen(settings.Listen, running), checkBinaries(settings.Binaries))
+}
+
+func checkSignIn(ctx context.Context, settings Settings, running bool) (checks []checkup.Check) {
 	if callback := oauth.CallbackURL(settings.OAuth.URL); callback != "" && settings.OAuth.HasGitHub() {
 		checks = append(checks, checkup.Remark("callback URL", callback, `Give GitHub's OAuth app this as its "Authorization callback URL".`))
 	}
@@ -60,7 +72,7 @@ func examine(ctx context.Context, settings Settings) []checkup.Check {
 	if origin, err := oauth.Origin(settings.OAuth.URL); running && err == nil {
 		checks = append(checks, checkReach(ctx, origin))
 	}
-	return append(checks, checkData(settings.Data, dataErr, running), checkListen(settings.Listen, running), checkBinaries(settings.Binaries))
+	return checks
 }
 
 // readOnly is a database that is open only during each View, so that a relay

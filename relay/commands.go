@@ -31,7 +31,7 @@ type Command struct {
 	Backup       backupCommand       `cmd:"" help:"Copy the relay's database to a new file."`
 	Restore      restoreCommand      `cmd:"" help:"Replace the relay's database with a backup. Every client must then sign in again."`
 	Check        checkCommand        `cmd:"" help:"Check the settings. It changes nothing."`
-	Health       healthCommand       `cmd:"" help:"Exit 0 if the relay on HOLDFAST_LISTEN answers."`
+	Health       healthCommand       `cmd:"" help:"Exit 0 if the relay answers: the one on HOLDFAST_LISTEN, or else that of holdfast up."`
 }
 
 // Help gives the example that ends the command's help.
@@ -152,8 +152,19 @@ func (revokeAllCommand) Run(defaultData DefaultData) error {
 
 type healthCommand struct{}
 
-func (healthCommand) Run() error {
-	host, port, err := net.SplitHostPort(listenAddress())
+func (healthCommand) Run(defaultData DefaultData) error {
+	// Without a home there is no `holdfast up`, and the rest of the settings still hold.
+	settings, err := ReadSettings(defaultData)
+	if err == nil && variable(listenVariable) == "" {
+		if up := admin.RunningUp(settings.Data); up != nil {
+			settings.Listen = up.Listen
+		}
+	}
+	return askHealth(settings.Listen)
+}
+
+func askHealth(listen string) error {
+	host, port, err := net.SplitHostPort(listen)
 	if err != nil {
 		return fmt.Errorf("HOLDFAST_LISTEN: %w", err)
 	}

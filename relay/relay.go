@@ -48,7 +48,7 @@ type Config struct {
 	Settings
 	Catalogue protocol.Catalogue
 	Log       *slog.Logger
-	// LoopbackOnly refuses to listen anywhere else.
+	// LoopbackOnly refuses to listen anywhere else. It marks the relay of `holdfast up`.
 	LoopbackOnly bool
 	// LocalToken, if set, replaces OAuth: the relay then serves loopback only,
 	// refuses proxies, and admits callers that carry this token.
@@ -181,6 +181,9 @@ func (r *Relay) BuiltInCredential(name string) (string, error) {
 // Serve answers requests until ctx ends, then drains and closes the relay.
 func (r *Relay) Serve(ctx context.Context) error {
 	service := admin.Service{EndPush: r.notifier.RemoveAll, Store: r.store, Broker: r.broker, OAuth: r.oauth, LocalToken: r.config.LocalToken != ""}
+	if r.config.LoopbackOnly {
+		service.Up = &admin.Up{Listen: r.Address(), URL: r.config.OAuth.URL}
+	}
 	stopAdmin, err := admin.Listen(r.config.Data, service)
 	if err != nil {
 		r.config.Log.Warn("admin commands will work only while the relay is stopped", "error", err)

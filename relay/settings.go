@@ -10,6 +10,8 @@ import (
 	"github.com/holdfast/holdfast/relay/internal/oauth"
 )
 
+const listenVariable = "HOLDFAST_LISTEN"
+
 // DefaultData gives the data folder to use when HOLDFAST_DATA is not set.
 type DefaultData func() (string, error)
 
@@ -39,7 +41,7 @@ func ReadSettings(defaultData DefaultData) (Settings, error) {
 			Redirects:          []string{variable("HOLDFAST_REDIRECTS")},
 			Name:               cmp.Or(variable("HOLDFAST_NAME"), "Holdfast"),
 		},
-		Listen:   listenAddress(),
+		Listen:   cmp.Or(variable(listenVariable), ":8080"),
 		Data:     variable("HOLDFAST_DATA"),
 		Binaries: variable("HOLDFAST_BINARIES"),
 
@@ -58,8 +60,6 @@ func ReadSettings(defaultData DefaultData) (Settings, error) {
 	}
 	return settings, err
 }
-
-func listenAddress() string { return cmp.Or(variable("HOLDFAST_LISTEN"), ":8080") }
 
 // variable drops the spaces and carriage returns that pasting and Windows env files leave.
 func variable(name string) string { return strings.TrimSpace(os.Getenv(name)) }

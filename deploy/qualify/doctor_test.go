@@ -287,3 +287,22 @@ func TestRelayCheck(t *testing.T) {
 	rig.Must(t, os.WriteFile(filepath.Join(relay.Data, "holdfast.db"), []byte("no database"), 0o600))
 	check([]string{"HOLDFAST_BINARIES=" + binaries}, "HOLDFAST_DATA=fail damaged", "HOLDFAST_LISTEN=fail in use", "HOLDFAST_BINARIES=fail SHA-256")
 }
+
+func TestRelayCheckAndHealthFindTheRelayOfUp(t *testing.T) {
+	t.Parallel()
+	need.Program(t, "bash")
+	machine, address := rig.NewMachine(t), rig.FreeAddress(t)
+	// The check of a public address goes to that address, so this one is on loopback.
+	for _, c := range []struct{ url, signIn string }{{"", "sign-in=ok local token"}, {"http://" + address, "public address=ok"}} {
+		up := startUp(t, machine, "--listen", address, "--url", c.url)
+		check := machine.Command("relay", "check")
+		check.Env = append(check.Env, "HOLDFAST_LISTEN="+rig.FreeAddress(t)) // which up ignores
+		if wantChecks(t, check, c.signIn, "HOLDFAST_DATA=ok running relay", "HOLDFAST_LISTEN=ok answers on "+address); t.Failed() {
+			return // health would ask the default port, which is not this test's
+		}
+		if output, err := machine.Command("relay", "health").CombinedOutput(); err != nil {
+			t.Errorf("health: %v: %s", err, output)
+		}
+		up.Stop()
+	}
+}

@@ -32,6 +32,7 @@ const (
 	RemoveDevice Verb = "remove-device"
 	ListDevices  Verb = "devices"
 	RevokeAll    Verb = "revoke-all"
+	describeUp   Verb = "describe-up"
 )
 
 // Request is one admin command.
@@ -50,6 +51,25 @@ type Response struct {
 	Link       string          `json:"link,omitempty"`
 	Changed    bool            `json:"changed,omitempty"`
 	Revoked    int             `json:"revoked,omitempty"`
+	Up         *Up             `json:"up,omitempty"`
+}
+
+// Up is a relay that `holdfast up` runs. It has its addresses from flags, which
+// another command cannot find in the environment.
+type Up struct {
+	Listen string `json:"listen"`
+	// URL is empty if the relay takes the local token.
+	URL string `json:"url,omitempty"`
+}
+
+// RunningUp returns nil unless the relay of a `holdfast up` answers in dir.
+func RunningUp(dir string) *Up {
+	client, err := connect(dir)
+	if err != nil {
+		return nil
+	}
+	response, _ := localrpc.Call[Response](context.Background(), client, string(describeUp), Request{Verb: describeUp})
+	return response.Up
 }
 
 // Service is what requests act on.
@@ -62,6 +82,8 @@ type Service struct {
 	LocalToken bool
 	// EndPush, on a running relay, stops notifications to every browser.
 	EndPush func() error
+	// Up is nil for a relay that runs by itself.
+	Up *Up
 }
 
 // Do performs a request on the relay whose data is in dir, running or not.
@@ -125,6 +147,8 @@ func (s Service) serve(request Request) Response {
 		response.Link, err = s.claim(request)
 	case UsePasskeys, UseGitHub:
 		response.Changed, err = s.changeOwner(request)
+	case describeUp:
+		response.Up = s.Up
 	case ListDevices:
 		response.Devices = s.Broker.Devices()
 	case RevokeAll:

@@ -155,7 +155,7 @@ func TestPhoneReadsAllOfASession(t *testing.T) {
 // The box grows when the keyboard closes, and new output may come in the same frame.
 func TestOutputIsFollowedWhenItsBoxGrows(t *testing.T) {
 	t.Parallel()
-	relay, _, _, _ := rig.StartBashOnNetwork(t, nil)
+	relay, _, _ := rig.StartBash(t, nil)
 	client, tab := relay.Client(), browser.NewTab(t)
 	id := client.View("run", rig.Args{"command": "seq 500; read -p 'Go on? '; seq -f 'more %g' 20000"}).SessionID
 	tab.Open(relay.URL + "/watch/laptop/" + id)

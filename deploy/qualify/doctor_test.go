@@ -293,7 +293,7 @@ func TestRelayCheckAndHealthFindTheRelayOfUp(t *testing.T) {
 	need.Program(t, "bash")
 	machine, address := rig.NewMachine(t), rig.FreeAddress(t)
 	// The check of a public address goes to that address, so this one is on loopback.
-	for _, c := range []struct{ url, signIn string }{{"", "sign-in=ok local token"}, {"http://" + address, "public address=ok"}} {
+	for _, c := range []struct{ url, signIn string }{{"", "sign-in=ok local token"}, {"http://" + strings.Replace(address, "127.0.0.1", "localhost", 1), "public address=ok"}} {
 		up := startUp(t, machine, "--listen", address, "--url", c.url)
 		check := machine.Command("relay", "check")
 		check.Env = append(check.Env, "HOLDFAST_LISTEN="+rig.FreeAddress(t)) // which up ignores

@@ -31,6 +31,8 @@ type Options struct {
 	ClientsEnd bool
 	// IdleLimit is how long a caller's own shell may go unused. It is a day if zero.
 	IdleLimit time.Duration
+	// MoveDelay is how long the news of a move is held back. It is moveDelay if zero.
+	MoveDelay time.Duration
 	// LogCommand, if set, is given the start and end of each command that a shell runs.
 	LogCommand func(action.Command) error
 }
@@ -57,6 +59,7 @@ type Holder struct {
 	store       store
 	records     map[Slot]*record
 	kept        map[string]*record // by id: the sessions that the manager has, live or ended
+	moves       map[callerSlot]move
 	attention   attention
 	reaper      *time.Timer // nil unless it is running
 	subscribers []*func(Event)
@@ -74,7 +77,7 @@ func New(options Options) (*Holder, error) {
 	}
 	h := &Holder{
 		options: options, manager: manager, jobs: jobs.Open(options.Home), records: map[Slot]*record{}, kept: map[string]*record{},
-		logging: map[string]runningJob{}, questions: map[string]question{},
+		logging: map[string]runningJob{}, questions: map[string]question{}, moves: map[callerSlot]move{},
 	}
 	h.store = store{folder: filepath.Join(shellsFolder(options.Home), cmp.Or(options.Scope, "device")), warn: func(err error) {
 		h.publishLocked(Event{Kind: EventWarning, Text: fmt.Sprintf("after a restart, callers will not be told that their shells are gone: %v", err)})

@@ -24,7 +24,8 @@ const (
 
 // List implements Shells. A caller is shown only the latest few of the shells
 // that are other callers' own and idle, and none that have ended.
-func (h *Holder) List(_ context.Context, caller CallerID) (owner.Listing, error) {
+func (h *Holder) List(ctx context.Context, caller CallerID) (owner.Listing, error) {
+	defer h.holdNews(ctx, caller)
 	names, fallback := h.manager.Profiles()
 	listing := owner.Listing{Profiles: append([]string{}, names...), DefaultProfile: fallback, Jobs: h.listJobs()}
 	listing.User, listing.Home = account()
@@ -60,6 +61,7 @@ func (h *Holder) List(_ context.Context, caller CallerID) (owner.Listing, error)
 			if listed.Inside != "" {
 				local = ""
 			}
+			h.noteNewsLocked(r, caller, sessions.State(listed.State))
 			h.tellLocked(r, caller, sessions.State(listed.State), local)
 		}
 	}

@@ -33,19 +33,19 @@ func (h *Holder) checkNestedLocked(r *record, request Request) error {
 		if info.Inside == "" || r.Cwd == "" || request.Action != protocol.TerminalRun {
 			return nil
 		}
-		refusal = refuseMove(protocol.SessionBusy, "%s has been left in %s, so nothing ran. The next run goes there; another name gives a new shell", r.describe(), where)
+		refusal = refuse(protocol.SessionBusy, "%s has been left in %s, so nothing ran. The next run goes there; another name gives a new shell", r.describe(), where)
 	} else if end := r.session.ShellEnd(known.nested.shell); end != "" {
-		refusal = refuseMove(protocol.SessionExited, "nothing ran in %s. %s", r.describe(), strings.TrimSuffix(end, "."))
+		refusal = refuse(protocol.SessionExited, "nothing ran in %s. %s", r.describe(), strings.TrimSuffix(end, "."))
 	} else {
 		moved := info.Inside != "" && info.State == sessions.StateIdle && known.nested.cwd != "" && info.Cwd != known.nested.cwd && !isAbsolute(request.Args.Cwd)
 		if known.inputs == r.session.InputCount() || !moved && (info.Shell == known.nested.shell || info.Inside == known.nested.inside) {
 			return nil
 		}
-		refusal = refuseMove(protocol.SessionBusy, "another caller or the user has moved %s to %s, so nothing ran. "+
+		refusal = refuse(protocol.SessionBusy, "another caller or the user has moved %s to %s, so nothing ran. "+
 			"The next run goes there; another name gives a shell that is not shared", r.describe(), where)
 	}
 	h.tellPlaceLocked(r, request.Caller, sessions.View{State: info.State, Cwd: info.Cwd, Inside: info.Inside, Shell: info.Shell})
-	return refusal
+	return h.moveLocked(request.Caller, r.Slot, refusal)
 }
 
 // tellPlaceLocked notes that a caller is being told where a live session is. Only

@@ -22,7 +22,7 @@ func (h *Holder) others(caller CallerID) string {
 		info := r.session.Info()
 		switch state := h.refreshLocked(r); {
 		case state == sessions.StateExited:
-			h.tellLocked(r, caller, state, r.Cwd)
+			h.noteNewsLocked(r, caller, state)
 			news = append(news, fmt.Sprintf("%s %s, and a run there opens a new shell in %q", r.describe(), r.End, r.Cwd))
 		case state != info.State: // it has just changed again, so the next reply tells
 		case state == sessions.StateRunning:

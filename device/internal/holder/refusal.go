@@ -30,13 +30,6 @@ func refuse(code protocol.Code, format string, args ...any) *Refusal {
 	return &Refusal{Code: code, Cause: fmt.Sprintf(format, args...)}
 }
 
-// refuseMove is refuse for a caller that is being told where its next run goes.
-func refuseMove(code protocol.Code, format string, args ...any) *Refusal {
-	refusal := refuse(code, format, args...)
-	refusal.Moved = true
-	return refusal
-}
-
 // refusalOf gives any error its code and parts. nil stays nil.
 func refusalOf(err error) *Refusal {
 	if refusal, ok := errors.AsType[*Refusal](err); ok || err == nil {

@@ -62,6 +62,9 @@ func isAbsolute(cwd string) bool {
 
 func (h *Holder) destinationLocked(request Request) (destination, error) {
 	target := h.directory.Target(request.Caller, request.Action, request.Args, request.Expect.Profile)
+	if err := h.checkMoveLocked(request, target.Slot); err != nil {
+		return destination{}, err
+	}
 	r, given := h.records[target.Slot], request.Args.SessionID
 	switch err := h.checkDefaultLocked(target, request); {
 	case err != nil:
@@ -121,8 +124,8 @@ func (h *Holder) checkDefaultLocked(target Entry, request Request) error {
 		if known := r.Callers[request.Caller]; known != nil && known.Default {
 			known.Default = false
 			h.store.save(r, true)
-			return refuseMove(protocol.SessionExited, "the default profile has changed from %s to %s, so nothing ran. "+
-				"The next run that gives no profile goes to a %[2]s shell, with its own folder and variables; profile %[1]s goes on in %[3]q", r.Profile, target.Name, r.Cwd)
+			return h.moveLocked(request.Caller, target.Slot, refuse(protocol.SessionExited, "the default profile has changed from %s to %s, so nothing ran. "+
+				"The next run that gives no profile goes to a %[2]s shell, with its own folder and variables; profile %[1]s goes on in %[3]q", r.Profile, target.Name, r.Cwd))
 		}
 	}
 	return nil
@@ -131,30 +134,37 @@ func (h *Holder) checkDefaultLocked(target Entry, request Request) error {
 // checkLiveLocked refuses a run in a live shell that is not the one, or not in
 // the folder, that the caller was last told of. Callers can share a shell.
 func (h *Holder) checkLiveLocked(r *record, state sessions.State, request Request) error {
-	known := r.Callers[request.Caller]
-	if err := h.checkNestedLocked(r, request); err != nil || known == nil {
+	if err := h.checkNestedLocked(r, request); err != nil || r.Callers[request.Caller] == nil {
 		return err
 	}
+	return h.checkPlaceLocked(r, state, request)
+}
+
+// checkPlaceLocked is the part of checkLiveLocked that is about the session's own
+// shell, for a caller that knows the slot.
+func (h *Holder) checkPlaceLocked(r *record, state sessions.State, request Request) error {
+	known := r.Callers[request.Caller]
 	moved := known.Cwd != r.Cwd && !isAbsolute(request.Args.Cwd)
 	var refusal *Refusal
 	switch {
 	case known.Session != r.ID && request.Word() != r.ID && (!known.Ended || moved):
-		refusal = refuseMove(protocol.SessionExited, "session %s has ended, with its variables and background jobs, so nothing ran. "+
+		refusal = refuse(protocol.SessionExited, "session %s has ended, with its variables and background jobs, so nothing ran. "+
 			"Another caller has since opened %s: a %s shell in %q. The next run goes there", known.Session, r.describe(), r.Profile, r.Cwd)
 	case known.Session == r.ID && moved && known.Cwd != "" && state == sessions.StateIdle && known.inputs != r.session.InputCount():
-		refusal = refuseMove(protocol.SessionBusy, "another caller or the user has moved %s from %q to %q, so nothing ran. "+
+		refusal = refuse(protocol.SessionBusy, "another caller or the user has moved %s from %q to %q, so nothing ran. "+
 			"The next run goes there unless it gives cwd; another name gives a shell that is not shared", r.describe(), known.Cwd, r.Cwd)
 	default:
 		return nil
 	}
 	h.tellLocked(r, request.Caller, state, r.Cwd)
-	return refusal
+	return h.moveLocked(request.Caller, r.Slot, refusal)
 }
 
 // tellEndLocked returns the refusal that tells a caller of its shell's end.
 func (h *Holder) tellEndLocked(r *record, request Request) *Refusal {
 	known := h.tellLocked(r, request.Caller, sessions.StateExited, r.Cwd)
-	return refuseMove(protocol.SessionExited, "%s %s, so nothing ran. %s", r.describe(), r.End, strings.TrimSuffix(r.aftermath(known), "."))
+	return h.moveLocked(request.Caller, r.Slot,
+		refuse(protocol.SessionExited, "%s %s, so nothing ran. %s", r.describe(), r.End, strings.TrimSuffix(r.aftermath(known), ".")))
 }
 
 // tellIfEnded turns the library's refusal of an ended session into one that tells the caller.
@@ -174,6 +184,9 @@ func (h *Holder) tellIfEnded(err error, id string, request Request) error {
 	if known := r.Callers[request.Caller]; known != nil && known.Session == id && known.OnPurpose {
 		return errEnded(id)
 	}
+	if err := h.checkMoveLocked(request, r.Slot); err != nil {
+		return err
+	}
 	return h.tellEndLocked(r, request)
 }
 
@@ -184,8 +197,8 @@ func (h *Holder) tellFolderGone(to destination, caller CallerID) error {
 		r.Cwd, r.Callers[caller].Cwd = "", ""
 		h.store.save(r, false)
 	}
-	return refuseMove(protocol.SessionExited, "%s has ended and its folder %q can no longer be entered, so nothing ran. "+
-		"The next run opens a new shell in the profile's starting folder, unless it gives cwd", to.describe(), to.cwd)
+	return h.moveLocked(caller, to.Slot, refuse(protocol.SessionExited, "%s has ended and its folder %q can no longer be entered, so nothing ran. "+
+		"The next run opens a new shell in the profile's starting folder, unless it gives cwd", to.describe(), to.cwd))
 }
 
 // describe names a session in a message.

@@ -3,6 +3,7 @@ package holder
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/holdfast/holdfast/protocol"
 	"github.com/holdfast/holdfast/sessions"
@@ -12,11 +13,14 @@ import (
 func (h *Holder) Start(ctx context.Context, request Request) (Started, Wait, error) {
 	ctx, cancel := context.WithDeadline(ctx, request.Deadline)
 	defer cancel()
+	request.received = time.Now().Add(-request.Waited)
 	entry, wait, err := h.start(ctx, request)
 	if err != nil {
 		refusal := refusalOf(err)
-		refusal.Others = h.others(request.Caller)
-		return Started{Refusal: refusal}, nil, nil
+		if refusal.Others = h.others(request.Caller); !refusal.moved && refusal.Others == "" {
+			return Started{Refusal: refusal}, nil, nil
+		}
+		wait = func(context.Context) (Reply, error) { return Reply{Refusal: refusal}, nil } // news, which may be held
 	}
 	return Started{Session: entry}, func(ctx context.Context) (Reply, error) {
 		ctx, cancel := context.WithDeadline(ctx, request.Deadline)
@@ -25,6 +29,7 @@ func (h *Holder) Start(ctx context.Context, request Request) (Started, Wait, err
 		if err == nil && reply.Refusal == nil && !errors.Is(ctx.Err(), context.Canceled) {
 			reply.Others = h.others(request.Caller)
 		}
+		h.holdNews(ctx, request.Caller)
 		return reply, err
 	}, nil
 }
@@ -132,6 +137,9 @@ func (h *Holder) checkInput(entry Entry, request Request) error {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	if err := h.checkMoveLocked(request, entry.Slot); err != nil {
+		return err
+	}
 	if r := h.recordOfLocked(entry.ID); r != nil {
 		if state := h.refreshLocked(r); state != sessions.StateExited {
 			return h.checkLiveLocked(r, state, request)

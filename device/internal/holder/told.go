@@ -70,13 +70,21 @@ func (h *Holder) noteReply(reply *Reply, request Request, wasLive bool) {
 			h.refreshLocked(r) // so that the folder is stored before the caller hears of it
 		}
 		h.noteNestedEndLocked(r, reply, request.Caller)
+		if known := r.Callers[request.Caller]; known != nil && known.Session == r.ID && r.session != nil && !request.leaves() {
+			_ = h.checkNestedLocked(r, request) // for the calls that were sent along
+		}
+		h.noteNewsLocked(r, request.Caller, view.State)
 		h.tellPlaceLocked(r, request.Caller, *view)
 		return
 	}
 	h.refreshLocked(r)
 	view.Cwd = r.Cwd
+	onPurpose := wasLive && (request.Action == protocol.TerminalClose || request.types() && r.exitedByItself())
+	if !onPurpose {
+		h.noteNewsLocked(r, request.Caller, view.State)
+	}
 	known := h.tellLocked(r, request.Caller, view.State, view.Cwd)
-	if wasLive && (request.Action == protocol.TerminalClose || request.types() && r.exitedByItself()) {
+	if onPurpose {
 		known.OnPurpose = true
 		h.store.save(r, false)
 	}

@@ -4,6 +4,7 @@ package terminal
 
 import (
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -14,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/holdfast/holdfast/device/internal/action"
 	"github.com/holdfast/holdfast/device/internal/control"
 	"github.com/holdfast/holdfast/device/internal/holder"
 	"github.com/holdfast/holdfast/protocol"
@@ -97,6 +99,7 @@ func TestARunAfterTheShellWasKilledRunsNothingOnce(t *testing.T) {
 }
 
 func TestCallsSentTogetherAreAllRefusedAfterAMove(t *testing.T) {
+	t.Parallel()
 	const shared = `"name":"shared",`
 	for name, move := range map[string]func(r *rig, id string, pid int){
 		"killed": func(r *rig, id string, pid int) {
@@ -116,24 +119,33 @@ func TestCallsSentTogetherAreAllRefusedAfterAMove(t *testing.T) {
 			r.as("")
 		},
 	} {
-		t.Run(name, func(t *testing.T) {
-			r := newRig(t)
-			r.moves.delay = moveDelay
-			id, pid := r.enter(shared, "proj")
-			move(r, id, pid)
-			first := r.submit("run", `{`+shared+`"command":"touch ~/ran"}`)
-			second := r.submit("run", `{`+shared+`"command":"touch ~/ran"}`)
-			typed := r.submit("input", `{"sessionId":"shared","data":"touch ~/ran\n"}`)
-			told := first()
-			for _, got := range []protocol.Outcome{told, second(), typed()} {
-				if got.Status != protocol.StatusFailed || got.Error.Message != told.Error.Message {
-					t.Fatalf("got %s, %v; want the refusal %v", got.Status, got.Error, told.Error)
+		for tell, args := range map[string]string{"run": `{` + shared + `"command":"touch ~/ran"}`, "read": `{"sessionId":"shared"}`, "list": `{}`} {
+			t.Run(name+"/"+tell, func(t *testing.T) {
+				t.Parallel()
+				const delay = 100 * time.Millisecond
+				r := startRig(t, holder.Options{MoveDelay: delay})
+				id, pid := r.enter(shared, "proj")
+				move(r, id, pid)
+				// These have reached the device, but get their turn only after the news is out.
+				sentAlong := []action.Plan{
+					r.planned("run", `{`+shared+`"command":"touch ~/ran"}`, time.Minute),
+					r.planned("input", `{"sessionId":"shared","data":"touch ~/ran\n"}`, time.Minute),
 				}
-			}
-			if view := r.do("run", `{`+shared+`"command":"test -e ~/ran || echo nothing ran"}`); view.Output != "nothing ran\n" {
-				t.Errorf("the run after the refusals gave %+v", view)
-			}
-		})
+				// A listing does not count as telling of a nested shell's end.
+				sent, tells := time.Now(), tell != "list" || name != "nested shell killed"
+				if got := r.submit(tell, args)(); (got.Status == protocol.StatusFailed) != (tell == "run") || tells && time.Since(sent) < delay {
+					t.Errorf("the %s gave %s, %v after %v", tell, got.Status, got.Error, time.Since(sent))
+				}
+				for _, plan := range sentAlong {
+					if _, err := must(plan.Start(t.Context()))(t.Context()); !errors.As(err, new(action.NotStarted)) || !strings.Contains(err.Error(), "nothing ran") {
+						t.Fatalf("%s gave %v, want a refusal", plan.Summary, err)
+					}
+				}
+				if view := r.do("run", `{`+shared+`"command":"test -e ~/ran || echo nothing ran"}`); view.Output != "nothing ran\n" {
+					t.Errorf("the run after the refusals gave %+v", view)
+				}
+			})
+		}
 	}
 }
 

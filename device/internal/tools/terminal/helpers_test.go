@@ -43,7 +43,7 @@ func must[T any](value T, err error) T {
 func newRig(t *testing.T) *rig {
 	t.Helper()
 	t.Parallel()
-	return startRig(t, holder.Options{})
+	return startRig(t, holder.Options{MoveDelay: time.Nanosecond})
 }
 
 func startRig(t *testing.T, options holder.Options) *rig {
@@ -72,7 +72,6 @@ func (r *rig) boot() {
 		default:
 		}
 	}})
-	r.moves.delay = 0
 	r.configure()
 	r.executor = executor.New(executor.Config{
 		Catalogue: protocol.Standard(), Handlers: r.Handlers(), Events: r.events, Log: slog.Default(),

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/holdfast/holdfast/device/internal/action"
 	"github.com/holdfast/holdfast/device/internal/holder"
@@ -32,7 +33,7 @@ func (s *Service) plan(call action.Call, args holder.Args) (action.Plan, error) 
 		Lane: lane(target), Session: target.Label(), Profile: target.Profile, Summary: summary(call.Action, args),
 		Urgent:  call.Action == protocol.TerminalClose || call.Action == protocol.TerminalInput && args.OnlyInterrupts(),
 		Inspect: func() action.Inspection { return s.inspect(call, request) },
-		Start:   func(ctx context.Context) (action.Wait, error) { return s.start(ctx, call, request, lane(target)) },
+		Start:   func(ctx context.Context) (action.Wait, error) { return s.start(ctx, call, request) },
 	}
 	job, isJob := strings.CutPrefix(args.SessionID, holder.JobPrefix)
 	switch {
@@ -149,19 +150,11 @@ func lane(target holder.Entry) string {
 	return "terminal " + string(target.Slot)
 }
 
-func (s *Service) start(ctx context.Context, call action.Call, request holder.Request, lane string) (action.Wait, error) {
-	key := callerLane{request.Caller, lane}
-	types := call.Action == protocol.TerminalRun || call.Action == protocol.TerminalInput && !request.Args.OnlyInterrupts()
-	if move, unknown := s.moves.unknownTo(key, call); unknown && types {
-		return move.tell, nil
-	}
-	request.Origin = action.OriginOf(ctx)
+func (s *Service) start(ctx context.Context, call action.Call, request holder.Request) (action.Wait, error) {
+	request.Origin, request.Waited = action.OriginOf(ctx), time.Since(call.Received)
 	started, wait, err := s.shells.Start(ctx, request)
 	if err != nil {
 		return nil, err
-	}
-	if started.Refusal != nil && started.Refusal.Moved {
-		return s.moves.add(key, wordRefusal(started.Refusal, call.Caller)).tell, nil
 	}
 	if started.Refusal != nil {
 		return nil, wordRefusal(started.Refusal, call.Caller)
@@ -180,8 +173,6 @@ func (s *Service) start(ctx context.Context, call action.Call, request holder.Re
 		switch {
 		case err != nil:
 			return nil, err
-		case reply.Refusal != nil && reply.Refusal.Moved:
-			return s.moves.add(key, wordRefusal(reply.Refusal, call.Caller)).tell(ctx)
 		case reply.Refusal != nil:
 			return nil, action.NotStarted{Err: wordRefusal(reply.Refusal, call.Caller)}
 		case call.Action == protocol.TerminalForget:

@@ -47,7 +47,6 @@ type Service struct {
 	shells      holder.Shells
 	unsubscribe func()
 	hints       hintMemory
-	moves       moves
 
 	mu             sync.Mutex
 	directory      holder.Directory // a copy of the holder's
@@ -57,7 +56,7 @@ type Service struct {
 
 // New returns a Service that has no profiles until Configure.
 func New(config Config) *Service {
-	s := &Service{config: config, shells: config.Shells, moves: moves{delay: moveDelay, latest: map[callerLane]move{}}}
+	s := &Service{config: config, shells: config.Shells}
 	s.unsubscribe = s.shells.Subscribe(s.observe)
 	return s
 }

@@ -30,6 +30,10 @@ func TestStrictModeEndsTheCommandButNotTheShell(t *testing.T) {
 			"set -u\necho $UNSET\ntouch ran":                                           1,
 			"set -o nounset\nf() { : $UNSET; }\nf\ntouch ran":                          1,
 			"set -u\nread x <<END\n$b\nEND\n((x == 2))":                                0,
+			"a=()\n: ${a[0]:?}\ntouch ran":                                             1,
+			"set --\n: ${*:?}\ntouch ran":                                              1,
+			"set -u\n# not extglob\ncat <<'END'\nextglob\nEND\n: $UNSET\ntouch ran":    1,
+			"cat <<END\nfine\nEND\n: $((1 << b)) ${UNSET:?}\ntouch ran":                1,
 			"set -e; cat *.none; touch ran":                                            1,
 			". ./strict; touch ran":                                                    1,
 			"set -eu; echo $UNSET; touch ran":                                          1,
@@ -45,6 +49,18 @@ func TestStrictModeEndsTheCommandButNotTheShell(t *testing.T) {
 			}
 			r.is(r.run(`trap - ERR; false; false | true && echo "${PWD##*/} $b$UNSET $(g) $(printenv A)"`), "sub 2 g 1\n", 0)
 		}
+	})
+}
+
+func TestACheckForUnsetVariablesLeavesTheRestOfACommandAlone(t *testing.T) {
+	eachShell(t, "bash", func(_ *testing.T, r rig) {
+		r.check("cat >script <<'END'\nset -eu\n: ${1:?}\nEND\nalias one='echo 1'\none", "1\n", 0)
+		r.check("set -u\nalias two='echo 2'\ntwo", "2\n", 0)
+		r.check("# set -u\n# nothing", "", 0)
+		r.check("set -u\n# nothing", "", 0)
+		r.has(r.run("set -u\ncat <<END\nunfinished"), "unfinished", 0)
+		r.has(r.run("shopt -s extglob; set -u\ncase x in @(x|y)) echo matched;; esac\n: $UNSET\ntouch ran"), "matched", 1)
+		r.check("test -e ran", "", 1)
 	})
 }
 
@@ -142,6 +158,15 @@ func TestAFailedPipelineKeepsItsCodes(t *testing.T) {
 		v := r.run("set -x; true | (exit 3)" + show + "; set +x")
 		if r.has(v, "echo 0 3\n0 3\n", 0); strings.Contains(v.Output, "__hf") || strings.Contains(v.Output, "pipestatus") {
 			t.Errorf("the trace shows the hook: %q", v.Output)
+		}
+	})
+}
+
+func TestAFailureInZshShowsNothingOfTheHook(t *testing.T) {
+	eachShell(t, "zsh", func(_ *testing.T, r rig) {
+		r.check("f() { setopt local_options warn_nested_var; false; }; f", "", 1)
+		if v := r.run("set -x; true | false; echo $pipestatus; set +x"); !strings.Contains(v.Output, "\n0 1\n") || strings.Contains(v.Output, "__hf") {
+			t.Errorf("the trace is %q", v.Output)
 		}
 	})
 }

@@ -72,6 +72,19 @@ func TestAnUnsetVariableEndsAllOfANestedCommand(t *testing.T) {
 	}
 }
 
+func TestANestedShellTracesNoStepOfTheHookAtAFailure(t *testing.T) {
+	t.Parallel()
+	for _, shell := range []string{"bash", "zsh"} {
+		t.Run(shell, func(t *testing.T) {
+			t.Parallel()
+			r := enterLocal(t, shell, map[string]string{".zshrc": ""})
+			if v := r.run("set +e; set -x; false; echo after; set +x"); strings.Contains(v.Output, "__hf") || !strings.Contains(v.Output, "echo after") {
+				t.Errorf("the trace is %q", v.Output)
+			}
+		})
+	}
+}
+
 func TestUnreadTypingInAPOSIXShell(t *testing.T) {
 	t.Parallel()
 	// It ends once a line has been typed, which it leaves unread.

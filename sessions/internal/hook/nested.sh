@@ -157,7 +157,7 @@ __hfn_watch_errors() {
 		trap '{ __hfn_failed $?; } 2>/dev/null' ERR
 	else
 		# In zsh, only a trap that is a function leaves $pipestatus alone.
-		eval 'TRAPZERR() { __hfn_failed $? || :; } 2>/dev/null'
+		eval 'TRAPZERR() { { __hfn_failed $? || :; } 2>/dev/null; }'
 	fi
 }
 

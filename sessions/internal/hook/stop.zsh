@@ -100,7 +100,7 @@ typeset -g __hf_at_error='{ __hf_note $? "${(j: :)pipestatus[*]}" && :; } 2>/dev
 # trap ends by setting it back, with set -x off meanwhile.
 typeset -g __hf_on_error='if { __hf_failed $__hf_code; } 2>/dev/null; then '$__hf_stop'; fi
 { __hf_traced=; [[ ! -o xtrace || ${(t)options} != *special* ]] || { builtin set +x; __hf_traced=1; }; } 2>/dev/null
-__hf_pipes=${(As: :)pipestatus::=$__hf_pipes}
+[[ -n "${(As: :)pipestatus::=$__hf_pipes}" ]]
 [[ -z $__hf_traced ]] || options[xtrace]=on'
 
 # Puts functions in the place of the builtins that this command may do harm with.

@@ -40,16 +40,18 @@ type ordinaryCall struct {
 	answer toolFunc
 }
 
-// callRequest has every field that the body of an ordinary call may have.
+// callRequest and callParams have every field that an ordinary call may have.
 type callRequest struct {
 	JSONRPC string          `json:"jsonrpc"`
 	ID      json.RawMessage `json:"id"`
 	Method  string          `json:"method"`
-	Params  struct {
-		Meta      json.RawMessage `json:"_meta"`
-		Name      string          `json:"name"`
-		Arguments json.RawMessage `json:"arguments"`
-	} `json:"params"`
+	Params  json.RawMessage `json:"params"` // raw, so that a repeat replaces it and is not merged
+}
+
+type callParams struct {
+	Meta      json.RawMessage `json:"_meta"`
+	Name      string          `json:"name"`
+	Arguments json.RawMessage `json:"arguments"`
 }
 
 // callMeta has the fields of _meta that the SDK checks, or the endpoint uses.
@@ -65,15 +67,16 @@ func (e *Endpoint) readOrdinary(r *http.Request, body []byte) (call ordinaryCall
 	if !postsJSON(r) || protocol.NestsBeyond(body, maxNesting) || protocol.UnmarshalStrictly(body, &request) != nil {
 		return call, false
 	}
-	if request.JSONRPC != "2.0" || request.Method != methodCallTool || !isPlainID(request.ID) {
+	var params callParams
+	if request.JSONRPC != "2.0" || request.Method != methodCallTool || !isPlainID(request.ID) || protocol.UnmarshalStrictly(request.Params, &params) != nil {
 		return call, false
 	}
 	var meta callMeta
-	if request.Params.Meta != nil && protocol.Unmarshal(request.Params.Meta, &meta) != nil || !versionsAgree(r.Header, request.Params.Name, meta) {
+	if params.Meta != nil && protocol.Unmarshal(params.Meta, &meta) != nil || !versionsAgree(r.Header, params.Name, meta) {
 		return call, false
 	}
 	call.arrival = arrival{
-		tool: request.Params.Name, arguments: request.Params.Arguments, token: auth.TokenInfoFromContext(r.Context()),
+		tool: params.Name, arguments: params.Arguments, token: auth.TokenInfoFromContext(r.Context()),
 		sessionless: meta.Version == sessionless, chat: meta.Chat, capabilities: meta.Capabilities,
 	}
 	call.id, call.answer = request.ID, e.current().tools[call.tool]

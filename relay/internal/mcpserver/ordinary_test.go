@@ -64,6 +64,7 @@ var (
 		handshakePost.with("2025-11-25", "1999-01-01"), handshakePost.with("application/json\n", "text/plain\n"), handshakePost.with(", text/event-stream", ""),
 		handshakePost.with(`"id":7,`, ""), handshakePost.with(`"id":7`, `"id":null`), handshakePost.with(`"id":7`, `"id":7.5`),
 		handshakePost.with(`"2.0"`, `"1.0"`), handshakePost.with("tools/call", "tools/list"), handshakePost.with("mirror", "missing"),
+		handshakePost.with(`}}}`, `}},"params":null}`), handshakePost.with(`}}}`, `}},"params":{}}`),
 		handshakePost.with(`"name"`, `"Name"`), handshakePost.with(`"name"`, `"requestState":1,"name"`),
 		handshakePost.with(`"<é\u0000>"`, strings.Repeat("[", 2000)+strings.Repeat("]", 2000)),
 		sessionlessPost.with("2026-07-28", "2027-01-01"), sessionlessPost.with("Mcp-Name: mirror", "Mcp-Name: device_status"),

@@ -61,6 +61,12 @@ func TestIDsOutliveAProcessThatWasKilled(t *testing.T) {
 			if got := begin(t, m, id); got != status {
 				t.Errorf("got %q, want %q", got, status)
 			}
+			// A relay with a new database gives the same call another digest.
+			answer, start, err := m.Begin(m.Epoch(), id, protocol.Digest{2})
+			hadNoEffect := status == protocol.StatusFailed || status == protocol.StatusNotExecuted
+			if got := answer.Outcome.Status; start || err != nil || hadNoEffect != (got == protocol.StatusFailed) || !got.Final() {
+				t.Errorf("with another digest, an id that is %q gives %q, %v", status, got, err)
+			}
 		}
 	}
 }

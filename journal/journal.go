@@ -118,7 +118,7 @@ func (r Record) bare() protocol.Outcome {
 	case protocol.StatusUnknownOutcome:
 		outcome.Error = protocol.Errorf(protocol.UnknownOutcome,
 			"the device restarted or was removed before it reported, so the operation may or may not have run. "+
-				"Look at the machine before sending it again.")
+				"Look at the machine before sending it again: after a restart, terminal_read still shows what its shell has done.")
 	case protocol.StatusPending, protocol.StatusAwaitingApproval:
 	}
 	return outcome

@@ -158,14 +158,25 @@ func (m *Memory) admitLocked(record Record) (Record, Verdict, error) {
 
 func (m *Memory) answerLocked(record Record, digest protocol.Digest) Report {
 	if record.Judge(digest) == Conflict {
-		return Report{ID: record.ID, Digest: digest, Outcome: protocol.Failure(protocol.Errorf(protocol.OperationConflict,
-			"the device has seen this operationId with another payload, and that one is %s. This call did nothing. Use a new operationId.",
-			record.Status))}
+		return Report{ID: record.ID, Digest: digest, Outcome: mismatch(record.Status)}
 	}
 	if report, kept := m.reports[record.ID]; kept {
 		return report
 	}
 	return Report{ID: record.ID, Digest: digest, Outcome: record.bare()}
+}
+
+// mismatch answers an id that the relay has forgotten, and that now comes with
+// another digest. That may well be the same call, since each relay database has
+// its own key for digests. So it must not read as safe to send again.
+func mismatch(earlier protocol.Status) protocol.Outcome {
+	if earlier == protocol.StatusFailed || earlier == protocol.StatusNotExecuted {
+		return protocol.Failure(protocol.Errorf(protocol.OperationConflict,
+			"the device has seen this operationId before, in an operation that ended as %s. This call did nothing. Use a new operationId.", earlier))
+	}
+	return protocol.Outcome{Status: protocol.StatusUnknownOutcome, Error: protocol.Errorf(protocol.UnknownOutcome,
+		"the device has had an operation with this operationId, which is %s, and the relay has lost its record of that. Nothing ran again. "+
+			"If this is the same call, a new operationId could run it twice: look at the machine first.", earlier)}
 }
 
 // Advance records an outcome, and reports whether the relay should hear of it.

@@ -51,7 +51,7 @@ func TestClientsAndConversationsKeepTheirFoldersThroughARelay(t *testing.T) {
 	device.Stop()
 	machine.StartDevice()
 	status := callers["d"].Call("device_status", nil)
-	if !strings.Contains(status.Text, `"bash" (bash): lost in a restart, cwd `+filepath.Join(machine.UserHome, "d")) || strings.Contains(status.Text, "the last command") {
+	if !strings.Contains(status.Text, `"bash" (bash): lost when Holdfast stopped, cwd `+filepath.Join(machine.UserHome, "d")) || strings.Contains(status.Text, "the last command") {
 		t.Errorf("device_status: %s", status.Text)
 	}
 	client.Epoch = callers["d"].Devices()[0].Epoch

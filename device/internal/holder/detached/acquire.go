@@ -175,11 +175,8 @@ func (c *Client) attach(ctx context.Context) error {
 
 // follow passes on a holder's events until it leaves.
 func (c *Client) follow(current *connection) {
-	for {
-		var n notice
-		if err := current.notices.Decode(&n); err != nil || n.Retiring {
-			break
-		}
+	var n notice
+	for ; current.notices.Decode(&n) == nil && !n.Retiring; n = (notice{}) {
 		c.publish(n.Event)
 	}
 	c.drop(current)
@@ -190,6 +187,12 @@ func (c *Client) follow(current *connection) {
 			return
 		case <-time.After(reattachPause):
 		}
+	}
+	c.mu.Lock()
+	gone := c.current == nil || c.current.client.Address != current.client.Address
+	c.mu.Unlock()
+	if gone && !n.Retiring && c.life.Err() == nil {
+		c.warn("the shells have ended, because their holder (process %d) was killed or told to stop", current.client.PID)
 	}
 }
 

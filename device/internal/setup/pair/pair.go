@@ -129,7 +129,7 @@ func report(paired, former vault.Pairing) {
 			visible.Line(former.String()))
 	}
 	if os.Getenv("HOLDFAST_TEMPORARY") == "" { // a launcher starts it
-		fmt.Fprintln(os.Stderr, "Start it with `holdfast device`.")
+		fmt.Fprintln(os.Stderr, "Start it with `holdfast device`, or with `holdfast restart` if it is running.")
 	}
 }
 

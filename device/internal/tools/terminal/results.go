@@ -126,7 +126,7 @@ func listResult(listing owner.Listing) (*protocol.Result, error) {
 			text.WriteString(" of another conversation")
 		}
 		if session.Lost {
-			session.State = "lost in a restart"
+			session.State = "lost when Holdfast stopped"
 		}
 		fmt.Fprintf(&text, " (%s): %s, cursor %d, active %s", session.Profile, describe(session.State, session.ExitCode, session.Inside, session.Cwd),
 			session.Cursor, session.ActiveAt.Format(time.RFC3339))

@@ -73,6 +73,7 @@ type Device struct {
 	catalogue protocol.Catalogue
 	events    *control.Feed
 	log       *slog.Logger
+	program   os.FileInfo // the executable as it was at the start, or nil
 
 	shells      holder.Shells
 	closeShells func(context.Context) error
@@ -84,6 +85,7 @@ type Device struct {
 
 	integrations *integrations.Manager
 
+	keys   console.Keys // of its own window
 	stepIn *stepin.Service
 	gate   *approval.Gate
 	audit  *audit.Log
@@ -112,6 +114,7 @@ func Open(ctx context.Context, options Options) (*Device, error) {
 	}
 	d := &Device{options: options, catalogue: protocol.Standard(), events: new(control.Feed)}
 	d.log = d.events.Logger()
+	d.program, _ = os.Stat(executable) // without it, a restart tries the program first
 	settings, shells, err := d.load()
 	if err != nil {
 		return nil, err
@@ -196,7 +199,23 @@ func (d *Device) load() (config.Config, holder.Config, error) {
 		}
 	}
 	shells.Sessions.Profiles, shells.Sessions.DefaultProfile, err = settings.SessionProfiles()
+	if os.Getenv(config.HomeVariable) != "" {
+		passHome(shells.Sessions.Profiles, d.options.Home)
+	}
 	return settings, shells, err
+}
+
+// passHome gives shells a home that is not the default one. Otherwise `holdfast
+// stop` in one of them would not be refused, and would stop another home.
+func passHome(profiles map[string]sessions.Profile, home string) {
+	for name, profile := range profiles {
+		if profile.WSL == nil { // the path means nothing there
+			env := map[string]string{config.HomeVariable: home}
+			maps.Copy(env, profile.Env)
+			profile.Env = env
+			profiles[name] = profile
+		}
+	}
 }
 
 // reload applies the configuration as it now stands. Open shells are kept, and

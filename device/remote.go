@@ -50,7 +50,7 @@ func (d *Device) ServeRelay(relay uplink.Relay, greet func()) error {
 			return nil
 		}
 		defer d.quit()
-		return console.Run(d.life, d.control.Client())
+		return console.Run(d.life, d.control.Client(), &d.keys)
 	})
 	return parts.Wait()
 }

@@ -5,14 +5,20 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
+	"time"
 
 	"github.com/holdfast/holdfast/device/internal/control"
 	"github.com/holdfast/holdfast/device/internal/holder/detached"
+	"github.com/holdfast/holdfast/device/internal/quiet"
 )
 
 // ErrRestart comes from Close when the device was told to restart. Its command
 // finishes closing, and the process then calls [Restart].
 var ErrRestart = errors.New("restarting")
+
+// versionTimeout allows for a virus scanner, which reads a new program before it starts.
+const versionTimeout = 10 * time.Second
 
 // executable is looked up at the start, since an upgrade may rename the file.
 var executable, errExecutable = os.Executable()
@@ -39,15 +45,35 @@ func (d *Device) checkRestart() error {
 	if client, shared := d.shells.(*detached.Client); shared && client.HasOwnShells() {
 		return errors.New("not restarted, because that would end its shells: no holder could be started, so they are in this process. Close them first")
 	}
+	if d.keys.GoToSession() {
+		return errors.New("not restarted, because its window is attached to a session or asks for a password. Finish there first")
+	}
 	_, _, err := d.load()
 	if err == nil {
-		err = errExecutable
-	}
-	if err == nil {
-		_, err = os.Stat(executable)
+		err = d.checkExecutable()
 	}
 	if err != nil {
 		return fmt.Errorf("not restarted, because it could not start again: %w", err)
+	}
+	return nil
+}
+
+// checkExecutable runs the program once if it has been replaced, since the new
+// one may be cut short, or for another system.
+func (d *Device) checkExecutable() error {
+	if errExecutable != nil {
+		return errExecutable
+	}
+	now, err := os.Stat(executable)
+	if err != nil || d.program != nil && os.SameFile(d.program, now) && d.program.ModTime().Equal(now.ModTime()) {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(d.life, versionTimeout)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, executable, "version")
+	quiet.Hide(cmd)
+	if err := cmd.Run(); err != nil {
+		return fmt.Errorf("%s does not run (%w). Install it again", executable, err)
 	}
 	return nil
 }

@@ -126,7 +126,7 @@ func TestStopReachesADeviceInTheMiddleOfARestart(t *testing.T) {
 	machine.Program = []string{rig.Binary(t)}
 	folder := t.TempDir()
 	gate := filepath.Join(folder, "gate")
-	script := "#!/bin/sh\necho at the gate\nuntil [ -e '" + gate + "' ]; do sleep 0.02; done\nexec '" + rig.Binary(t) + "' \"$@\"\n"
+	script := "#!/bin/sh\n[ $1 != version ] || exit 0\necho at the gate\nuntil [ -e '" + gate + "' ]; do sleep 0.02; done\nexec '" + rig.Binary(t) + "' \"$@\"\n"
 	rig.Must(t, os.WriteFile(filepath.Join(folder, "script"), []byte(script), 0o600))
 	rig.Succeed(t, exec.Command("install", filepath.Join(folder, "script"), program))
 	rig.Start(t, machine.Command("restart"))

@@ -3,9 +3,11 @@
 package qualify
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -13,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/uuid"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/holdfast/holdfast/deploy/need"
@@ -111,14 +114,12 @@ func TestRestartKeepsTheShellsAndTheWindow(t *testing.T) {
 	if machine.HolderPID() == 0 {
 		t.Fatal("no holder has the shell")
 	}
-	if refused := client.Run("HOLDFAST_HOME='" + machine.Home + "' " + machine.Program[0] + " stop"); !strings.Contains(refused.Output, "its own shells") {
+	if refused := client.Run(machine.Program[0] + " stop"); !strings.Contains(refused.Output, "its own shells") {
 		t.Errorf("a session's own `holdfast stop` gives %+v", refused)
 	}
 
 	rig.Must(t, os.WriteFile(filepath.Join(machine.Home, "config.json"), []byte("{"), 0o600))
-	if _, stderr, code := rig.Output(t, machine.Command("restart")); code == 0 || !strings.Contains(stderr, "not restarted") {
-		t.Errorf("with a broken configuration, restart exits %d: %s", code, stderr)
-	}
+	wantRestartRefused(t, machine.Command("restart"), "config.json")
 	machine.Configure(rig.Args{})
 	for range 2 {
 		rig.Succeed(t, machine.Command("restart"))
@@ -137,6 +138,71 @@ func TestRestartKeepsTheShellsAndTheWindow(t *testing.T) {
 	if code := device.Wait(); code != 0 || isRunning(status.PID("holder")) {
 		t.Errorf("quit exits %d; the holder is running: %v", code, isRunning(status.PID("holder")))
 	}
+}
+
+func wantRestartRefused(t *testing.T, restart *exec.Cmd, cause string) {
+	t.Helper()
+	if _, stderr, code := rig.Output(t, restart); code == 0 || !strings.Contains(stderr, "not restarted") || !strings.Contains(stderr, cause) {
+		t.Errorf("restart exits %d: %s; want a refusal with %q", code, stderr, cause)
+	}
+}
+
+func TestARestartDoesNotTakeTheKeyboardFromASession(t *testing.T) {
+	t.Parallel()
+	need.Program(t, "bash")
+	relay, machine := rig.StartRelay(t), rig.NewMachine(t)
+	machine.Pair(relay, "laptop")
+	device, client := machine.StartDeviceOnTerminal(), relay.Client()
+	client.View("run", rig.Args{"name": "login", "command": "read -rsp 'Password: ' word"})
+	for _, c := range []struct{ command, begun, keys, ended string }{
+		{"secret", "Secret .hidden", "hunter22\r", "Sent to"}, {"attach", "Attached to", "\x1d", "Detached from"},
+	} {
+		device.Type(c.command + " login\r")
+		device.Expect(c.begun)
+		wantRestartRefused(t, machine.Command("restart"), "Finish there first")
+		device.Type(c.keys)
+		device.Expect(c.ended + `(?s:.*)holdfast>`)
+	}
+	rig.Succeed(t, machine.Command("restart"))
+	if strings.Contains(device.Output(), "hunter22") {
+		t.Error("the window shows the password")
+	}
+}
+
+func TestARestartTriesAReplacedProgramFirst(t *testing.T) {
+	t.Parallel()
+	relay, machine := rig.StartRelay(t), bashMachine(t, rig.Args{})
+	program := machine.Install()
+	machine.Pair(relay, "laptop")
+	machine.StartDevice()
+	restart := func() *exec.Cmd {
+		cmd := machine.Command("restart")
+		cmd.Path = rig.Binary(t)
+		return cmd
+	}
+	whole, err := os.ReadFile(program)
+	rig.Must(t, err)
+	rig.Must(t, errors.Join(os.Rename(program, program+".whole"), os.WriteFile(program, whole[:len(whole)/10], 0o700)))
+	wantRestartRefused(t, restart(), "does not run")
+	rig.Must(t, errors.Join(os.Rename(program+".whole", program), os.Chtimes(program, time.Time{}, time.Now().Add(time.Hour))))
+	rig.Succeed(t, restart())
+}
+
+func TestARetryAtARelayThatHasLostItsDataIsNotCalledSafeToRepeat(t *testing.T) {
+	t.Parallel()
+	relay, machine, _ := rig.StartBash(t, nil)
+	call := rig.Args{"operationId": uuid.NewString(), "command": "echo once >>ran"}
+	relay.Client().View("run", call)
+	relay.Stop()
+	relay.Data = t.TempDir()
+	relay.Start()
+	machine.Pair(relay, "laptop")
+	rig.Succeed(t, machine.Command("restart"))
+	client := relay.Client()
+	if again := client.Act("run", call); again.Status != protocol.StatusUnknownOutcome || !strings.Contains(again.Text, "could run it twice") {
+		t.Errorf("the retry is %s: %s", again.Status, again.Text)
+	}
+	wantOutput(t, client.Run("cat ran"), "once", 0)
 }
 
 func TestEveryWayOfEndingLeavesNoProcess(t *testing.T) {
@@ -197,7 +263,7 @@ func TestEveryWayOfEndingLeavesNoProcess(t *testing.T) {
 
 func TestAKilledHolderIsReplacedAndItsCallersAreTold(t *testing.T) {
 	t.Parallel()
-	relay, machine, _ := rig.StartBash(t, nil)
+	relay, machine, device := rig.StartBash(t, nil)
 	client := relay.Client()
 	client.Run("mkdir project; cd project")
 	// The call is cut off after its command has had an effect, so it must not read as failed.
@@ -207,6 +273,7 @@ func TestAKilledHolderIsReplacedAndItsCallersAreTold(t *testing.T) {
 	}
 	wantError(t, client.Act("run", rig.Args{"command": "touch ran"}), protocol.SessionExited)
 	wantOutput(t, client.Run("basename $PWD; ls"), "project", 0)
+	device.Expect("the shells have ended, because their holder")
 }
 
 func TestTheHolderStartsWithTheFirstSessionAndExitsAfterTheLast(t *testing.T) {

@@ -61,6 +61,9 @@ func (p Process) AwaitExit(ctx context.Context) bool {
 	return false
 }
 
+// Alive reports whether some process has its id.
+func (p Process) Alive() bool { return alive(p.PID) }
+
 func runFolder(home string) string { return filepath.Join(home, "run") }
 
 // MakeRunFolder returns the home's private folder for what lasts only as long as a process.

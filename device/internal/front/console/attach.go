@@ -34,6 +34,7 @@ var errDetached = errors.New("detached")
 
 func (c *console) attach(ctx context.Context, argument string) error {
 	defer c.screen.holdEvents()()
+	defer c.keys.lend()()
 	session, err := c.find(ctx, argument)
 	if err != nil {
 		return err

@@ -18,6 +18,7 @@ import (
 	"os/signal"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -48,8 +49,21 @@ func Available() bool {
 // Run shows a process's own console on stdin and stdout. It returns nil, with
 // the terminal restored, when the operator quits or ctx ends; shutting down is
 // then up to the caller. Nothing else may write to the terminal meanwhile.
-func Run(ctx context.Context, own *control.Client) error {
-	return (&console{own: own}).run(ctx)
+func Run(ctx context.Context, own *control.Client, keys *Keys) error {
+	return (&console{own: own, keys: keys}).run(ctx)
+}
+
+// Keys says whether what is typed in a console goes to a session. A console that
+// took its place just then would show a password as a command, or take a Ctrl-C
+// for a session's program as its own. The zero value is ready to use.
+type Keys struct{ lent atomic.Bool }
+
+// GoToSession reports whether the console is attached, or asks for a secret.
+func (k *Keys) GoToSession() bool { return k.lent.Load() }
+
+func (k *Keys) lend() (takeBack func()) {
+	k.lent.Store(true)
+	return func() { k.lent.Store(false) }
 }
 
 // Command is holdfast console.
@@ -69,7 +83,7 @@ func (Command) Run() error {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	return (&console{home: home}).run(ctx)
+	return (&console{home: home, keys: new(Keys)}).run(ctx)
 }
 
 type console struct {
@@ -78,6 +92,7 @@ type console struct {
 	own  *control.Client
 	home string
 
+	keys      *Keys
 	screen    *screen
 	keyboard  *keyboard // nil without a terminal
 	followers sync.WaitGroup

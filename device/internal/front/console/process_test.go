@@ -92,7 +92,7 @@ func serve(role string) error {
 		return err
 	}
 	if Available() {
-		return Run(ctx, server.Client())
+		return Run(ctx, server.Client(), new(Keys))
 	}
 	fmt.Println("listening")
 	<-ctx.Done()

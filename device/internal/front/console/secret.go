@@ -15,6 +15,7 @@ var errNothingTyped = errors.New("Cancelled. Nothing was typed.")
 
 func (c *console) secret(ctx context.Context, argument string) error {
 	defer c.screen.holdEvents()()
+	defer c.keys.lend()()
 	session, err := c.find(ctx, argument)
 	if err != nil {
 		return err

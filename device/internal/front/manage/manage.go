@@ -70,13 +70,26 @@ func restartOne(ctx context.Context, home string, old *control.Client) (fresh *c
 	ctx, cancel := context.WithTimeout(ctx, changeTimeout)
 	defer cancel()
 	asked := time.Now()
-	if _, err := control.Call[control.None](ctx, old, control.Restart, control.None{}); err != nil {
+	// One that has gone may be restarting already, for another command.
+	if _, err := control.Call[control.None](ctx, old, control.Restart, control.None{}); errors.Is(err, control.ErrGone) {
+		asked = old.Started
+	} else if err != nil {
 		return nil, fmt.Errorf("%s: %s", old, control.Message(err))
 	}
-	if fresh = AwaitDevice(ctx, home, old.Role, asked); fresh == nil {
-		return nil, fmt.Errorf("%s stopped, and did not start again. Its window or log says why. Its shells wait %.0f minutes for a device", old, detached.UnattendedLimit.Minutes())
+	go func() {
+		for ctx.Err() == nil && (old.Alive() || control.AnyPresence(home)) {
+			time.Sleep(lookPause)
+		}
+		cancel() // nothing is left that could start again
+	}()
+	if fresh = AwaitDevice(ctx, home, old.Role, asked); fresh != nil {
+		return fresh, nil
 	}
-	return fresh, nil
+	shells := "No shell is left"
+	if slices.ContainsFunc(control.Holders(home), control.Process.Alive) {
+		shells = fmt.Sprintf("Its shells wait %.0f minutes for a device", detached.UnattendedLimit.Minutes())
+	}
+	return nil, fmt.Errorf("%s stopped, and did not start again. Its window or log says why. %s", old, shells)
 }
 
 // AwaitDevice returns the first process of a role that started after a time, or nil if ctx ends first.

@@ -186,7 +186,7 @@ func TestUpNeedsNoSetUp(t *testing.T) {
 		token, err := os.ReadFile(filepath.Join(machine.Home, "local-token"))
 		rig.Must(t, err)
 		client := rig.ConnectWithToken(t, url, string(token))
-		wantOutput(t, client.Run("echo hi; env | grep -c HOLDFAST_HOME"), "hi\n0", 1)
+		wantOutput(t, client.Run("echo hi; printenv HOLDFAST_HOME"), "hi\n"+machine.Home, 0)
 		if devices := client.Devices(); len(devices) != 1 || strings.Contains(up.Output(), string(token)) {
 			t.Errorf("devices %+v; printed:\n%s", devices, up.Output())
 		}

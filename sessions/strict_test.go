@@ -58,7 +58,10 @@ func TestACheckForUnsetVariablesLeavesTheRestOfACommandAlone(t *testing.T) {
 		r.check("set -u\nalias two='echo 2'\ntwo", "2\n", 0)
 		r.check("# set -u\n# nothing", "", 0)
 		r.check("set -u\n# nothing", "", 0)
-		r.has(r.run("set -u\ncat <<END\nunfinished"), "unfinished", 0)
+		r.check("set -u # strict\nalias three='echo 3'\nthree", "3\n", 0)
+		for _, text := range []string{"echo 'cout << x;'", "bash -c 'cat <<EOF\nx\nEOF'", "cat <<END-OF-FILE\nx\nEND-OF-FILE", "echo extglob"} {
+			r.has(r.run("set -u\n: $UNSET\n"+text+"\ntouch ran"), "UNSET", 1)
+		}
 		r.has(r.run("shopt -s extglob; set -u\ncase x in @(x|y)) echo matched;; esac\n: $UNSET\ntouch ran"), "matched", 1)
 		r.check("test -e ran", "", 1)
 	})

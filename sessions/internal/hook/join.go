@@ -2,6 +2,7 @@ package hook
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -16,8 +17,9 @@ var (
 	needsVariable = pattern(`\$\{!?(\w+|[@*])(\[[^]\n]*\])?:?\?`)
 
 	// preamble is the whole lines at the start that only set options and aliases.
-	preamble     = pattern(`^([ \t]*(#.*|(set|shopt|alias) ([-+=\w ]|'[^'\n]*'|"[^"\\$\x60\n]*"|; *(set|shopt|alias) )*)?\n)*`)
-	hereDocument = pattern(`(?:^|[^<])<<-? *(['"\\]?)([A-Za-z_]\w*)`)
+	preamble     = pattern(`^([ \t]*(#.*|(set|shopt|alias) ([-+=\w ]|'[^'\n]*'|"[^"\\$\x60\n]*"|; *(set|shopt|alias) )*( #.*)?)?\n)*`)
+	setsExtglob  = pattern(`shopt +-s[ \w]* extglob`)
+	hereDocument = pattern(`(?:^|[^<])<<-? *(['"\\]?)([\w.-]+)`)
 )
 
 // JoinLines puts braces around the lines of a command that checks for unset
@@ -30,22 +32,29 @@ func JoinLines(command string) string {
 		return command
 	}
 	head := preamble().FindString(command)
-	headCode, _, _ := withoutText(head)
-	code, expanded, whole := withoutText(command[len(head):])
+	headCode, _ := withoutText(head)
+	code, expanded := withoutText(command[len(head):])
 	checks := setsNounset().MatchString(headCode+code) || needsVariable().MatchString(code+expanded)
-	if !checks || !whole || strings.TrimSpace(code) == "" || strings.Contains(code, "extglob") {
+	if !checks || strings.TrimSpace(code) == "" || setsExtglob().MatchString(code) {
 		return command
 	}
 	// The empty line ends one that a last backslash continues.
 	return head + "{ " + command[len(head):] + "\n\n}"
 }
 
-// withoutText takes the comment lines and here-documents out of a command. It also
-// returns the here-documents that are expanded, and whether each had its last line.
-func withoutText(command string) (code, expanded string, whole bool) {
+// withoutText takes the comment lines and here-documents out of a command, and also
+// returns the here-documents that are expanded. A << with no last line to match it
+// is taken for a shift or for part of a string.
+func withoutText(command string) (code, expanded string) {
+	lines, lastAt := strings.SplitAfter(command, "\n"), map[string]int{}
+	if strings.Contains(command, "<<") {
+		for i, line := range lines {
+			lastAt[strings.TrimSpace(line)] = i
+		}
+	}
 	var kept, bodies strings.Builder
-	var open [][]string // for each here-document, its quote and its last line
-	for line := range strings.Lines(command) {
+	var open [][]string // for each here-document: its match, its quote and its last line
+	for i, line := range lines {
 		switch trimmed := strings.TrimSpace(line); {
 		case len(open) > 0 && trimmed == open[0][2]:
 			open = open[1:]
@@ -54,10 +63,10 @@ func withoutText(command string) (code, expanded string, whole bool) {
 		case len(open) > 0, strings.HasPrefix(trimmed, "#"):
 		default:
 			kept.WriteString(line)
-			if strings.Contains(line, "<<") && !strings.Contains(line, "((") { // where it is a shift
-				open = hereDocument().FindAllStringSubmatch(line, -1)
+			if strings.Contains(line, "<<") {
+				open = slices.DeleteFunc(hereDocument().FindAllStringSubmatch(line, -1), func(match []string) bool { return lastAt[match[2]] <= i })
 			}
 		}
 	}
-	return kept.String(), bodies.String(), len(open) == 0
+	return kept.String(), bodies.String()
 }

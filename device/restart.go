@@ -58,14 +58,14 @@ func (d *Device) checkRestart() error {
 	return nil
 }
 
-// checkExecutable runs the program once if it has been replaced, since the new
+// checkExecutable runs the program once if it has changed, since the new
 // one may be cut short, or for another system.
 func (d *Device) checkExecutable() error {
 	if errExecutable != nil {
 		return errExecutable
 	}
 	now, err := os.Stat(executable)
-	if err != nil || d.program != nil && os.SameFile(d.program, now) && d.program.ModTime().Equal(now.ModTime()) {
+	if then := d.program; err != nil || then != nil && os.SameFile(then, now) && then.ModTime().Equal(now.ModTime()) && then.Mode() == now.Mode() {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(d.life, versionTimeout)

@@ -53,6 +53,9 @@ func Restart(ctx context.Context, home string) (restarted []control.Process, err
 	clients, err := control.List(ctx, home)
 	clients = slices.DeleteFunc(clients, func(client *control.Client) bool { return !client.ServesRelay() })
 	if len(clients) == 0 && err == nil {
+		if control.AnyPresence(home) {
+			return nil, errors.New("a device is starting or restarting just now. See `holdfast status` in a moment")
+		}
 		return nil, errors.New("no device is running. Start one with `holdfast device`, `holdfast up` or `holdfast autostart on`")
 	}
 	for _, old := range clients {

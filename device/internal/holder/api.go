@@ -72,10 +72,8 @@ type Request struct {
 	Origin action.Origin `json:"origin,omitzero"`
 	// Deadline bounds both the start and the wait.
 	Deadline time.Time `json:"deadline"`
-	// Waited is how long ago the call reached the device.
-	Waited time.Duration `json:"waited,omitempty"`
-
-	received time.Time // that moment, by the holder's clock
+	// Received is when the call reached the device.
+	Received time.Time `json:"received"`
 }
 
 // Args are the fields of all the terminal actions, under the catalogue's names.
@@ -129,8 +127,6 @@ type Refusal struct {
 	Next  sessions.Step `json:"next,omitempty"`
 	// Others is as in a Reply.
 	Others string `json:"others,omitempty"`
-
-	moved bool // it tells of a move
 }
 
 func (r *Refusal) Error() string { return r.Cause }

@@ -86,6 +86,7 @@ func New(options Options) (*Holder, error) {
 		if h.records[r.Slot] = r; !r.Forgotten {
 			h.directory.Add(r.Entry)
 		}
+		h.loadMoves(r)
 	}
 	h.life, h.stop = context.WithCancel(context.Background())
 	h.recorder = recordings.New(manager, recordings.Config{Home: options.Home, Wanted: h.isRecorded, Warn: h.warn})

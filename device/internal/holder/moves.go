@@ -22,9 +22,13 @@ const (
 
 // A move is news that a caller's next run goes somewhere else. The caller counts
 // as told at once, so the refusal is kept for its calls that came too early to know.
+//
+// It is stored with the caller's knowledge, since the call that tells of a lost
+// shell is often served by a holder that lasts only as long as that call.
 type move struct {
-	refusal Refusal
-	toldAt  time.Time
+	Slot    Slot      `json:"slot"`
+	Refusal Refusal   `json:"refusal"`
+	ToldAt  time.Time `json:"toldAt"`
 }
 
 type callerSlot struct {
@@ -32,20 +36,47 @@ type callerSlot struct {
 	slot   Slot
 }
 
-// moveLocked notes that a caller is being told of a move, and returns the refusal.
-func (h *Holder) moveLocked(caller CallerID, slot Slot, refusal *Refusal) *Refusal {
-	maps.DeleteFunc(h.moves, func(_ callerSlot, old move) bool { return time.Since(old.toldAt) > keepMoves })
-	refusal.moved = true
-	h.moves[callerSlot{caller, slot}] = move{*refusal, time.Now().Add(cmp.Or(h.options.MoveDelay, moveDelay))}
+func (h *Holder) moveDelay() time.Duration { return cmp.Or(h.options.MoveDelay, moveDelay) }
+
+// loadMoves takes over the moves that an earlier holder told of.
+func (h *Holder) loadMoves(r *record) {
+	for caller, known := range r.Callers {
+		if m := known.Move; m != nil && time.Since(m.ToldAt) < keepMoves {
+			h.moves[callerSlot{caller, m.Slot}] = *m
+		}
+	}
+}
+
+// moveLocked notes that a caller is being told that its next run in a slot goes
+// elsewhere, and returns the refusal. r, if not nil, is the record that it knows.
+func (h *Holder) moveLocked(r *record, caller CallerID, slot Slot, refusal *Refusal) *Refusal {
+	maps.DeleteFunc(h.moves, func(_ callerSlot, old move) bool { return time.Since(old.ToldAt) > keepMoves })
+	// Only the wall clock is the same for every process.
+	m := move{slot, *refusal, time.Now().Add(h.moveDelay()).Round(0)}
+	if h.moves[callerSlot{caller, slot}] = m; r != nil && r.Callers[caller] != nil {
+		r.Callers[caller].Move = &m
+		h.store.save(r, false)
+	}
 	return refusal
+}
+
+// heldFor is how much longer the news of a move is held. It is over if the
+// clock has been set back since.
+func (h *Holder) heldFor(m move) (left time.Duration, valid bool) {
+	left = time.Until(m.ToldAt)
+	return left, left <= h.moveDelay()
 }
 
 // checkMoveLocked refuses a request that was sent without knowing of a move.
 func (h *Holder) checkMoveLocked(request Request, slot Slot) error {
-	if latest, found := h.moves[callerSlot{request.Caller, slot}]; found && request.received.Before(latest.toldAt) {
-		return &latest.refusal
+	latest, found := h.moves[callerSlot{request.Caller, slot}]
+	if !found || !request.Received.Before(latest.ToldAt) {
+		return nil
 	}
-	return nil
+	if _, valid := h.heldFor(latest); !valid {
+		return nil
+	}
+	return &latest.Refusal
 }
 
 // noteNewsLocked comes before a reply, a listing or a line on other sessions
@@ -55,9 +86,9 @@ func (h *Holder) noteNewsLocked(r *record, caller CallerID, state sessions.State
 	run := Request{Action: protocol.TerminalRun, Caller: caller}
 	switch known := r.Callers[caller]; {
 	case known == nil:
-	case state != sessions.StateExited:
+	case state != sessions.StateExited && r.session != nil:
 		_ = h.checkPlaceLocked(r, state, run)
-	case known.Session != r.ID || !known.Ended:
+	case state == sessions.StateExited && (known.Session != r.ID || !known.Ended):
 		_ = h.tellEndLocked(r, run)
 	}
 }
@@ -67,17 +98,21 @@ func (r Request) leaves() bool {
 	return r.Action == protocol.TerminalInput || exitCommand.MatchString(strings.TrimSpace(r.Args.Command))
 }
 
-// holdNews delays an answer to a caller while it may hold the news of a move.
-func (h *Holder) holdNews(ctx context.Context, caller CallerID) {
-	var left time.Duration
+// newsHeldFor is how much longer answers to a caller may hold the news of a move.
+func (h *Holder) newsHeldFor(caller CallerID) (longest time.Duration) {
 	h.mu.Lock()
-	for key, move := range h.moves {
-		if key.caller == caller {
-			left = max(left, time.Until(move.toldAt))
+	defer h.mu.Unlock()
+	for key, m := range h.moves {
+		if left, valid := h.heldFor(m); key.caller == caller && valid {
+			longest = max(longest, left)
 		}
 	}
-	h.mu.Unlock()
-	if left > 0 {
+	return longest
+}
+
+// holdNews delays an answer to a caller for that long.
+func (h *Holder) holdNews(ctx context.Context, caller CallerID) {
+	if left := h.newsHeldFor(caller); left > 0 {
 		select {
 		case <-time.After(left):
 		case <-ctx.Done():

@@ -45,7 +45,7 @@ func (h *Holder) checkNestedLocked(r *record, request Request) error {
 			"The next run goes there; another name gives a shell that is not shared", r.describe(), where)
 	}
 	h.tellPlaceLocked(r, request.Caller, sessions.View{State: info.State, Cwd: info.Cwd, Inside: info.Inside, Shell: info.Shell})
-	return h.moveLocked(request.Caller, r.Slot, refusal)
+	return h.moveLocked(r, request.Caller, r.Slot, refusal)
 }
 
 // tellPlaceLocked notes that a caller is being told where a live session is. Only

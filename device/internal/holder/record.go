@@ -55,6 +55,8 @@ type knowledge struct {
 	Default bool `json:"default,omitempty"`
 	// Former is the id of the session before, which still leads it to this slot.
 	Former string `json:"former,omitempty"`
+	// Move is the latest that it was told of.
+	Move *move `json:"move,omitempty"`
 
 	inputs uint64         // the session's count after the caller's own latest input
 	state  sessions.State // as it was last reported

@@ -124,7 +124,7 @@ func (h *Holder) checkDefaultLocked(target Entry, request Request) error {
 		if known := r.Callers[request.Caller]; known != nil && known.Default {
 			known.Default = false
 			h.store.save(r, true)
-			return h.moveLocked(request.Caller, target.Slot, refuse(protocol.SessionExited, "the default profile has changed from %s to %s, so nothing ran. "+
+			return h.moveLocked(r, request.Caller, target.Slot, refuse(protocol.SessionExited, "the default profile has changed from %s to %s, so nothing ran. "+
 				"The next run that gives no profile goes to a %[2]s shell, with its own folder and variables; profile %[1]s goes on in %[3]q", r.Profile, target.Name, r.Cwd))
 		}
 	}
@@ -157,13 +157,13 @@ func (h *Holder) checkPlaceLocked(r *record, state sessions.State, request Reque
 		return nil
 	}
 	h.tellLocked(r, request.Caller, state, r.Cwd)
-	return h.moveLocked(request.Caller, r.Slot, refusal)
+	return h.moveLocked(r, request.Caller, r.Slot, refusal)
 }
 
 // tellEndLocked returns the refusal that tells a caller of its shell's end.
 func (h *Holder) tellEndLocked(r *record, request Request) *Refusal {
 	known := h.tellLocked(r, request.Caller, sessions.StateExited, r.Cwd)
-	return h.moveLocked(request.Caller, r.Slot,
+	return h.moveLocked(r, request.Caller, r.Slot,
 		refuse(protocol.SessionExited, "%s %s, so nothing ran. %s", r.describe(), r.End, strings.TrimSuffix(r.aftermath(known), ".")))
 }
 
@@ -197,7 +197,7 @@ func (h *Holder) tellFolderGone(to destination, caller CallerID) error {
 		r.Cwd, r.Callers[caller].Cwd = "", ""
 		h.store.save(r, false)
 	}
-	return h.moveLocked(caller, to.Slot, refuse(protocol.SessionExited, "%s has ended and its folder %q can no longer be entered, so nothing ran. "+
+	return h.moveLocked(h.records[to.Slot], caller, to.Slot, refuse(protocol.SessionExited, "%s has ended and its folder %q can no longer be entered, so nothing ran. "+
 		"The next run opens a new shell in the profile's starting folder, unless it gives cwd", to.describe(), to.cwd))
 }
 

@@ -3,7 +3,6 @@ package holder
 import (
 	"context"
 	"errors"
-	"time"
 
 	"github.com/holdfast/holdfast/protocol"
 	"github.com/holdfast/holdfast/sessions"
@@ -13,23 +12,22 @@ import (
 func (h *Holder) Start(ctx context.Context, request Request) (Started, Wait, error) {
 	ctx, cancel := context.WithDeadline(ctx, request.Deadline)
 	defer cancel()
-	request.received = time.Now().Add(-request.Waited)
 	entry, wait, err := h.start(ctx, request)
 	if err != nil {
 		refusal := refusalOf(err)
-		if refusal.Others = h.others(request.Caller); !refusal.moved && refusal.Others == "" {
+		if refusal.Others = h.others(request.Caller); h.newsHeldFor(request.Caller) == 0 {
 			return Started{Refusal: refusal}, nil, nil
 		}
-		wait = func(context.Context) (Reply, error) { return Reply{Refusal: refusal}, nil } // news, which may be held
+		wait = func(context.Context) (Reply, error) { return Reply{Refusal: refusal}, nil } // held below
 	}
 	return Started{Session: entry}, func(ctx context.Context) (Reply, error) {
+		defer h.holdNews(ctx, request.Caller) // even past the deadline
 		ctx, cancel := context.WithDeadline(ctx, request.Deadline)
 		defer cancel()
 		reply, err := wait(ctx)
 		if err == nil && reply.Refusal == nil && !errors.Is(ctx.Err(), context.Canceled) {
 			reply.Others = h.others(request.Caller)
 		}
-		h.holdNews(ctx, request.Caller)
 		return reply, err
 	}, nil
 }

@@ -4,7 +4,6 @@ package terminal
 
 import (
 	"encoding/json"
-	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -137,9 +136,7 @@ func TestCallsSentTogetherAreAllRefusedAfterAMove(t *testing.T) {
 					t.Errorf("the %s gave %s, %v after %v", tell, got.Status, got.Error, time.Since(sent))
 				}
 				for _, plan := range sentAlong {
-					if _, err := must(plan.Start(t.Context()))(t.Context()); !errors.As(err, new(action.NotStarted)) || !strings.Contains(err.Error(), "nothing ran") {
-						t.Fatalf("%s gave %v, want a refusal", plan.Summary, err)
-					}
+					wantNothingRan(t, plan)
 				}
 				if view := r.do("run", `{`+shared+`"command":"test -e ~/ran || echo nothing ran"}`); view.Output != "nothing ran\n" {
 					t.Errorf("the run after the refusals gave %+v", view)
@@ -147,6 +144,42 @@ func TestCallsSentTogetherAreAllRefusedAfterAMove(t *testing.T) {
 			})
 		}
 	}
+}
+
+func wantNothingRan(t *testing.T, plan action.Plan) {
+	t.Helper()
+	wait, err := plan.Start(t.Context())
+	if err == nil {
+		_, err = wait(t.Context())
+	}
+	if err == nil || !strings.Contains(err.Error(), "nothing ran") {
+		t.Fatalf("%s gave %v, want a refusal", plan.Summary, err)
+	}
+}
+
+func TestAMoveOutlastsTheHolderThatToldOfIt(t *testing.T) {
+	r := newRig(t)
+	r.enter(``, "proj")
+	r.restart()
+	sentAlong := r.call("run", `{"command":"true"}`)
+	r.do("read", `{"sessionId":"bash"}`)
+	r.restart()
+	wantNothingRan(t, must(r.Handlers()[sentAlong.Action](sentAlong)))
+	r.runsIn(``, "proj")
+}
+
+func TestNewsIsHeldPastItsCallsDeadline(t *testing.T) {
+	t.Parallel()
+	r := startRig(t, holder.Options{})
+	id, pid := r.enter(``, "proj")
+	r.do("run", `{"name":"slow","command":"sleep 100","waitMs":0}`)
+	r.kill(pid)
+	r.awaitEnd(id)
+	result := must(must(r.planned("read", `{"sessionId":"slow"}`, 0).Start(t.Context()))(t.Context()))
+	if !strings.Contains(result.Content[0].Text, "opens a new shell") {
+		t.Fatalf("the reply has no news: %s", result.Content[0].Text)
+	}
+	r.runsIn(``, "proj")
 }
 
 func TestAReplyThatReportsTheEndCountsAsTelling(t *testing.T) {

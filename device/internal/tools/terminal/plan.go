@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/holdfast/holdfast/device/internal/action"
 	"github.com/holdfast/holdfast/device/internal/holder"
@@ -21,7 +20,7 @@ import (
 func (s *Service) plan(call action.Call, args holder.Args) (action.Plan, error) {
 	caller := s.callerID(call.Caller)
 	target := s.locate(call, caller, args)
-	request := holder.Request{Action: call.Action, Args: args, Caller: caller, Deadline: call.Deadline}
+	request := holder.Request{Action: call.Action, Args: args, Caller: caller, Received: call.Received, Deadline: call.Deadline}
 	request.Expect = holder.Expect{Profile: target.Profile, Version: call.ApprovedVersion}
 	if folder, err := s.hostFolder(args.Cwd, target.Profile); folder != args.Cwd && !s.isRemote(request) {
 		if err != nil {
@@ -151,7 +150,7 @@ func lane(target holder.Entry) string {
 }
 
 func (s *Service) start(ctx context.Context, call action.Call, request holder.Request) (action.Wait, error) {
-	request.Origin, request.Waited = action.OriginOf(ctx), time.Since(call.Received)
+	request.Origin = action.OriginOf(ctx)
 	started, wait, err := s.shells.Start(ctx, request)
 	if err != nil {
 		return nil, err

@@ -20,20 +20,13 @@ type nestedKnowledge struct {
 // the caller was last told of, or to another folder there.
 func (h *Holder) checkNestedLocked(r *record, request Request) error {
 	info, known := r.session.Info(), r.Callers[request.Caller]
-	where := "the session's own shell"
-	if info.Inside != "" {
-		where = "a shell inside " + info.Inside
-	}
-	if info.Cwd != "" {
-		where += fmt.Sprintf(", in %q", info.Cwd)
-	}
 	var refusal *Refusal
 	if known == nil || known.Session != r.ID {
 		// A profile that is itself another machine has never had a folder here.
 		if info.Inside == "" || r.Cwd == "" || request.Action != protocol.TerminalRun {
 			return nil
 		}
-		refusal = refuse(protocol.SessionBusy, "%s has been left in %s, so nothing ran. The next run goes there; another name gives a new shell", r.describe(), where)
+		refusal = refuse(protocol.SessionBusy, "%s has been left in %s, so nothing ran. The next run goes there; another name gives a new shell", r.describe(), where(info))
 	} else if end := r.session.ShellEnd(known.nested.shell); end != "" {
 		refusal = refuse(protocol.SessionExited, "nothing ran in %s. %s", r.describe(), strings.TrimSuffix(end, "."))
 	} else {
@@ -42,10 +35,21 @@ func (h *Holder) checkNestedLocked(r *record, request Request) error {
 			return nil
 		}
 		refusal = refuse(protocol.SessionBusy, "another caller or the user has moved %s to %s, so nothing ran. "+
-			"The next run goes there; another name gives a shell that is not shared", r.describe(), where)
+			"The next run goes there; another name gives a shell that is not shared", r.describe(), where(info))
 	}
 	h.tellPlaceLocked(r, request.Caller, sessions.View{State: info.State, Cwd: info.Cwd, Inside: info.Inside, Shell: info.Shell})
 	return h.moveLocked(r, request.Caller, r.Slot, refusal)
+}
+
+func where(info sessions.Info) string {
+	shell := "the session's own shell"
+	if info.Inside != "" {
+		shell = "a shell inside " + info.Inside
+	}
+	if info.Cwd == "" {
+		return shell
+	}
+	return fmt.Sprintf("%s, in %q", shell, info.Cwd)
 }
 
 // tellPlaceLocked notes that a caller is being told where a live session is. Only

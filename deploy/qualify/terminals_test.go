@@ -180,13 +180,14 @@ func TestUpNeedsNoSetUp(t *testing.T) {
 	t.Parallel()
 	need.Program(t, "bash")
 	machine := rig.NewMachine(t)
-	for range 2 { // the second start finds its own device and token
+	machine.Env = append(machine.Env, "HOLDFAST_NAME=Mine") // which no shell may get
+	for range 2 {                                           // the second start finds its own device and token
 		up := rig.Start(t, machine.Command("up", "--listen", "127.0.0.1:0"))
 		url := up.Expect(`MCP URL +(\S+)/mcp`)[1] // printed only once the device is online
 		token, err := os.ReadFile(filepath.Join(machine.Home, "local-token"))
 		rig.Must(t, err)
 		client := rig.ConnectWithToken(t, url, string(token))
-		wantOutput(t, client.Run("echo hi; printenv HOLDFAST_HOME"), "hi\n"+machine.Home, 0)
+		wantOutput(t, client.Run("echo hi; printenv HOLDFAST_HOME; env | grep -c HOLDFAST_NAME"), "hi\n"+machine.Home+"\n0", 1)
 		if devices := client.Devices(); len(devices) != 1 || strings.Contains(up.Output(), string(token)) {
 			t.Errorf("devices %+v; printed:\n%s", devices, up.Output())
 		}

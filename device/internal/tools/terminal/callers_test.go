@@ -4,6 +4,7 @@ package terminal
 
 import (
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -132,11 +133,14 @@ func TestCallsSentTogetherAreAllRefusedAfterAMove(t *testing.T) {
 				}
 				// A listing does not count as telling of a nested shell's end.
 				sent, tells := time.Now(), tell != "list" || name != "nested shell killed"
-				if got := r.submit(tell, args)(); (got.Status == protocol.StatusFailed) != (tell == "run") || tells && time.Since(sent) < delay {
-					t.Errorf("the %s gave %s, %v after %v", tell, got.Status, got.Error, time.Since(sent))
+				got := r.submit(tell, args)()
+				if (got.Status == protocol.StatusFailed) != (tell == "run") || tells && time.Since(sent) < delay {
+					t.Fatalf("the %s gave %s, %v after %v", tell, got.Status, got.Error, time.Since(sent))
 				}
 				for _, plan := range sentAlong {
-					wantNothingRan(t, plan)
+					if refusal := wantNothingRan(t, plan); tell == "run" && refusal != got.Error.Message {
+						t.Fatalf("got %v; want the refusal %v", refusal, got.Error)
+					}
 				}
 				if view := r.do("run", `{`+shared+`"command":"test -e ~/ran || echo nothing ran"}`); view.Output != "nothing ran\n" {
 					t.Errorf("the run after the refusals gave %+v", view)
@@ -146,15 +150,19 @@ func TestCallsSentTogetherAreAllRefusedAfterAMove(t *testing.T) {
 	}
 }
 
-func wantNothingRan(t *testing.T, plan action.Plan) {
+// wantNothingRan starts a plan, which must end as the executor's status failed.
+func wantNothingRan(t *testing.T, plan action.Plan) (message string) {
 	t.Helper()
 	wait, err := plan.Start(t.Context())
-	if err == nil {
+	failed := err != nil
+	if !failed {
 		_, err = wait(t.Context())
+		failed = errors.As(err, new(action.NotStarted))
 	}
-	if err == nil || !strings.Contains(err.Error(), "nothing ran") {
+	if !failed || !strings.Contains(err.Error(), "nothing ran") {
 		t.Fatalf("%s gave %v, want a refusal", plan.Summary, err)
 	}
+	return protocol.AsError(err).Message
 }
 
 func TestAMoveOutlastsTheHolderThatToldOfIt(t *testing.T) {

@@ -24,7 +24,7 @@ func Marshal[T any](value T) (json.RawMessage, error) {
 }
 
 // Unmarshal decodes the messages that every call passes through, with the MCP
-// SDK's parser. It is several times as fast as encoding/json, and names must
+// SDK's parser. It takes about half the time of encoding/json, and names must
 // match in case.
 func Unmarshal[T any](data []byte, value *T) error { return parse(data, value, 0) }
 

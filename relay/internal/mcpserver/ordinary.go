@@ -19,7 +19,7 @@ import (
 )
 
 // For each HTTP request the SDK opens a session with its own goroutines, and
-// parses the body six times. That is a quarter of the relay's work for a tool
+// parses the body six times. That is a fifth of the relay's work for a tool
 // call, so an ordinary one is answered here. This file refuses nothing: whatever
 // it does not recognise goes to the SDK, and a test compares the two.
 

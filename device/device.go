@@ -109,12 +109,12 @@ type Device struct {
 // yet. It stops when ctx ends, and the caller closes it.
 func Open(ctx context.Context, options Options) (*Device, error) {
 	options.Name = cmp.Or(options.Name, HostName())
-	if options.Role != "mcp" {
-		claimPresence(options.Home)
-	}
 	d := &Device{options: options, catalogue: protocol.Standard(), events: new(control.Feed)}
 	d.log = d.events.Logger()
-	d.program, _ = os.Stat(executable) // without it, a restart tries the program first
+	if options.Role != "mcp" {
+		claimPresence(options.Home)
+		d.program, _ = os.Stat(executable) // without it, a restart tries the program first
+	}
 	settings, shells, err := d.load()
 	if err != nil {
 		return nil, err

@@ -104,12 +104,19 @@ func TestOutputSurvivesKillsOfTheDevice(t *testing.T) {
 	}
 }
 
-func TestRestartKeepsTheShellsAndTheWindow(t *testing.T) {
-	t.Parallel()
+// startInAWindow starts a paired device with its console, and signs a client in.
+func startInAWindow(t *testing.T) (*rig.Machine, *rig.Process, *rig.Client) {
+	t.Helper()
 	need.Program(t, "bash")
 	relay, machine := rig.StartRelay(t), rig.NewMachine(t)
 	machine.Pair(relay, "laptop")
-	device, client := machine.StartDeviceOnTerminal(), relay.Client()
+	device := machine.StartDeviceOnTerminal()
+	return machine, device, relay.Client()
+}
+
+func TestRestartKeepsTheShellsAndTheWindow(t *testing.T) {
+	t.Parallel()
+	machine, device, client := startInAWindow(t)
 	client.Run("kept=yes")
 	if machine.HolderPID() == 0 {
 		t.Fatal("no holder has the shell")
@@ -149,10 +156,7 @@ func wantRestartRefused(t *testing.T, restart *exec.Cmd, cause string) {
 
 func TestARestartDoesNotTakeTheKeyboardFromASession(t *testing.T) {
 	t.Parallel()
-	need.Program(t, "bash")
-	relay, machine := rig.StartRelay(t), rig.NewMachine(t)
-	machine.Pair(relay, "laptop")
-	device, client := machine.StartDeviceOnTerminal(), relay.Client()
+	machine, device, client := startInAWindow(t)
 	client.View("run", rig.Args{"name": "login", "command": "read -rsp 'Password: ' word"})
 	for _, c := range []struct{ command, begun, keys, ended string }{
 		{"secret", "Secret .hidden", "hunter22\r", "Sent to"}, {"attach", "Attached to", "\x1d", "Detached from"},

@@ -31,7 +31,7 @@ type Options struct {
 	ClientsEnd bool
 	// IdleLimit is how long a caller's own shell may go unused. It is a day if zero.
 	IdleLimit time.Duration
-	// MoveDelay is how long the news of a move is held back. It is moveDelay if zero.
+	// MoveDelay is how long the news of a move is held back. It is half a second if zero.
 	MoveDelay time.Duration
 	// LogCommand, if set, is given the start and end of each command that a shell runs.
 	LogCommand func(action.Command) error

@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	// moveDelay is how long the news of a move is held back. A model sends calls
+	// defaultMoveDelay is how long the news of a move is held back. A model sends calls
 	// together, and what arrives meanwhile was written for the old place.
-	moveDelay = 500 * time.Millisecond
+	defaultMoveDelay = 500 * time.Millisecond
 	// keepMoves outlasts any call's wait for approval and for its turn.
 	keepMoves = 2 * owner.RequestLifetime
 )
@@ -36,7 +36,7 @@ type callerSlot struct {
 	slot   Slot
 }
 
-func (h *Holder) moveDelay() time.Duration { return cmp.Or(h.options.MoveDelay, moveDelay) }
+func (h *Holder) moveDelay() time.Duration { return cmp.Or(h.options.MoveDelay, defaultMoveDelay) }
 
 // loadMoves takes over the moves that an earlier holder told of.
 func (h *Holder) loadMoves(r *record) {
@@ -60,20 +60,13 @@ func (h *Holder) moveLocked(r *record, caller CallerID, slot Slot, refusal *Refu
 	return refusal
 }
 
-// heldFor is how much longer the news of a move is held. It is over if the
-// clock has been set back since.
-func (h *Holder) heldFor(m move) (left time.Duration, valid bool) {
-	left = time.Until(m.ToldAt)
-	return left, left <= h.moveDelay()
-}
+// isVoid reports whether the clock has been set back since a move.
+func (h *Holder) isVoid(m move) bool { return time.Until(m.ToldAt) > h.moveDelay() }
 
 // checkMoveLocked refuses a request that was sent without knowing of a move.
 func (h *Holder) checkMoveLocked(request Request, slot Slot) error {
 	latest, found := h.moves[callerSlot{request.Caller, slot}]
-	if !found || !request.Received.Before(latest.ToldAt) {
-		return nil
-	}
-	if _, valid := h.heldFor(latest); !valid {
+	if !found || !request.Received.Before(latest.ToldAt) || h.isVoid(latest) {
 		return nil
 	}
 	return &latest.Refusal
@@ -103,8 +96,8 @@ func (h *Holder) newsHeldFor(caller CallerID) (longest time.Duration) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for key, m := range h.moves {
-		if left, valid := h.heldFor(m); key.caller == caller && valid {
-			longest = max(longest, left)
+		if key.caller == caller && !h.isVoid(m) {
+			longest = max(longest, time.Until(m.ToldAt))
 		}
 	}
 	return longest
